@@ -1,0 +1,4 @@
+mod pattern;
+mod syntax;
+mod terraform;
+mod text;

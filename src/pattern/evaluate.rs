@@ -1,0 +1,146 @@
+//! Evaluates HCL as far as it can be known. What cannot be known is [`Value::Unknown`].
+
+use super::{Value, same};
+use crate::syntax::{Kind, Node, Operator};
+
+/// Longer strings are taken as unknown, so that doubling locals cannot fill memory.
+const MAX_TEXT: usize = 1 << 16;
+
+/// What names and functions mean.
+pub(crate) trait Scope<'a> {
+    /// The value of a variable, traversal or call, if this scope gives it one.
+    fn lookup(&self, node: Node<'a>) -> Option<Value<'a>>;
+
+    /// The value of captured code.
+    fn resolve(&self, code: Node<'a>) -> Value<'a> {
+        literal(code)
+    }
+
+    fn is_never_null(&self, code: Node<'a>) -> bool {
+        is_never_null(code, &|_| false)
+    }
+
+    /// `value` as data rather than as code.
+    fn plain(&self, value: Value<'a>) -> Value<'a> {
+        value.node().map_or(value, |code| self.resolve(code))
+    }
+}
+
+struct Nothing;
+
+impl<'a> Scope<'a> for Nothing {
+    fn lookup(&self, _: Node<'a>) -> Option<Value<'a>> {
+        None
+    }
+}
+
+/// The value of code that needs nothing else to be known.
+pub(crate) fn literal(code: Node<'_>) -> Value<'_> {
+    evaluate(code, &Nothing)
+}
+
+/// Whether the form of `code` rules out null. `reference` answers for names and calls.
+pub(crate) fn is_never_null<'a>(code: Node<'a>, reference: &dyn Fn(Node<'a>) -> bool) -> bool {
+    let code = code.peeled();
+    match code.kind() {
+        Kind::Null => false,
+        Kind::Conditional => code.children().skip(1).all(|arm| is_never_null(arm, reference)),
+        Kind::Variable | Kind::Call { .. } => reference(code),
+        step if step.is_step() => reference(code),
+        _ => true,
+    }
+}
+
+pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
+    let node = if node.kind() == Kind::Parens { node.peeled() } else { node };
+    let operand = |position| node.child(position).map_or(Value::Unknown, |child| evaluate(child, scope));
+    let data = |position| scope.plain(operand(position));
+    match node.kind() {
+        Kind::Null => Value::Null,
+        Kind::Bool => Value::Bool(node.text() == "true"),
+        Kind::Number => node.text().parse().map_or(Value::Unknown, Value::Number),
+        Kind::String => node.string().map(String::from).into(),
+        Kind::Template if node.wrapped().is_some() => match evaluate(node.peeled(), scope) {
+            Value::Name(name) => Value::Text(name),
+            value => value,
+        },
+        Kind::Template => template(node, scope).into(),
+        Kind::List => Value::List(node.children().map(|element| evaluate(element, scope)).collect()),
+        Kind::Object => node.children().map(|entry| entry_of(entry, scope)).collect::<Option<_>>().map_or(Value::Unknown, Value::Map),
+        Kind::Not => data(0).truth().map(|truth| !truth).into(),
+        Kind::Negate => data(0).number().map_or(Value::Unknown, |number| Value::Number(-number)),
+        Kind::Conditional => data(0).truth().map_or(Value::Unknown, |truth| operand(if truth { 1 } else { 2 })),
+        Kind::Binary(operator @ (Operator::And | Operator::Or)) => {
+            let decisive = Some(operator == Operator::Or);
+            match data(0).truth() {
+                left if left == decisive => decisive.into(),
+                left => data(1).truth().filter(|right| left.is_some() || Some(*right) == decisive).into(),
+            }
+        }
+        Kind::Binary(Operator::Equal) => equal(&operand(0), &operand(1), scope).into(),
+        Kind::Binary(Operator::NotEqual) => equal(&operand(0), &operand(1), scope).map(|equal| !equal).into(),
+        Kind::Binary(operator) => data(0).number().zip(data(1).number()).map_or(Value::Unknown, |(left, right)| arithmetic(operator, left, right)),
+        Kind::GetAttr if !node.splats_over(Kind::GetAttr) => scope.lookup(node).unwrap_or_else(|| member(data(0), &Value::Text(node.name().to_owned()))),
+        Kind::Index | Kind::LegacyIndex if !node.splats_over(node.kind()) => scope.lookup(node).unwrap_or_else(|| member(data(0), &data(1))),
+        _ => scope.lookup(node).unwrap_or(Value::Unknown),
+    }
+}
+
+fn template<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Option<String> {
+    let part = |part: Node<'a>| match part.kind() {
+        Kind::Text => part.string().map(String::from),
+        Kind::Interpolation if !part.text().contains('~') => scope.plain(evaluate(part.child(0)?, scope)).interpolated(),
+        _ => None,
+    };
+    node.children().map(part).collect::<Option<String>>().filter(|text| text.len() <= MAX_TEXT)
+}
+
+fn entry_of<'a>(entry: Node<'a>, scope: &dyn Scope<'a>) -> Option<(String, Value<'a>)> {
+    let key = entry.child(0)?;
+    let key = key.string().map(String::from).or_else(|| scope.plain(evaluate(key, scope)).interpolated())?;
+    Some((key, evaluate(entry.value()?, scope)))
+}
+
+fn member<'a>(collection: Value<'a>, key: &Value<'a>) -> Value<'a> {
+    let Some(key) = key.interpolated() else { return Value::Unknown };
+    let found = match collection {
+        Value::Map(entries) => entries.into_iter().rfind(|(name, _)| *name == key).map(|(_, value)| value),
+        Value::List(elements) => key.parse().ok().and_then(|index| elements.into_iter().nth(index)),
+        _ => None,
+    };
+    found.unwrap_or(Value::Unknown)
+}
+
+fn arithmetic<'a>(operator: Operator, left: f64, right: f64) -> Value<'a> {
+    match operator {
+        Operator::Less => Value::Bool(left < right),
+        Operator::AtMost => Value::Bool(left <= right),
+        Operator::Greater => Value::Bool(left > right),
+        Operator::AtLeast => Value::Bool(left >= right),
+        Operator::Add => Value::Number(left + right),
+        Operator::Subtract => Value::Number(left - right),
+        Operator::Multiply => Value::Number(left * right),
+        Operator::Divide if right != 0.0 => Value::Number(left / right),
+        Operator::Remainder if right != 0.0 => Value::Number(left % right),
+        _ => Value::Unknown,
+    }
+}
+
+pub(crate) fn equal<'a>(left: &Value<'a>, right: &Value<'a>, scope: &dyn Scope<'a>) -> Option<bool> {
+    match (left, right) {
+        (Value::Code(left), Value::Code(right)) if same(*left, *right) => Some(true),
+        (Value::Code(code), Value::Null) | (Value::Null, Value::Code(code)) if scope.is_never_null(*code) => Some(false),
+        (Value::Code(code), Value::Name(name)) | (Value::Name(name), Value::Code(code)) if code.text() == name => Some(true),
+        (Value::Code(code), other) | (other, Value::Code(code)) => equal(&scope.resolve(*code), other, scope),
+        (Value::Unknown, _) | (_, Value::Unknown) => None,
+        (Value::Null, Value::Null) => Some(true),
+        (Value::Bool(left), Value::Bool(right)) => Some(left == right),
+        (Value::Number(left), Value::Number(right)) => Some(left == right),
+        (Value::List(left), Value::List(right)) if left.len() == right.len() => {
+            let answers: Vec<_> = left.iter().zip(right).map(|(left, right)| equal(left, right, scope)).collect();
+            if answers.contains(&Some(false)) { Some(false) } else { (!answers.contains(&None)).then_some(true) }
+        }
+        (Value::Map(left), Value::Map(right)) if left.len() == right.len() => left.is_empty().then_some(true),
+        _ => Some(left.text().is_some() && left.text() == right.text()),
+    }
+}

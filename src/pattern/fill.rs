@@ -1,0 +1,176 @@
+//! Fills a template's holes. Captured code keeps its bytes; only the template's own constants fold.
+
+use super::{Hole, Holes, Scope, Value, evaluate, literal};
+use crate::syntax::{self, Code, Kind, Node, Precedence, Slot};
+use crate::text::Span;
+
+pub(crate) struct Filler<'f, 'a> {
+    pub holes: &'f Holes<'a>,
+    /// Whether captured code is known never to be null, so that a guard against null can go.
+    pub is_never_null: &'f dyn Fn(Node<'a>) -> bool,
+}
+
+/// Why a template cannot be filled.
+type Filled<T> = Result<T, String>;
+
+impl<'a> Scope<'a> for Filler<'_, 'a> {
+    fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
+        self.holes.get(Hole::of(node)?.name()).cloned()
+    }
+
+    fn is_never_null(&self, code: Node<'a>) -> bool {
+        (self.is_never_null)(code)
+    }
+}
+
+impl<'a> Filler<'_, 'a> {
+    /// An item or a list of items, without the template's indentation.
+    pub fn items(&self, template: Node<'a>) -> Filled<String> {
+        Ok(self.around_children(template, Slot::VALUE)?.trim().to_owned())
+    }
+
+    /// An expression that is to stand in `slot`.
+    pub fn expression(&self, template: Node<'a>, slot: Slot) -> Filled<String> {
+        Ok(self.code(template, slot)?.fit(slot))
+    }
+
+    /// A name, label or key, as text.
+    pub fn name(&self, template: Node<'a>) -> Option<String> {
+        match Hole::of(template).and_then(|hole| self.holes.get(hole.name())) {
+            Some(Value::Code(code)) if code.kind() == Kind::Variable => Some(code.text().to_owned()),
+            Some(value) => self.plain(value.clone()).interpolated(),
+            None => template.string().map(String::from).or_else(|| self.plain(evaluate(template, self)).interpolated()),
+        }
+    }
+
+    /// A key as it must be spelled in an object, or else in a body.
+    pub fn key(&self, template: Node<'a>, in_object: bool) -> Filled<String> {
+        match (Hole::of(template), self.name(template)) {
+            (None, _) if template.kind() == Kind::Name => Ok(template.text().to_owned()),
+            (None, _) => Ok(self.code(template, Slot::VALUE)?.text),
+            (_, Some(name)) if in_object => Ok(syntax::object_key(&name)),
+            (_, Some(name)) if syntax::is_identifier(&name) => Ok(name),
+            (Some(hole), None) if in_object => Ok(format!("({})", self.value(hole)?.fit(Slot::ARGUMENT))),
+            (Some(hole), _) => Err(format!("`${}` is not a valid name", hole.name())),
+        }
+    }
+
+    fn value(&self, hole: Hole<'_>) -> Filled<Code> {
+        self.holes.get(hole.name()).and_then(Value::code).ok_or_else(|| format!("the value of `${}` is not known", hole.name()))
+    }
+
+    /// `outer` is where the whole template goes.
+    pub fn code(&self, template: Node<'a>, outer: Slot) -> Filled<Code> {
+        let has_holes = || template.descendants().any(|node| Hole::of(node).is_some());
+        let constant = |position| template.child(position).and_then(|part| self.plain(evaluate(part, self)).truth());
+        match (template.kind(), Hole::of(template)) {
+            (_, Some(hole)) => return self.value(hole),
+            (Kind::Template, _) if has_holes() => return self.string(template),
+            (Kind::Conditional, _) if has_holes() => {
+                if let Some(arm) = constant(0).and_then(|truth| template.child(if truth { 1 } else { 2 })) {
+                    return self.code(if arm.kind() == Kind::Parens { arm.peeled() } else { arm }, outer);
+                }
+            }
+            (Kind::Not, _) if template.child(0).and_then(Hole::of).is_some() => {
+                if let Some(truth) = constant(0) {
+                    return Ok(Code::term((!truth).to_string()));
+                }
+            }
+            _ => {}
+        }
+        Ok(Code { text: self.around_children(template, outer)?, precedence: Precedence::of(template) })
+    }
+
+    fn around_children(&self, template: Node<'a>, outer: Slot) -> Filled<String> {
+        let source = template.document().text();
+        let (mut text, mut done) = (String::new(), template.span().start);
+        for child in template.children() {
+            let gap = unindented(Span::new(done, child.span().start).of(source), template);
+            let filled = self.child(child, outer)?;
+            text.push_str(if filled.is_empty() { gap.trim_end().trim_end_matches(',') } else { &gap });
+            text.push_str(&filled);
+            done = child.span().end;
+        }
+        Ok(text + &unindented(Span::new(done, template.span().end).of(source), template))
+    }
+
+    fn child(&self, child: Node<'a>, outer: Slot) -> Filled<String> {
+        let is_key = child.is_first_child() && child.parent().is_some_and(|parent| parent.kind() == Kind::Attribute);
+        match (child.kind(), Hole::of(child)) {
+            (_, Some(Hole::Rest(name))) => self.rest(name, child),
+            (Kind::Label, _) => self.name(child).map(|label| syntax::quote(&label)).ok_or_else(|| format!("`{}` is not a constant label", child.text())),
+            (kind, _) if kind == Kind::Name || is_key => self.key(child, is_key && child.ancestors().nth(2).is_some_and(|holder| holder.kind() == Kind::Object)),
+            (kind, _) if kind.is_expression() => {
+                let slot = Slot::within(child, outer);
+                let code = self.code(child, outer)?;
+                // The template's own steps after a splat belong to it.
+                let is_own = Hole::of(child).is_none() && code.precedence == Precedence::Open && child.kind().is_step();
+                Ok(if is_own { code.text } else { code.fit(slot) })
+            }
+            _ => self.around_children(child, outer),
+        }
+    }
+
+    /// Elements that were matched together keep the commas, comments and lines between them.
+    fn rest(&self, name: &str, hole: Node<'a>) -> Filled<String> {
+        let elements = self.holes.get(name).map(Value::elements).unwrap_or_default();
+        let nodes: Option<Vec<_>> = elements.iter().map(Value::node).collect();
+        let is_element = |node: &Node<'a>| node.kind() != Kind::Name;
+        let Some((&first, &last)) = nodes.as_ref().and_then(|nodes| nodes.first().zip(nodes.last())) else {
+            let element = |value: &Value<'a>| value.code().map(|code| code.fit(Slot::ARGUMENT)).ok_or_else(|| format!("the value of `$${name}` is not known"));
+            return Ok(elements.iter().map(element).collect::<Filled<Vec<_>>>()?.join(", "));
+        };
+        let is_first = |node: Node<'a>| node.parent().and_then(|parent| parent.children().find(is_element)) == Some(node);
+        let inside = first.parent().filter(|_| is_first(first) && is_first(hole)).and_then(|parent| {
+            let opener = parent.text().find(['(', '['])?;
+            parent.text().get(opener + 1..parent.text().len() - 1).filter(|inside| inside.contains('\n'))
+        });
+        let between = Span::new(first.span().start, last.span().end).of(first.document().text());
+        Ok(inside.map_or_else(|| Code::term(between).fit(Slot::ARGUMENT), str::to_owned))
+    }
+
+    /// Strings in holes join the template's own text, and give one flat string.
+    fn string(&self, template: Node<'a>) -> Filled<Code> {
+        let mut parts = Vec::new();
+        for part in template.children() {
+            let inner = part.child(0).filter(|_| part.kind() == Kind::Interpolation && !part.text().contains('~'));
+            let spelled = match inner.and_then(Hole::of).and_then(|hole| self.holes.get(hole.name())) {
+                Some(Value::Code(code)) => flattened(code.peeled()),
+                Some(value) => value.interpolated().map(|text| syntax::escape(&text)),
+                None => None,
+            };
+            parts.push(spelled.map_or_else(|| self.around_children(part, Slot::VALUE), Ok)?);
+        }
+        let mut text = String::new();
+        for part in &parts {
+            // Two parts must not form `${` or `$${` between them.
+            if let Some(last) = text.chars().last().filter(|last| matches!(last, '$' | '%') && part.starts_with([*last, '{'])) {
+                text.pop();
+                text.push_str(&format!("${{\"{last}\"}}"));
+            }
+            text.push_str(part);
+        }
+        // An interpolation that is left alone no longer converts its value to a string.
+        let is_left_alone = parts.len() > 1 && parts.iter().filter(|part| !part.is_empty()).count() == 1 && text.starts_with("${");
+        Ok(Code::term(if is_left_alone { format!("\"${{\"\"}}{text}\"") } else { format!("\"{text}\"") }))
+    }
+}
+
+/// Code as part of a quoted string, if it is a string or a whole number.
+fn flattened(code: Node<'_>) -> Option<String> {
+    match code.kind() {
+        Kind::String | Kind::Template if !code.text().contains('~') => Some(code.inside_quotes().of(code.document().text()).to_owned()),
+        Kind::Number | Kind::Bool => literal(code).interpolated(),
+        _ => None,
+    }
+}
+
+/// Layout gives lines their indentation later. Within a heredoc it is part of the value.
+fn unindented(between: &str, parent: Node<'_>) -> String {
+    if matches!(parent.kind(), Kind::Heredoc | Kind::Text) {
+        return between.to_owned();
+    }
+    let mut lines = between.split('\n');
+    let first = lines.next().unwrap_or_default().to_owned();
+    lines.fold(first, |text, line| text + "\n" + line.trim_start_matches([' ', '\t']))
+}

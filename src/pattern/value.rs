@@ -1,0 +1,133 @@
+//! What holes hold and expressions evaluate to.
+
+use crate::syntax::{self, Code, Node, Precedence};
+
+#[derive(Clone)]
+pub(crate) enum Value<'a> {
+    /// Out of sight. It never passes as false.
+    Unknown,
+    Null,
+    Bool(bool),
+    Number(f64),
+    Text(String),
+    /// An identifier, which is written without quotes.
+    Name(String),
+    List(Vec<Self>),
+    Map(Vec<(String, Self)>),
+    /// Code that was matched or given, which is written byte for byte.
+    Code(Node<'a>),
+}
+
+impl<'a> Value<'a> {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) | Self::Name(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Converted as HCL converts a condition.
+    pub fn truth(&self) -> Option<bool> {
+        match self {
+            Self::Bool(truth) => Some(*truth),
+            Self::Text(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Text(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// Converted as HCL converts what a string interpolates.
+    pub fn interpolated(&self) -> Option<String> {
+        match self {
+            Self::Bool(truth) => Some(truth.to_string()),
+            // Larger and fractional numbers would be rounded here, and are not by Terraform.
+            Self::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => Some(number.to_string()),
+            _ => self.text().map(str::to_owned),
+        }
+    }
+
+    /// The elements of a list. Any other value stands for a list of one.
+    pub fn elements(&self) -> &[Self] {
+        match self {
+            Self::List(elements) => elements,
+            Self::Null => &[],
+            other => std::slice::from_ref(other),
+        }
+    }
+
+    /// This value as HCL, unless part of it is unknown.
+    pub fn code(&self) -> Option<Code> {
+        let element = |value: &Self| Some(value.code()?.fit(syntax::Slot::ARGUMENT));
+        Some(match self {
+            Self::Unknown => return None,
+            Self::Null => Code::term("null"),
+            Self::Bool(truth) => Code::term(truth.to_string()),
+            Self::Number(number) => Code { text: number.to_string(), precedence: Precedence::Unary },
+            Self::Text(text) => Code::term(syntax::quote(text)),
+            Self::Name(name) => Code::term(name),
+            Self::List(elements) => Code::term(format!("[{}]", elements.iter().map(element).collect::<Option<Vec<_>>>()?.join(", "))),
+            Self::Map(entries) if entries.is_empty() => Code::term("{}"),
+            Self::Map(entries) => {
+                let entry = |(key, value): &(String, Self)| Some(format!("{} = {}", syntax::object_key(key), element(value)?));
+                Code::term(format!("{{ {} }}", entries.iter().map(entry).collect::<Option<Vec<_>>>()?.join(", ")))
+            }
+            Self::Code(node) => Code::of(*node),
+        })
+    }
+
+    pub fn node(&self) -> Option<Node<'a>> {
+        match self {
+            Self::Code(node) => Some(*node),
+            _ => None,
+        }
+    }
+}
+
+impl From<Option<bool>> for Value<'_> {
+    fn from(truth: Option<bool>) -> Self {
+        truth.map_or(Self::Unknown, Self::Bool)
+    }
+}
+
+impl From<Option<String>> for Value<'_> {
+    fn from(text: Option<String>) -> Self {
+        text.map_or(Self::Unknown, Self::Text)
+    }
+}
+
+/// The holes that are bound so far. A later binding hides an earlier one.
+#[derive(Clone, Default)]
+pub(crate) struct Holes<'a>(Vec<(&'a str, Value<'a>)>);
+
+impl<'a> Holes<'a> {
+    pub fn get(&self, name: &str) -> Option<&Value<'a>> {
+        self.0.iter().rev().find(|(bound, _)| *bound == name).map(|(_, value)| value)
+    }
+
+    pub fn bind(&mut self, name: &'a str, value: Value<'a>) {
+        if name != super::Hole::WILDCARD {
+            self.0.push((name, value));
+        }
+    }
+
+    /// Binds a hole to a name, or checks the name against what it holds already.
+    pub fn bind_name(&mut self, hole: &'a str, name: &str) -> bool {
+        match self.get(hole) {
+            Some(Value::Code(node)) => node.string().is_some_and(|text| text == name) || node.text() == name,
+            Some(Value::List(any_of)) => any_of.iter().any(|value| value.text() == Some(name)),
+            Some(value) => value.text() == Some(name),
+            None => {
+                let value = if syntax::is_identifier(name) { Value::Name } else { Value::Text };
+                self.bind(hole, value(name.to_owned()));
+                true
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A text together with its tree.
+
+use std::sync::Arc;
+
+use super::build::Builder;
+use super::json::{self, JsonSchema};
+use super::node::{Kind, Node, Record};
+use super::SyntaxError;
+use crate::text::{Patch, Span};
+
+/// How a text is read.
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    /// Attributes and blocks.
+    Items,
+    Json(&'static JsonSchema),
+    /// Attributes and blocks, in which names may start with `$`.
+    ItemsWithHoles,
+    Expression,
+    ExpressionWithHoles,
+}
+
+pub(crate) struct Document {
+    path: Arc<str>,
+    text: Arc<str>,
+    form: Form,
+    pub(super) records: Vec<Record>,
+    comments: Vec<Span>,
+}
+
+impl Document {
+    pub fn parse(path: Arc<str>, text: Arc<str>, form: Form) -> Result<Self, SyntaxError> {
+        let mut builder = Builder::default();
+        builder.open(Kind::File, Span::new(0, text.len()))?;
+        match form {
+            Form::Items => builder.parse_items(&text, 0, false)?,
+            Form::ItemsWithHoles => builder.parse_items(&text, 0, true)?,
+            Form::Expression => builder.parse_expression(&text, 0, false)?,
+            Form::ExpressionWithHoles => builder.parse_expression(&text, 0, true)?,
+            Form::Json(schema) => json::parse(&mut builder, &text, schema)?,
+        }
+        builder.close();
+        builder.records.shrink_to_fit();
+        Ok(Self { path, text, form, records: builder.records, comments: builder.comments })
+    }
+
+    /// Code that belongs to no file.
+    pub fn fragment(text: &str, form: Form) -> Result<Self, SyntaxError> {
+        Self::parse("".into(), text.into(), form)
+    }
+
+    /// The document after `patch`. Only the top-level blocks that it touches are parsed again.
+    pub fn patched(&self, patch: &Patch) -> Result<Self, SyntaxError> {
+        let text: Arc<str> = patch.apply(&self.text).into();
+        let partial = matches!(self.form, Form::Items).then(|| self.reparse_part(patch, &text)).flatten();
+        partial.map_or_else(|| Self::parse(self.path.clone(), text, self.form), Ok)
+    }
+
+    fn reparse_part(&self, patch: &Patch, text: &Arc<str>) -> Option<Self> {
+        let edited = Span::new(patch.edits().first()?.span.start, patch.edits().last()?.span.end);
+        // One untouched item on each side is parsed too, which proves that the seams are sound.
+        let first = self.root().children().take_while(|item| item.span().end < edited.start).last();
+        let last = self.root().children().find(|item| item.span().start > edited.end);
+        let old = Span::new(first.map_or(0, |item| item.span().start), last.map_or(self.text.len(), |item| item.span().end));
+        let new = Span::new(old.start, (old.end + text.len()).checked_sub(self.text.len())?);
+
+        let mut builder = Builder::default();
+        builder.open(Kind::File, Span::new(0, text.len())).ok()?;
+        builder.records.extend(&self.records[1..first.map_or(1, Node::index)]);
+        builder.comments.extend(self.comments_in(Span::new(0, old.start)));
+        builder.parse_items(new.of(text), new.start, false).ok()?;
+        let shift = |span: Span| Span::new(span.start - old.end + new.end, span.end - old.end + new.end);
+        for item in self.root().children().filter(|item| item.span().start >= old.end) {
+            let index = builder.records.len();
+            builder.records.extend(item.descendants().map(|node| self.records[node.index()].moved(shift(node.span()))));
+            builder.records[index].set_distance_to_parent(index);
+        }
+        builder.comments.extend(self.comments_in(Span::new(old.end, self.text.len())).iter().map(|span| shift(*span)));
+        builder.close();
+        Some(Self { path: self.path.clone(), text: text.clone(), form: self.form, records: builder.records, comments: builder.comments })
+    }
+
+    pub fn path(&self) -> &Arc<str> {
+        &self.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn shared_text(&self) -> &Arc<str> {
+        &self.text
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self.form, Form::Json(_))
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.node(0)
+    }
+
+    /// The expression that a fragment consists of.
+    pub fn expression(&self) -> Node<'_> {
+        self.root().children().next().unwrap_or(self.root())
+    }
+
+    pub fn node(&self, index: usize) -> Node<'_> {
+        Node::new(self, index.min(self.records.len() - 1))
+    }
+
+    /// The nodes that start at `offset`, outermost first.
+    pub fn nodes_at(&self, offset: usize) -> impl Iterator<Item = Node<'_>> {
+        let holding = move |item: &Node<'_>| self.is_json() || item.span().holds(offset);
+        let nodes = self.root().children().filter(holding).flat_map(Node::descendants);
+        nodes.filter(move |node| node.span().start == offset)
+    }
+
+    pub fn comments(&self) -> &[Span] {
+        &self.comments
+    }
+
+    pub fn comments_in(&self, span: Span) -> &[Span] {
+        let rest = &self.comments[self.comments.partition_point(|comment| comment.start < span.start)..];
+        &rest[..rest.partition_point(|comment| comment.end <= span.end)]
+    }
+}

@@ -1,0 +1,122 @@
+//! Looks inside blocks and object literals, where `dynamic "x" { content {} }` is an `x` block.
+//!
+//! A *scope* is something that holds items: a file, a block or an object.
+
+use crate::syntax::{Kind, Node};
+
+pub(crate) fn is_dynamic(item: Node<'_>) -> bool {
+    item.kind() == Kind::Block && item.name() == "dynamic" && item.labels().count() == 1
+}
+
+/// The name under which an item reaches the provider.
+pub(crate) fn item_name(item: Node<'_>) -> &str {
+    if is_dynamic(item) { item.label(0) } else { item.name() }
+}
+
+/// The node that spells [`item_name`].
+pub(crate) fn item_name_node(item: Node<'_>) -> Option<Node<'_>> {
+    if is_dynamic(item) { item.labels().next() } else { item.name_node() }
+}
+
+/// A block's own body. For a dynamic block, that is the one with `for_each`.
+pub(crate) fn outer_body(block: Node<'_>) -> Option<Node<'_>> {
+    block.children().find(|child| child.kind() == Kind::Body)
+}
+
+/// A setting of a dynamic block itself: `for_each` or `iterator`.
+pub(crate) fn dynamic_setting<'a>(block: Node<'a>, name: &str) -> Option<Node<'a>> {
+    attribute(outer_body(block)?, name)
+}
+
+/// The name by which a dynamic block's content refers to the current element.
+pub(crate) fn iterator(block: Node<'_>) -> &str {
+    dynamic_setting(block, "iterator").map_or(block.label(0), |name| name.inside_quotes().of(name.document().text()))
+}
+
+/// The node whose children are the items of `scope`.
+pub(crate) fn container(scope: Node<'_>) -> Option<Node<'_>> {
+    match scope.kind() {
+        Kind::Block if is_dynamic(scope) => outer_body(outer_body(scope)?.children().find(|item| item.name() == "content")?),
+        Kind::Block => outer_body(scope),
+        Kind::File | Kind::Body | Kind::Object => Some(scope),
+        _ => None,
+    }
+}
+
+/// The scope that holds an item.
+pub(crate) fn holder(item: Node<'_>) -> Option<Node<'_>> {
+    let scope = item.ancestors().skip(1).find(|node| matches!(node.kind(), Kind::Block | Kind::Object | Kind::File))?;
+    Some(scope.ancestors().nth(2).filter(|outer| scope.name() == "content" && is_dynamic(*outer)).unwrap_or(scope))
+}
+
+pub(crate) fn items(scope: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    container(scope).into_iter().flat_map(Node::children)
+}
+
+pub(crate) fn named<'a>(scope: Node<'a>, name: &str) -> impl Iterator<Item = Node<'a>> {
+    items(scope).filter(move |item| item_name(*item) == name)
+}
+
+/// The value of an attribute of `scope`.
+pub(crate) fn attribute<'a>(scope: Node<'a>, name: &str) -> Option<Node<'a>> {
+    named(scope, name).filter_map(Node::value).last()
+}
+
+/// The scopes that an item opens: a block, an object literal, or a list of those.
+pub(crate) fn scopes(item: Node<'_>) -> Vec<Node<'_>> {
+    match item.value().map(Node::peeled) {
+        None => vec![item],
+        Some(list) if list.kind() == Kind::List => list.children().map(Node::peeled).filter(|element| element.kind() == Kind::Object).collect(),
+        Some(value) => Some(value).filter(|value| value.kind() == Kind::Object).into_iter().collect(),
+    }
+}
+
+/// Every item at the end of a path of names. `**` stands for any number of blocks.
+pub(crate) fn find<'a>(scope: Node<'a>, path: &[impl AsRef<str>]) -> Vec<Node<'a>> {
+    match path {
+        [] => Vec::new(),
+        [name] => named(scope, name.as_ref()).collect(),
+        [any, rest @ ..] if any.as_ref() == ANY_DEPTH => {
+            let deeper = items(scope).flat_map(scopes).flat_map(|inner| find(inner, path));
+            find(scope, rest).into_iter().chain(deeper).collect()
+        }
+        [name, rest @ ..] => named(scope, name.as_ref()).flat_map(scopes).flat_map(|inner| find(inner, rest)).collect(),
+    }
+}
+
+pub(crate) const ANY_DEPTH: &str = "**";
+
+/// The names that lead from its top-level block to an item.
+pub(crate) fn path_of(item: Node<'_>) -> Vec<String> {
+    let is_content = |node: &Node<'_>| node.name() == "content" && node.ancestors().nth(2).is_some_and(is_dynamic);
+    let steps = item.ancestors().filter(|node| node.kind().is_item() && *node != item.top() && !is_content(node));
+    let mut path: Vec<_> = steps.map(|node| item_name(node).to_owned()).collect();
+    path.reverse();
+    path
+}
+
+/// The attribute of a block that holds `node`, however deep in its value, with that block.
+pub(crate) fn enclosing_argument(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    let in_body = |node: &Node<'_>| node.kind() == Kind::Attribute && node.parent().is_some_and(|parent| parent.kind() == Kind::Body);
+    let argument = node.ancestors().find(in_body)?;
+    Some((argument, argument.ancestors().nth(2)?))
+}
+
+/// The entries of `ignore_changes` that name `path`, something in it or something that holds it.
+/// Each comes with the nodes that spell its names.
+pub(crate) fn ignored_changes<'a>(resource: Node<'a>, path: &[String]) -> Vec<(Node<'a>, Vec<(&'a str, crate::text::Span)>)> {
+    let lists = find(resource, &["lifecycle", "ignore_changes"]).into_iter().filter_map(Node::value).filter(|list| list.kind() == Kind::List);
+    let overlaps = |names: &[(&str, _)]| !names.is_empty() && names.iter().zip(path).all(|((name, _), wanted)| name == wanted);
+    lists.flat_map(Node::children).map(|entry| (entry, names_in(entry))).filter(|(_, names)| overlaps(names)).collect()
+}
+
+/// The names in `a[0].b`, or in the quoted `"a.0.b"` of Terraform 0.11.
+fn names_in(entry: Node<'_>) -> Vec<(&str, crate::text::Span)> {
+    let mut start = entry.span().start;
+    let words = entry.text().split(['"', '.', '[', ']', ' ']).map(|word| {
+        let span = crate::text::Span::new(start, start + word.len());
+        start = span.end + 1;
+        (word, span)
+    });
+    words.filter(|(word, _)| crate::syntax::is_identifier(word)).collect()
+}

@@ -1,0 +1,36 @@
+//! What Terraform makes of files: modules, addresses, references, values and versions.
+//! Knows no provider, and reads the disk only through the loader that it is given.
+
+mod address;
+mod admitted;
+pub(crate) mod block;
+mod constant;
+pub(crate) mod dependency;
+mod graph;
+pub(crate) mod history;
+mod module;
+pub(crate) mod origin;
+pub(crate) mod paths;
+pub(crate) mod readers;
+pub(crate) mod reference;
+mod repository;
+mod role;
+mod route;
+pub(crate) mod source;
+pub(crate) mod terragrunt;
+mod tfvars;
+mod version;
+mod view;
+
+pub(crate) use address::{Address, Category};
+pub(crate) use admitted::TERRAFORM;
+pub(crate) use graph::Call;
+pub(crate) use module::Module;
+pub(crate) use repository::{Access, FileId, FolderId, Listed, Loader, Problem, Repository};
+pub(crate) use role::Role;
+pub(crate) use route::{Route, is_empty_provider};
+pub(crate) use version::{Constraint, Range, Version};
+pub(crate) use view::View;
+
+/// Names that a variable cannot have, because a module call uses them for itself.
+pub(crate) const RESERVED_VARIABLES: [&str; 8] = ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals"];

@@ -1,0 +1,180 @@
+//! One folder's files, merged as Terraform merges them.
+
+use super::repository::{Folder, Parsed};
+use super::{Access, Address, Category, FileId, FolderId, Role, View, block, paths, role};
+use crate::syntax::{Document, Kind, Node};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Module<'a> {
+    pub view: &'a View<'a>,
+    pub id: FolderId,
+}
+
+impl PartialEq for Module<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl<'a> Module<'a> {
+    pub(super) fn new(view: &'a View<'a>, id: FolderId) -> Self {
+        Self { view, id }
+    }
+
+    pub(super) fn folder(self) -> &'a Folder {
+        self.view.repository().folder(self.id)
+    }
+
+    pub fn path(self) -> &'a str {
+        &self.folder().path
+    }
+
+    /// The folder as messages name it.
+    pub fn shown(self) -> &'a str {
+        paths::shown(self.path())
+    }
+
+    /// The module at a path relative to this one.
+    pub fn at(self, relative: &str) -> Option<Self> {
+        Some(self.view.module(self.view.repository().folder_at(&paths::join(self.path(), relative)?)?))
+    }
+
+    pub fn is_module(self) -> bool {
+        self.folder().is_module
+    }
+
+    /// The files of one role in this folder, with the names that they have here.
+    pub fn files(self, role: Role) -> impl Iterator<Item = (&'a str, FileId)> {
+        self.folder().members.iter().map(|(name, id)| (&**name, *id)).filter(move |(name, _)| Role::of(name) == Some(role))
+    }
+
+    /// The configuration in the order of merging: override files come last.
+    fn parsed(self) -> impl Iterator<Item = &'a Parsed> {
+        let files = move |overrides| self.files(Role::Configuration).filter(move |(name, _)| role::is_override(name) == overrides).filter_map(move |(_, id)| self.view.parsed(id));
+        files(false).chain(self.view.created_in(self.path())).chain(files(true))
+    }
+
+    pub fn documents(self) -> impl Iterator<Item = &'a Document> {
+        self.parsed().map(|parsed| &parsed.document)
+    }
+
+    /// The name that a document has in this folder, which for a link is not its own.
+    pub fn name_of(self, document: &'a Document) -> &'a str {
+        let listed = self.folder().members.iter().find(|(_, id)| self.view.repository().file(*id).path == *document.path());
+        listed.map_or(paths::name(document.path()), |(name, _)| name)
+    }
+
+    pub fn is_override(self, document: &'a Document) -> bool {
+        role::is_override(self.name_of(document))
+    }
+
+    pub fn has_twin(self, document: &'a Document) -> bool {
+        role::twin(self.name_of(document)).is_some_and(|twin| self.folder().members.iter().any(|(name, _)| **name == *twin))
+    }
+
+    /// Whether new blocks may go in a document: both tools read it, and no other module does.
+    pub fn is_home(self, document: &'a Document) -> bool {
+        let repository = self.view.repository();
+        let is_own = repository.file_at(document.path()).map(|id| repository.file(id)).is_none_or(|file| file.access == Access::Writable && file.folders.len() == 1);
+        let is_for_both = self.name_of(document).ends_with(".tf") || self.files(Role::Configuration).all(|(name, _)| name.ends_with(".tofu"));
+        is_own && is_for_both && !self.is_override(document) && !self.has_twin(document)
+    }
+
+    /// The top-level blocks of one name.
+    pub fn blocks(self, name: &str) -> impl Iterator<Item = Node<'a>> {
+        self.documents().flat_map(|document| document.root().children()).filter(move |item| item.kind() == Kind::Block && item.name() == name)
+    }
+
+    /// Everything that the module declares.
+    pub fn declared(self) -> impl Iterator<Item = (Address, Node<'a>)> {
+        self.parsed().flat_map(Parsed::declaring_items).filter_map(|item| Some((Address::of(item)?, item)))
+    }
+
+    /// The blocks or attributes that declare an address: one, and any twins and overrides.
+    pub fn declarations(self, address: &Address) -> Vec<Node<'a>> {
+        self.parsed().flat_map(|parsed| parsed.declarations(address)).collect()
+    }
+
+    pub fn declaration(self, address: &Address) -> Option<Node<'a>> {
+        self.parsed().find_map(|parsed| parsed.declarations(address).next())
+    }
+
+    pub fn references(self, address: &Address) -> Vec<Node<'a>> {
+        self.parsed().flat_map(|parsed| parsed.references(address)).collect()
+    }
+
+    /// The uses of an address in the module's tests.
+    pub fn test_references(self, address: &Address) -> Vec<Node<'a>> {
+        let all = self.tests().into_iter().flat_map(|parsed| parsed.references(address));
+        all.filter(|node| self.is_tested_by(node.top())).collect()
+    }
+
+    fn tests(self) -> Vec<&'a Parsed> {
+        let folders = std::iter::once(self).chain(self.view.repository().folders_below(self.path()).map(|id| self.view.module(id)));
+        let own = folders.filter(|folder| *folder == self || (paths::parent(folder.path()) == self.path() && (!folder.is_module() || paths::name(folder.path()) == "tests")));
+        own.flat_map(|folder| folder.files(Role::Test)).filter_map(|(_, id)| self.view.parsed(id)).collect()
+    }
+
+    /// The top-level blocks of the tests that run this module, its own and its ancestors'.
+    pub fn test_blocks(self) -> Vec<Node<'a>> {
+        let blocks = |owner: Self| owner.tests().into_iter().flat_map(|parsed| parsed.document.root().children());
+        let above = paths::ancestors(self.path()).skip(1).filter_map(|path| self.view.repository().folder_at(path)).map(|id| self.view.module(id));
+        let borrowed = above.flat_map(|owner| blocks(owner).filter(move |run| owner.substitute(*run).is_some_and(|source| owner.at(&source) == Some(self))));
+        blocks(self).filter(|item| self.is_tested_by(*item)).chain(borrowed).collect()
+    }
+
+    fn is_tested_by(self, item: Node<'a>) -> bool {
+        self.substitute(item).is_none_or(|source| self.at(&source) == Some(self))
+    }
+
+    /// The source of the module that a test run takes in place of its own.
+    fn substitute(self, run: Node<'a>) -> Option<String> {
+        Some(block::find(run, &["module", "source"]).first()?.value()?.string()?.into_owned())
+    }
+
+    /// A top-level block together with the blocks that it overrides or is overridden by.
+    pub fn parts(self, scope: Node<'a>) -> Vec<Node<'a>> {
+        let has_overrides = self.files(Role::Configuration).any(|(name, _)| role::is_override(name));
+        let Some(address) = has_overrides.then(|| Address::of(scope)).flatten() else { return vec![scope] };
+        let is_override = |part: Node<'a>| self.is_override(part.document());
+        let mut parts = self.declarations(&address);
+        parts.retain(|part| is_override(*part) || is_override(scope) || part.document().path() == scope.document().path());
+        parts
+    }
+
+    /// The items at a path in a block, in all its parts.
+    pub fn find(self, scope: Node<'a>, path: &[impl AsRef<str>]) -> Vec<Node<'a>> {
+        self.parts(scope).into_iter().flat_map(|part| block::find(part, path)).collect()
+    }
+
+    /// The value that an attribute has in the end.
+    pub fn attribute(self, scope: Node<'a>, name: &str) -> Option<Node<'a>> {
+        self.parts(scope).into_iter().rev().find_map(|part| block::attribute(part, name))
+    }
+
+    /// Whether a block stands for a list or map of instances.
+    pub fn is_repeated(self, block: Node<'a>) -> bool {
+        ["count", "for_each"].iter().any(|name| self.attribute(block, name).is_some())
+    }
+
+    pub fn local(self, name: &str) -> Option<Node<'a>> {
+        let definitions = self.declarations(&Address::named(Category::Local, name));
+        let last = *definitions.last()?;
+        // Twins that differ leave the value to the tool that is run.
+        let agree = self.is_override(last.document()) || definitions.iter().all(|other| crate::pattern::same(*other, last));
+        last.value().filter(|_| agree)
+    }
+
+    /// The provider configuration that a resource or data source asks for.
+    pub fn provider_of(self, resource: Node<'a>) -> Option<Address> {
+        match self.attribute(resource, "provider") {
+            Some(value) => Address::of_provider_reference(value),
+            None => Address::of(resource).filter(|address| address.category.is_typed()).map(|address| address.default_provider()),
+        }
+    }
+
+    /// The entries of `required_providers`.
+    pub fn requirements(self) -> Vec<Node<'a>> {
+        self.blocks("terraform").flat_map(|settings| block::named(settings, "required_providers")).flat_map(block::items).collect()
+    }
+}

@@ -1,0 +1,149 @@
+//! Traces a value back to where it comes from, through locals, variables, outputs and collections.
+
+use std::collections::HashSet;
+
+use super::reference::{self, Binder, Reference};
+use super::{Address, Category, FolderId, Module, block};
+use crate::syntax::{Kind, Node};
+
+/// A value that is taken apart further than this is out of sight, which also ends cycles.
+const MAX_STEPS: usize = 16;
+
+/// Functions whose result is made of their arguments' elements.
+const PASS_THROUGH: [&str; 17] = [
+    "coalesce", "coalescelist", "compact", "concat", "distinct", "flatten", "list", "merge", "nonsensitive", "reverse", "sensitive", "setunion", "sort", "tolist", "tomap", "toset", "try",
+];
+
+pub(crate) enum Origin {
+    Text(String),
+    /// The names of a reference at which tracing stopped, without instance keys.
+    Reference(Vec<String>),
+    OutOfSight,
+}
+
+/// What is yet to be taken from a value, last step first.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Step<'a> {
+    Field(&'a str),
+    Key(&'a str),
+    AnyElement,
+}
+
+struct Tracer<'t, 'a> {
+    stops_at: &'t dyn Fn(&[String]) -> bool,
+    open: Vec<(Module<'a>, Node<'a>, Vec<Step<'a>>)>,
+    origins: Vec<Origin>,
+}
+
+/// Where the value of `expression` may come from. A reference that `stops_at` accepts is not looked into.
+pub(crate) fn trace<'a>(module: Module<'a>, expression: Node<'a>, stops_at: &dyn Fn(&[String]) -> bool) -> Vec<Origin> {
+    let mut tracer = Tracer { stops_at, open: vec![(module, expression, Vec::new())], origins: Vec::new() };
+    let mut seen: HashSet<(FolderId, Node<'a>, Vec<Step<'a>>)> = HashSet::new();
+    while let Some((module, node, steps)) = tracer.open.pop() {
+        if seen.insert((module.id, node, steps.clone())) && (steps.len() > MAX_STEPS || tracer.step(module, node.peeled(), steps).is_none()) {
+            tracer.origins.push(Origin::OutOfSight);
+        }
+    }
+    tracer.origins
+}
+
+fn with<'a>(mut steps: Vec<Step<'a>>, step: Step<'a>) -> Vec<Step<'a>> {
+    steps.push(step);
+    steps
+}
+
+impl<'a> Tracer<'_, 'a> {
+    fn follow(&mut self, module: Module<'a>, nodes: impl IntoIterator<Item = Node<'a>>, steps: &[Step<'a>]) {
+        self.open.extend(nodes.into_iter().map(|node| (module, node, steps.to_vec())));
+    }
+
+    /// `None` if some of the value is out of sight.
+    fn step(&mut self, module: Module<'a>, node: Node<'a>, mut steps: Vec<Step<'a>>) -> Option<()> {
+        if let Some(Reference { address, .. }) = Reference::exactly(node).filter(|_| node.kind() == Kind::GetAttr) {
+            return self.reference(module, &address, steps);
+        }
+        match node.kind() {
+            Kind::Null => {}
+            Kind::String if node.text() == "\"\"" => {}
+            Kind::String => self.origins.push(Origin::Text(node.string()?.into_owned())),
+            Kind::Conditional => self.follow(module, node.children().skip(1), &steps),
+            Kind::List => {
+                steps.pop_if(|step| !matches!(step, Step::Field(_)));
+                self.follow(module, node.children(), &steps);
+            }
+            Kind::Object => {
+                let step = steps.pop()?;
+                let is_taken = |entry: &Node<'a>| matches!(step, Step::AnyElement) || [Step::Field(entry.name()), Step::Key(entry.name())].contains(&step) || entry.name().is_empty();
+                self.follow(module, node.children().filter(is_taken).filter_map(Node::value), &steps);
+            }
+            Kind::For { keyed, .. } => {
+                steps.pop_if(|step| keyed || !matches!(step, Step::Field(_)));
+                self.follow(module, node.children().filter(|part| part.kind() != Kind::Name).nth(if keyed { 2 } else { 1 }), &steps);
+            }
+            Kind::GetAttr => self.follow(module, node.base(), &with(steps, Step::Field(node.name()))),
+            Kind::Index | Kind::LegacyIndex => {
+                let key = node.child(1).filter(|key| key.kind() == Kind::String).map(|key| key.inside_quotes().of(key.document().text()));
+                self.follow(module, node.base(), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
+            }
+            Kind::Splat | Kind::LegacySplat => self.follow(module, node.base(), &steps),
+            Kind::Call { .. } => match node.name() {
+                name if PASS_THROUGH.contains(&name) => self.follow(module, node.arguments(), &steps),
+                "slice" | "values" if steps.last() == Some(&Step::AnyElement) => self.follow(module, node.child(1), &steps),
+                "element" | "one" | "slice" | "values" => self.follow(module, node.child(1), &with(steps, Step::AnyElement)),
+                "lookup" => {
+                    self.follow(module, node.child(3), &steps);
+                    let key = node.child(2).filter(|key| key.kind() == Kind::String).map(|key| key.inside_quotes().of(key.document().text()));
+                    self.follow(module, node.child(1), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
+                }
+                _ => return None,
+            },
+            Kind::Variable => {
+                let collection = match reference::binder(node) {
+                    Some(Binder::Element(collection)) => collection,
+                    Some(Binder::Iterator(dynamic)) if steps.pop() == Some(Step::Field("value")) => block::dynamic_setting(dynamic, "for_each")?,
+                    None if node.text() == "each" && steps.pop() == Some(Step::Field("value")) => module.attribute(node.top(), "for_each")?,
+                    _ => return None,
+                };
+                self.follow(module, [collection], &with(steps, Step::AnyElement));
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn reference(&mut self, module: Module<'a>, address: &Address, mut steps: Vec<Step<'a>>) -> Option<()> {
+        let fields = steps.iter().rev().filter_map(|step| if let Step::Field(name) = step { Some(*name) } else { None });
+        let names: Vec<_> = address.reference().split('.').map(str::to_owned).chain(fields.map(str::to_owned)).collect();
+        if (self.stops_at)(&names) {
+            self.origins.push(Origin::Reference(names));
+            return Some(());
+        }
+        match address.category {
+            Category::Local => self.follow(module, [module.local(&address.name)?], &steps),
+            Category::Module => {
+                let call = module.call_named(&address.name)?;
+                steps.pop_if(|step| module.is_repeated(call.block) && !matches!(step, Step::Field(_)));
+                let (Step::Field(name) | Step::Key(name)) = steps.pop()? else { return None };
+                let output = call.callee.declaration(&Address::named(Category::Output, name))?;
+                self.follow(call.callee, [call.callee.attribute(output, "value")?], &steps);
+            }
+            Category::Variable => {
+                let default = module.attribute(module.declaration(address)?, "default");
+                for call in module.callers() {
+                    match call.argument(&address.name) {
+                        Some(argument) => self.follow(call.caller, [argument], &steps),
+                        None => self.follow(module, default, &steps),
+                    }
+                }
+                if module.is_applied() {
+                    // A private file must not decide what is written to shared ones.
+                    let shared = module.assignments(&address.name).into_iter().filter(|assignment| module.view.is_shared(assignment.document()));
+                    self.follow(module, shared.filter_map(Node::value).chain(default), &steps);
+                    return None;
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}

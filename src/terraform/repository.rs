@@ -1,0 +1,272 @@
+//! The files of a repository, read and parsed only when something asks for them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use super::reference::Reference;
+use super::{Address, Range, Role, paths};
+use crate::syntax::{Document, Kind, Node, SyntaxError};
+use crate::text;
+
+/// Reads the file at a path in the repository, or says why it cannot.
+pub(crate) type Loader = Box<dyn Fn(&str) -> Result<Vec<u8>, String> + Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Writable,
+    Ignored,
+    Excluded,
+    /// Reached through a link, or given by a parameter.
+    Outside,
+}
+
+/// A file as a folder lists it.
+#[derive(Clone)]
+pub(crate) struct Listed {
+    pub path: String,
+    /// The file that it is a symbolic link to.
+    pub target: Option<String>,
+    pub access: Access,
+}
+
+/// Why a file cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Problem {
+    pub path: Arc<str>,
+    /// The text and the offset in it, for a syntax error.
+    pub at: Option<(Arc<str>, usize)>,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FileId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FolderId(usize);
+
+/// One real file, however many links lead to it.
+pub(crate) struct File {
+    pub path: Arc<str>,
+    pub role: Role,
+    pub access: Access,
+    /// The folders that hold it or a link to it.
+    pub folders: Vec<FolderId>,
+    edited: Option<Arc<str>>,
+    parsed: OnceLock<Box<Result<Parsed, Problem>>>,
+    leads: OnceLock<Box<[String]>>,
+}
+
+pub(crate) struct Folder {
+    pub path: String,
+    /// Its files by name, in order.
+    pub members: Vec<(Box<str>, FileId)>,
+    pub is_module: bool,
+}
+
+type Index = HashMap<Address, Vec<usize>>;
+
+/// A document, and what it declares and refers to.
+pub(crate) struct Parsed {
+    pub document: Document,
+    declarations: OnceLock<Index>,
+    references: OnceLock<Index>,
+}
+
+pub(crate) struct Repository {
+    files: Vec<File>,
+    folders: Vec<Folder>,
+    file_ids: HashMap<Arc<str>, FileId>,
+    folder_ids: BTreeMap<String, FolderId>,
+    /// Symbolic links to folders, and where they lead.
+    shortcuts: BTreeMap<String, String>,
+    load: Loader,
+    /// For each folder, the folders that name it in a string. Every caller is among them.
+    mentions: OnceLock<HashMap<FolderId, Vec<FolderId>>>,
+    /// The versions that the user says are in use, by provider.
+    pub targets: Vec<(String, Range)>,
+}
+
+impl Parsed {
+    pub fn new(document: Document) -> Self {
+        Self { document, declarations: OnceLock::new(), references: OnceLock::new() }
+    }
+
+    /// Everything that could declare something.
+    pub fn declaring_items(&self) -> impl Iterator<Item = Node<'_>> {
+        let inner = |top| super::block::items(top).filter(move |item| matches!((top.name(), item.kind()), ("locals", _) | ("check", Kind::Block)));
+        self.document.root().children().flat_map(move |top: Node<'_>| std::iter::once(top).chain(inner(top)))
+    }
+
+    pub fn declarations(&self, address: &Address) -> impl Iterator<Item = Node<'_>> + use<'_> {
+        let build = || index(self.declaring_items().filter_map(|item| Some((Address::of(item)?, item))));
+        self.nodes(self.declarations.get_or_init(build).get(address))
+    }
+
+    pub fn references(&self, address: &Address) -> impl Iterator<Item = Node<'_>> + use<'_> {
+        let build = || index(Reference::within(self.document.root()).map(|reference| (reference.address, reference.node)));
+        self.nodes(self.references.get_or_init(build).get(address))
+    }
+
+    fn nodes<'a>(&'a self, indexes: Option<&'a Vec<usize>>) -> impl Iterator<Item = Node<'a>> {
+        indexes.into_iter().flatten().map(|&index| self.document.node(index))
+    }
+}
+
+fn index<'a>(entries: impl Iterator<Item = (Address, Node<'a>)>) -> Index {
+    let mut index = Index::new();
+    entries.for_each(|(address, node)| index.entry(address).or_default().push(node.index()));
+    index
+}
+
+impl Problem {
+    pub(super) fn syntax(path: &Arc<str>, text: Arc<str>, error: SyntaxError) -> Self {
+        Self { path: path.clone(), at: Some((text, error.offset)), message: error.message }
+    }
+}
+
+impl Repository {
+    pub fn new(mut listing: Vec<Listed>, shortcuts: BTreeMap<String, String>, load: Loader) -> Self {
+        let mut repository = Self {
+            files: Vec::with_capacity(listing.len()),
+            folders: Vec::new(),
+            file_ids: HashMap::with_capacity(listing.len()),
+            folder_ids: BTreeMap::new(),
+            shortcuts,
+            load,
+            mentions: OnceLock::new(),
+            targets: Vec::new(),
+        };
+        listing.sort_unstable_by(|one, other| one.path.cmp(&other.path));
+        for listed in &listing {
+            repository.add(listed);
+        }
+        repository
+    }
+
+    pub fn add(&mut self, listed: &Listed) -> Option<FileId> {
+        let (folder_path, name) = (paths::parent(&listed.path), paths::name(&listed.path));
+        let role = Role::of(name)?;
+        let recent = self.folders.last().filter(|last| last.path == folder_path).map(|_| FolderId(self.folders.len() - 1));
+        let folder = recent.or_else(|| self.folder_ids.get(folder_path).copied()).unwrap_or_else(|| {
+            self.folders.push(Folder { path: folder_path.to_owned(), members: Vec::new(), is_module: false });
+            *self.folder_ids.entry(folder_path.to_owned()).or_insert(FolderId(self.folders.len() - 1))
+        });
+        let path: Arc<str> = listed.target.as_deref().unwrap_or(&listed.path).into();
+        let id = *self.file_ids.entry(path.clone()).or_insert_with(|| {
+            let (parsed, leads) = (OnceLock::new(), OnceLock::new());
+            self.files.push(File { path, role, access: listed.access, folders: Vec::new(), edited: None, parsed, leads });
+            FileId(self.files.len() - 1)
+        });
+        self.files[id.0].folders.push(folder);
+        let folder = &mut self.folders[folder.0];
+        folder.members.insert(folder.members.partition_point(|(other, _)| **other < *name), (name.into(), id));
+        folder.is_module |= role == Role::Configuration;
+        Some(id)
+    }
+
+    /// Gives a file a text other than the one on disk.
+    pub fn set_text(&mut self, id: FileId, text: Option<Arc<str>>) {
+        let file = &mut self.files[id.0];
+        let leads = text.as_ref().map(|text| leads_in(text.as_bytes()));
+        if leads.as_ref() != file.leads.get() {
+            self.mentions = OnceLock::new();
+        }
+        (file.edited, file.parsed, file.leads) = (text, OnceLock::new(), leads.map_or_else(OnceLock::new, OnceLock::from));
+    }
+
+    /// Drops every tree if their texts weigh more than `budget` bytes. They are parsed again on demand.
+    pub fn shed(&mut self, budget: usize) {
+        let weight = |file: &File| Some(file.parsed.get()?.as_ref().as_ref().ok()?.document.text().len());
+        if self.files.iter().filter_map(weight).sum::<usize>() > budget {
+            self.files.iter_mut().for_each(|file| drop(file.parsed.take()));
+        }
+    }
+
+    pub fn file_ids(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.files.len()).map(FileId)
+    }
+
+    pub fn file(&self, id: FileId) -> &File {
+        &self.files[id.0]
+    }
+
+    pub fn file_at(&self, path: &str) -> Option<FileId> {
+        self.file_ids.get(path).copied()
+    }
+
+    pub fn folder(&self, id: FolderId) -> &Folder {
+        &self.folders[id.0]
+    }
+
+    /// The folder at `path`, through any links on the way.
+    pub fn folder_at(&self, path: &str) -> Option<FolderId> {
+        let through_link = |link: &str| Some(paths::join(self.shortcuts.get(link)?, &path[link.len()..])?);
+        self.folder_ids.get(path).or_else(|| self.folder_ids.get(&paths::ancestors(path).find_map(through_link)?)).copied()
+    }
+
+    /// The folders below `path`, in order.
+    pub fn folders_below<'a>(&'a self, path: &str) -> impl Iterator<Item = FolderId> + use<'a> {
+        let prefix = paths::child(path, "");
+        let below = self.folder_ids.range(prefix.clone()..).take_while(move |(path, _)| path.starts_with(&prefix));
+        below.filter(|(path, _)| !path.is_empty()).map(|(_, id)| *id)
+    }
+
+    /// A file's bytes, which are not kept.
+    pub fn read(&self, id: FileId) -> Result<Vec<u8>, Problem> {
+        let file = self.file(id);
+        let problem = |message: String| Problem { path: file.path.clone(), at: None, message };
+        let bytes = file.edited.as_ref().map_or_else(|| (self.load)(&file.path).map_err(problem), |text| Ok(text::encode(text).into_owned()))?;
+        if bytes.iter().take(8).any(|byte| *byte == 0) {
+            return Err(problem("this file is UTF-16 or binary, and Terraform reads only UTF-8".to_owned()));
+        }
+        file.leads.get_or_init(|| leads_in(&bytes));
+        Ok(bytes)
+    }
+
+    pub(super) fn parsed(&self, id: FileId) -> &Result<Parsed, Problem> {
+        let file = self.file(id);
+        let parse = || {
+            let text = file.edited.clone().map_or_else(|| self.read(id).map(|bytes| text::decode(&bytes).into()), Ok)?;
+            let document = Document::parse(file.path.clone(), text.clone(), file.role.form(&file.path));
+            document.map(Parsed::new).map_err(|error| Problem::syntax(&file.path, text, error))
+        };
+        file.parsed.get_or_init(|| Box::new(parse()))
+    }
+
+    /// The relative paths that a file has in strings.
+    pub(super) fn leads(&self, id: FileId) -> &[String] {
+        let leads = &self.file(id).leads;
+        if leads.get().is_none() && self.read(id).is_err() {
+            return &[];
+        }
+        leads.get().map_or(&[], |leads| leads)
+    }
+
+    /// The folders that may call the module in `folder`, found without parsing.
+    pub(super) fn possible_callers(&self, folder: FolderId) -> &[FolderId] {
+        let collect = || {
+            let mut mentions: HashMap<_, Vec<_>> = HashMap::new();
+            for &caller in self.folder_ids.values() {
+                let Folder { path, members, .. } = self.folder(caller);
+                let files = members.iter().filter(|(_, id)| self.file(*id).role == Role::Configuration);
+                for callee in files.flat_map(|(_, id)| self.leads(*id)).filter_map(|lead| self.folder_at(&paths::join(path, lead)?)) {
+                    let callers = mentions.entry(callee).or_default();
+                    if callers.last() != Some(&caller) {
+                        callers.push(caller);
+                    }
+                }
+            }
+            mentions
+        };
+        self.mentions.get_or_init(collect).get(&folder).map_or(&[], Vec::as_slice)
+    }
+}
+
+fn leads_in(bytes: &[u8]) -> Box<[String]> {
+    let lead = |quote: usize| {
+        let rest = &bytes[quote + 1..];
+        let text = std::str::from_utf8(&rest[..memchr::memchr2(b'"', b'\n', rest)?]).ok()?;
+        super::source::is_local(text).then(|| text.to_owned())
+    };
+    memchr::memmem::find_iter(bytes, b"\".").filter_map(lead).collect()
+}

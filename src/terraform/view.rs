@@ -1,0 +1,167 @@
+//! A repository as one fix sees it: frozen, with that fix's own edits laid over it.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use elsa::FrozenVec;
+
+use super::repository::Parsed;
+use super::{Access, FileId, FolderId, Module, Problem, Repository, paths};
+use crate::syntax::{Document, Form, Node};
+use crate::text::Patch;
+
+/// One step of edits to one file.
+struct Draft {
+    path: Arc<str>,
+    patch: Patch,
+    /// The draft that this one edits, unless it edits the repository's own file.
+    previous: Option<usize>,
+    /// Most fixes are one step, and nothing looks at the result. So it is parsed only on demand.
+    result: OnceCell<Result<Parsed, Problem>>,
+}
+
+pub(crate) struct View<'r> {
+    repository: &'r Repository,
+    drafts: FrozenVec<Box<Draft>>,
+    latest: RefCell<Mark>,
+    fragments: FrozenVec<Box<Document>>,
+    /// Files that were needed and could not be used. Whatever was concluded without them is void.
+    problems: RefCell<BTreeSet<Problem>>,
+}
+
+/// The latest draft of each edited file: a state to roll back to.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Mark(BTreeMap<Arc<str>, usize>);
+
+impl<'r> View<'r> {
+    pub fn new(repository: &'r Repository) -> Self {
+        Self { repository, drafts: FrozenVec::new(), latest: RefCell::default(), fragments: FrozenVec::new(), problems: RefCell::default() }
+    }
+
+    pub fn repository(&self) -> &'r Repository {
+        self.repository
+    }
+
+    pub fn module(&self, folder: FolderId) -> Module<'_> {
+        Module::new(self, folder)
+    }
+
+    pub fn take_problems(&self) -> BTreeSet<Problem> {
+        self.problems.take()
+    }
+
+    /// The file as it now stands. If it cannot be used, that is recorded.
+    pub(super) fn parsed(&self, id: FileId) -> Option<&Parsed> {
+        let draft = self.latest.borrow().0.get(&self.repository.file(id).path).copied();
+        self.usable(draft.and_then(|draft| self.result(draft)).unwrap_or_else(|| self.repository.parsed(id)))
+    }
+
+    pub fn document(&self, id: FileId) -> Option<&Document> {
+        self.parsed(id).map(|parsed| &parsed.document)
+    }
+
+    /// Whether everyone who has the repository has this file.
+    pub fn is_shared(&self, document: &Document) -> bool {
+        self.repository.file_at(document.path()).is_none_or(|id| self.repository.file(id).access != Access::Ignored)
+    }
+
+    /// The files that this fix has created in a folder.
+    pub(super) fn created_in(&self, folder: &str) -> Vec<&Parsed> {
+        let latest = self.latest.borrow();
+        let created = latest.0.iter().filter(|(path, _)| paths::parent(path) == folder && self.repository.file_at(path).is_none());
+        created.filter_map(|(_, draft)| self.usable(self.result(*draft)?)).collect()
+    }
+
+    fn usable<'a>(&self, result: &'a Result<Parsed, Problem>) -> Option<&'a Parsed> {
+        result.as_ref().map_err(|problem| self.problems.borrow_mut().insert(problem.clone())).ok()
+    }
+
+    fn result(&self, index: usize) -> Option<&Result<Parsed, Problem>> {
+        let draft = self.drafts.get(index)?;
+        let parse = || {
+            let before = draft.previous.and_then(|previous| self.result(previous));
+            let document = match before.or_else(|| Some(self.repository.parsed(self.repository.file_at(&draft.path)?))) {
+                Some(before) => before.as_ref().map_err(Problem::clone)?.document.patched(&draft.patch),
+                None => Document::parse(draft.path.clone(), draft.patch.apply("").into(), Form::Items),
+            };
+            let message = |error: crate::syntax::SyntaxError| format!("a fix would not parse ({}), and was left out", error.message);
+            document.map(Parsed::new).map_err(|error| Problem { path: draft.path.clone(), at: None, message: message(error) })
+        };
+        Some(draft.result.get_or_init(parse))
+    }
+
+    /// Edits a file as it now stands, or creates it.
+    pub fn stage(&self, path: Arc<str>, patch: Patch) {
+        let previous = self.latest.borrow_mut().0.insert(path.clone(), self.drafts.len());
+        self.drafts.push(Box::new(Draft { path, patch, previous, result: OnceCell::new() }));
+    }
+
+    pub fn mark(&self) -> Mark {
+        self.latest.borrow().clone()
+    }
+
+    pub fn roll_back(&self, mark: Mark) {
+        self.latest.replace(mark);
+    }
+
+    /// The drafts of a file, latest first.
+    fn history(&self, path: &str) -> impl Iterator<Item = &Draft> {
+        let latest = self.latest.borrow().0.get(path).and_then(|index| self.drafts.get(*index));
+        std::iter::successors(latest, |draft| self.drafts.get(draft.previous?))
+    }
+
+    /// The drafts made since `document` was current, latest first.
+    fn since<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a Draft> {
+        let made = move |draft: &Draft| matches!(draft.result.get(), Some(Ok(parsed)) if std::ptr::eq(&parsed.document, document));
+        self.history(document.path()).take_while(move |draft| !made(draft))
+    }
+
+    pub fn is_current(&self, document: &Document) -> bool {
+        self.since(document).next().is_none()
+    }
+
+    /// `document` with the edits made since.
+    pub fn current<'a>(&'a self, document: &'a Document) -> Option<&'a Document> {
+        if self.is_current(document) {
+            return Some(document);
+        }
+        let draft = *self.latest.borrow().0.get(document.path())?;
+        self.usable(self.result(draft)?).map(|parsed| &parsed.document)
+    }
+
+    /// What has become of `node` after the edits made since, unless it is gone.
+    pub fn refresh<'a>(&'a self, node: Node<'a>) -> Option<Node<'a>> {
+        let drafts: Vec<_> = self.since(node.document()).collect();
+        let document = self.current(node.document())?;
+        if drafts.is_empty() || node.parent().is_none() {
+            return Some(document.node(node.index()));
+        }
+        let start = drafts.iter().rev().try_fold(node.span().start, |offset, draft| draft.patch.follow(offset))?;
+        let end = drafts.iter().rev().fold(node.span().end, |offset, draft| draft.patch.forward(offset));
+        let alike = |found: &Node<'a>| found.kind() == node.kind() || (found.kind().is_expression() && node.kind().is_expression());
+        document.nodes_at(start).filter(alike).min_by_key(|found| found.span().end.abs_diff(end))
+    }
+
+    /// Where `node` was before this fix's edits.
+    pub fn original_offset(&self, node: Node<'_>) -> usize {
+        let later = self.since(node.document()).count();
+        self.history(node.document().path()).skip(later).fold(node.span().start, |offset, draft| draft.patch.backward(offset))
+    }
+
+    /// The repository's own text of a file, unless this fix creates it.
+    pub fn original(&self, path: &str) -> Option<&'r Document> {
+        self.repository.parsed(self.repository.file_at(path)?).as_ref().ok().map(|parsed| &parsed.document)
+    }
+
+    /// All that this fix changes, as one patch for each file.
+    pub fn patches(&self) -> Vec<(Arc<str>, Patch)> {
+        let whole = |path: &Arc<str>| self.history(path).fold(Patch::default(), |later, draft| draft.patch.then(&later));
+        self.mark().0.keys().map(|path| (path.clone(), whole(path))).collect()
+    }
+
+    /// Parses code that was put together, and keeps it for as long as this view.
+    pub fn fragment(&self, code: &str) -> Option<Node<'_>> {
+        Some(self.fragments.push_get(Box::new(Document::fragment(code, Form::Expression).ok()?)).expression())
+    }
+}
