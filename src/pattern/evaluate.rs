@@ -66,7 +66,11 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
         },
         Kind::Template => template(node, scope).into(),
         Kind::List => Value::List(node.children().map(|element| evaluate(element, scope)).collect()),
-        Kind::Object => node.children().map(|entry| entry_of(entry, scope)).collect::<Option<_>>().map_or(Value::Unknown, Value::Map),
+        Kind::Object => node
+            .children()
+            .map(|entry| entry_of(entry, scope))
+            .collect::<Option<_>>()
+            .map_or(Value::Unknown, Value::Map),
         Kind::Not => data(0).truth().map(|truth| !truth).into(),
         Kind::Negate => data(0).number().map_or(Value::Unknown, |number| Value::Number(-number)),
         Kind::Conditional => data(0).truth().map_or(Value::Unknown, |truth| operand(if truth { 1 } else { 2 })),
@@ -79,9 +83,16 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
         }
         Kind::Binary(Operator::Equal) => equal(&operand(0), &operand(1), scope).into(),
         Kind::Binary(Operator::NotEqual) => equal(&operand(0), &operand(1), scope).map(|equal| !equal).into(),
-        Kind::Binary(operator) => data(0).number().zip(data(1).number()).map_or(Value::Unknown, |(left, right)| arithmetic(operator, left, right)),
-        Kind::GetAttr if !node.splats_over(Kind::GetAttr) => scope.lookup(node).unwrap_or_else(|| member(data(0), &Value::Text(node.name().to_owned()))),
-        Kind::Index | Kind::LegacyIndex if !node.splats_over(node.kind()) => scope.lookup(node).unwrap_or_else(|| member(data(0), &data(1))),
+        Kind::Binary(operator) => data(0)
+            .number()
+            .zip(data(1).number())
+            .map_or(Value::Unknown, |(left, right)| arithmetic(operator, left, right)),
+        Kind::GetAttr if !node.splats_over(Kind::GetAttr) => {
+            scope.lookup(node).unwrap_or_else(|| member(data(0), &Value::Text(node.name().to_owned())))
+        }
+        Kind::Index | Kind::LegacyIndex if !node.splats_over(node.kind()) => {
+            scope.lookup(node).unwrap_or_else(|| member(data(0), &data(1)))
+        }
         _ => scope.lookup(node).unwrap_or(Value::Unknown),
     }
 }
@@ -89,7 +100,9 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
 fn template<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Option<String> {
     let part = |part: Node<'a>| match part.kind() {
         Kind::Text => part.string().map(String::from),
-        Kind::Interpolation if !part.text().contains('~') => scope.plain(evaluate(part.child(0)?, scope)).interpolated(),
+        Kind::Interpolation if !part.text().contains('~') => {
+            scope.plain(evaluate(part.child(0)?, scope)).interpolated()
+        }
         _ => None,
     };
     node.children().map(part).collect::<Option<String>>().filter(|text| text.len() <= MAX_TEXT)
@@ -129,8 +142,12 @@ fn arithmetic<'a>(operator: Operator, left: f64, right: f64) -> Value<'a> {
 pub(crate) fn equal<'a>(left: &Value<'a>, right: &Value<'a>, scope: &dyn Scope<'a>) -> Option<bool> {
     match (left, right) {
         (Value::Code(left), Value::Code(right)) if same(*left, *right) => Some(true),
-        (Value::Code(code), Value::Null) | (Value::Null, Value::Code(code)) if scope.is_never_null(*code) => Some(false),
-        (Value::Code(code), Value::Name(name)) | (Value::Name(name), Value::Code(code)) if code.text() == name => Some(true),
+        (Value::Code(code), Value::Null) | (Value::Null, Value::Code(code)) if scope.is_never_null(*code) => {
+            Some(false)
+        }
+        (Value::Code(code), Value::Name(name)) | (Value::Name(name), Value::Code(code)) if code.text() == name => {
+            Some(true)
+        }
         (Value::Code(code), other) | (other, Value::Code(code)) => equal(&scope.resolve(*code), other, scope),
         (Value::Unknown, _) | (_, Value::Unknown) => None,
         (Value::Null, Value::Null) => Some(true),

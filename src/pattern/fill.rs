@@ -56,7 +56,10 @@ impl<'a> Filler<'_, 'a> {
     }
 
     fn value(&self, hole: Hole<'_>) -> Filled<Code> {
-        self.holes.get(hole.name()).and_then(Value::code).ok_or_else(|| format!("the value of `${}` is not known", hole.name()))
+        self.holes
+            .get(hole.name())
+            .and_then(Value::code)
+            .ok_or_else(|| format!("the value of `${}` is not known", hole.name()))
     }
 
     /// `outer` is where the whole template goes.
@@ -98,8 +101,13 @@ impl<'a> Filler<'_, 'a> {
         let is_key = child.is_first_child() && child.parent().is_some_and(|parent| parent.kind() == Kind::Attribute);
         match (child.kind(), Hole::of(child)) {
             (_, Some(Hole::Rest(name))) => self.rest(name, child),
-            (Kind::Label, _) => self.name(child).map(|label| syntax::quote(&label)).ok_or_else(|| format!("`{}` is not a constant label", child.text())),
-            (kind, _) if kind == Kind::Name || is_key => self.key(child, is_key && child.ancestors().nth(2).is_some_and(|holder| holder.kind() == Kind::Object)),
+            (Kind::Label, _) => self
+                .name(child)
+                .map(|label| syntax::quote(&label))
+                .ok_or_else(|| format!("`{}` is not a constant label", child.text())),
+            (kind, _) if kind == Kind::Name || is_key => {
+                self.key(child, is_key && child.ancestors().nth(2).is_some_and(|holder| holder.kind() == Kind::Object))
+            }
             (kind, _) if kind.is_expression() => {
                 let slot = Slot::within(child, outer);
                 let code = self.code(child, outer)?;
@@ -117,10 +125,16 @@ impl<'a> Filler<'_, 'a> {
         let nodes: Option<Vec<_>> = elements.iter().map(Value::node).collect();
         let is_element = |node: &Node<'a>| node.kind() != Kind::Name;
         let Some((&first, &last)) = nodes.as_ref().and_then(|nodes| nodes.first().zip(nodes.last())) else {
-            let element = |value: &Value<'a>| value.code().map(|code| code.fit(Slot::ARGUMENT)).ok_or_else(|| format!("the value of `$${name}` is not known"));
+            let element = |value: &Value<'a>| {
+                value
+                    .code()
+                    .map(|code| code.fit(Slot::ARGUMENT))
+                    .ok_or_else(|| format!("the value of `$${name}` is not known"))
+            };
             return Ok(elements.iter().map(element).collect::<Filled<Vec<_>>>()?.join(", "));
         };
-        let is_first = |node: Node<'a>| node.parent().and_then(|parent| parent.children().find(is_element)) == Some(node);
+        let is_first =
+            |node: Node<'a>| node.parent().and_then(|parent| parent.children().find(is_element)) == Some(node);
         let inside = first.parent().filter(|_| is_first(first) && is_first(hole)).and_then(|parent| {
             let opener = parent.text().find(['(', '['])?;
             parent.text().get(opener + 1..parent.text().len() - 1).filter(|inside| inside.contains('\n'))
@@ -144,14 +158,17 @@ impl<'a> Filler<'_, 'a> {
         let mut text = String::new();
         for part in &parts {
             // Two parts must not form `${` or `$${` between them.
-            if let Some(last) = text.chars().last().filter(|last| matches!(last, '$' | '%') && part.starts_with([*last, '{'])) {
+            if let Some(last) =
+                text.chars().last().filter(|last| matches!(last, '$' | '%') && part.starts_with([*last, '{']))
+            {
                 text.pop();
                 text.push_str(&format!("${{\"{last}\"}}"));
             }
             text.push_str(part);
         }
         // An interpolation that is left alone no longer converts its value to a string.
-        let is_left_alone = parts.len() > 1 && parts.iter().filter(|part| !part.is_empty()).count() == 1 && text.starts_with("${");
+        let is_left_alone =
+            parts.len() > 1 && parts.iter().filter(|part| !part.is_empty()).count() == 1 && text.starts_with("${");
         Ok(Code::term(if is_left_alone { format!("\"${{\"\"}}{text}\"") } else { format!("\"{text}\"") }))
     }
 }
@@ -159,7 +176,9 @@ impl<'a> Filler<'_, 'a> {
 /// Code as part of a quoted string, if it is a string or a whole number.
 fn flattened(code: Node<'_>) -> Option<String> {
     match code.kind() {
-        Kind::String | Kind::Template if !code.text().contains('~') => Some(code.inside_quotes().of(code.document().text()).to_owned()),
+        Kind::String | Kind::Template if !code.text().contains('~') => {
+            Some(code.inside_quotes().of(code.document().text()).to_owned())
+        }
         Kind::Number | Kind::Bool => literal(code).interpolated(),
         _ => None,
     }

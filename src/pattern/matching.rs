@@ -40,7 +40,9 @@ pub(crate) fn same<'a>(one: Node<'a>, other: Node<'a>) -> bool {
 
 /// A name, label or constant key: `a` and `"a"` are the same there.
 fn is_key(node: Node<'_>) -> bool {
-    let is_quoted_key = node.kind() == Kind::String && node.is_first_child() && node.parent().is_some_and(|parent| parent.kind() == Kind::Attribute);
+    let is_quoted_key = node.kind() == Kind::String
+        && node.is_first_child()
+        && node.parent().is_some_and(|parent| parent.kind() == Kind::Attribute);
     is_quoted_key || matches!(node.kind(), Kind::Name | Kind::Label)
 }
 
@@ -49,7 +51,9 @@ fn same_spelling(pattern: Node<'_>, code: Node<'_>) -> bool {
     let strips = |node: Node<'_>| (node.text().get(2..3) == Some("~"), node.text().ends_with("~}"));
     match pattern.kind() {
         Kind::String | Kind::Text => pattern.string() == code.string(),
-        Kind::Variable | Kind::Bool | Kind::Number | Kind::Heredoc | Kind::IfDirective | Kind::ForDirective => pattern.text() == code.text(),
+        Kind::Variable | Kind::Bool | Kind::Number | Kind::Heredoc | Kind::IfDirective | Kind::ForDirective => {
+            pattern.text() == code.text()
+        }
         Kind::Interpolation => strips(pattern) == strips(code),
         _ => true,
     }

@@ -29,7 +29,10 @@ impl<'a> Hole<'a> {
     pub const WILDCARD: &'static str = "_";
 
     pub fn of(node: Node<'a>) -> Option<Self> {
-        let name = node.text().strip_prefix('$').filter(|_| matches!(node.kind(), Kind::Variable | Kind::Name | Kind::Label))?;
+        let name = node
+            .text()
+            .strip_prefix('$')
+            .filter(|_| matches!(node.kind(), Kind::Variable | Kind::Name | Kind::Label))?;
         Some(name.strip_prefix('$').map_or(Self::One(name), Self::Rest))
     }
 
@@ -44,7 +47,8 @@ impl Pattern {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
         let document = Document::fragment(text, Form::ExpressionWithHoles).or_else(|as_expression| {
             // The reading that got further is the one that was meant.
-            let further = |as_items: SyntaxError| if as_items.offset > as_expression.offset { as_items } else { as_expression };
+            let further =
+                |as_items: SyntaxError| if as_items.offset > as_expression.offset { as_items } else { as_expression };
             Document::fragment(text, Form::ItemsWithHoles).map_err(further)
         })?;
         Self::checked(document)
@@ -56,11 +60,16 @@ impl Pattern {
 
     fn checked(document: Document) -> Result<Self, SyntaxError> {
         for node in document.root().descendants().filter(|node| matches!(node.kind(), Kind::Variable | Kind::Name)) {
-            let in_sequence = node.parent().is_some_and(|parent| matches!(parent.kind(), Kind::List | Kind::Call { .. }));
+            let in_sequence =
+                node.parent().is_some_and(|parent| matches!(parent.kind(), Kind::List | Kind::Call { .. }));
             let mistake = match Hole::of(node) {
-                Some(hole) if hole.name().contains('-') => "`-` continues a name in HCL; put spaces around it to subtract",
+                Some(hole) if hole.name().contains('-') => {
+                    "`-` continues a name in HCL; put spaces around it to subtract"
+                }
                 Some(hole) if !crate::syntax::is_identifier(hole.name()) => "a hole is `$` and a name",
-                Some(Hole::Rest(_)) if !in_sequence || node.next_sibling().is_some() => "`$$` stands for the last arguments or list elements",
+                Some(Hole::Rest(_)) if !in_sequence || node.next_sibling().is_some() => {
+                    "`$$` stands for the last arguments or list elements"
+                }
                 None if node.text().contains('$') => "a hole is a whole name; build one with `let` and a string",
                 _ => continue,
             };

@@ -57,12 +57,18 @@ impl Path {
             Segment::Name(name) => Ok(name.clone()),
             Segment::Hole(hole) => match holes.get(hole) {
                 Some(Value::Code(node)) => Ok(node.string().map_or_else(|| node.text().to_owned(), Into::into)),
-                value => value.and_then(Value::text).map(str::to_owned).ok_or_else(|| format!("`${hole}` holds no name")),
+                value => {
+                    value.and_then(Value::text).map(str::to_owned).ok_or_else(|| format!("`${hole}` holds no name"))
+                }
             },
             Segment::AnyDepth => Err("`$$_` names no single place".to_owned()),
         };
         let path = self.0.iter().map(part).collect::<Result<Vec<_>, _>>()?.join(".");
-        let name = |name: &str| syntax::is_identifier(name).then(|| name.to_owned()).ok_or_else(|| format!("{} is not a valid name", syntax::quote(name)));
+        let name = |name: &str| {
+            syntax::is_identifier(name)
+                .then(|| name.to_owned())
+                .ok_or_else(|| format!("{} is not a valid name", syntax::quote(name)))
+        };
         path.split('.').map(name).collect()
     }
 }

@@ -72,10 +72,13 @@ impl<'a> Value<'a> {
             Self::Number(number) => Code { text: number.to_string(), precedence: Precedence::Unary },
             Self::Text(text) => Code::term(syntax::quote(text)),
             Self::Name(name) => Code::term(name),
-            Self::List(elements) => Code::term(format!("[{}]", elements.iter().map(element).collect::<Option<Vec<_>>>()?.join(", "))),
+            Self::List(elements) => {
+                Code::term(format!("[{}]", elements.iter().map(element).collect::<Option<Vec<_>>>()?.join(", ")))
+            }
             Self::Map(entries) if entries.is_empty() => Code::term("{}"),
             Self::Map(entries) => {
-                let entry = |(key, value): &(String, Self)| Some(format!("{} = {}", syntax::object_key(key), element(value)?));
+                let entry =
+                    |(key, value): &(String, Self)| Some(format!("{} = {}", syntax::object_key(key), element(value)?));
                 Code::term(format!("{{ {} }}", entries.iter().map(entry).collect::<Option<Vec<_>>>()?.join(", ")))
             }
             Self::Code(node) => Code::of(*node),

@@ -77,7 +77,8 @@ fn span_of(spanned: &impl hcl_edit::Span) -> Span {
 
 impl Reader<'_> {
     fn mask(&mut self, is_body: bool, allow_holes: bool) -> Result<String, SyntaxError> {
-        let masked = mask(self.source, is_body, allow_holes).map_err(|error| SyntaxError::new(error.offset + self.base, error.message))?;
+        let masked = mask(self.source, is_body, allow_holes)
+            .map_err(|error| SyntaxError::new(error.offset + self.base, error.message))?;
         let base = self.base;
         self.out.comments.extend(masked.comments.iter().map(|span| Span::new(span.start + base, span.end + base)));
         Ok(masked.text)
@@ -170,7 +171,11 @@ impl Reader<'_> {
                 self.parent(kind, span, [&unary.expr])?;
             }
             Expression::BinaryOp(binary) => {
-                self.parent(Kind::Binary(operator(*binary.operator.value())), span, [&binary.lhs_expr, &binary.rhs_expr])?;
+                self.parent(
+                    Kind::Binary(operator(*binary.operator.value())),
+                    span,
+                    [&binary.lhs_expr, &binary.rhs_expr],
+                )?;
             }
             Expression::FuncCall(call) => {
                 self.open(Kind::Call { expands: call.args.expand_final() }, span)?;
@@ -202,7 +207,9 @@ impl Reader<'_> {
             let value = parts.next().ok_or_else(missing)?;
             self.open(Kind::Attribute, Span::new(span_of(key).start, span_of(value).end))?;
             match key {
-                Expression::Variable(_) | Expression::Null(_) | Expression::Bool(_) => self.leaf(Kind::Name, span_of(key))?,
+                Expression::Variable(_) | Expression::Null(_) | Expression::Bool(_) => {
+                    self.leaf(Kind::Name, span_of(key))?
+                }
                 _ => self.expression(key)?,
             }
             self.expression(value)?;
@@ -216,7 +223,12 @@ impl Reader<'_> {
         for name in each.intro.key_var.iter().chain([&each.intro.value_var]) {
             self.leaf(Kind::Name, span_of(name))?;
         }
-        let parts = [Some(&each.intro.collection_expr), each.key_expr.as_ref(), Some(&each.value_expr), each.cond.as_ref().map(|cond| &cond.expr)];
+        let parts = [
+            Some(&each.intro.collection_expr),
+            each.key_expr.as_ref(),
+            Some(&each.value_expr),
+            each.cond.as_ref().map(|cond| &cond.expr),
+        ];
         parts.into_iter().flatten().try_for_each(|part| self.expression(part))
     }
 
@@ -238,7 +250,9 @@ impl Reader<'_> {
             match step.value() {
                 TraversalOperator::GetAttr(name) => self.leaf(Kind::Name, Span::new(end - name.len(), end))?,
                 TraversalOperator::Index(key) => self.expression(key)?,
-                TraversalOperator::LegacyIndex(index) => self.leaf(Kind::Number, Span::new(end - index.value().to_string().len(), end))?,
+                TraversalOperator::LegacyIndex(index) => {
+                    self.leaf(Kind::Number, Span::new(end - index.value().to_string().len(), end))?
+                }
                 TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => {}
             }
             self.out.close();
@@ -251,7 +265,9 @@ impl Reader<'_> {
             let span = element.span().map(Span::from).unwrap_or_default();
             match element {
                 Element::Literal(_) => self.open(Kind::Text, span)?,
-                Element::Interpolation(interpolation) => self.parent(Kind::Interpolation, span, [&interpolation.expr])?,
+                Element::Interpolation(interpolation) => {
+                    self.parent(Kind::Interpolation, span, [&interpolation.expr])?
+                }
                 Element::Directive(directive) => match directive.as_ref() {
                     Directive::If(branch) => {
                         self.parent(Kind::IfDirective, span, [&branch.if_expr.cond_expr])?;

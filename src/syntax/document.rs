@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use super::SyntaxError;
 use super::build::Builder;
 use super::json::{self, JsonSchema};
 use super::node::{Kind, Node, Record};
-use super::SyntaxError;
 use crate::text::{Patch, Span};
 
 /// How a text is read.
@@ -61,7 +61,8 @@ impl Document {
         // One untouched item on each side is parsed too, which proves that the seams are sound.
         let first = self.root().children().take_while(|item| item.span().end < edited.start).last();
         let last = self.root().children().find(|item| item.span().start > edited.end);
-        let old = Span::new(first.map_or(0, |item| item.span().start), last.map_or(self.text.len(), |item| item.span().end));
+        let old =
+            Span::new(first.map_or(0, |item| item.span().start), last.map_or(self.text.len(), |item| item.span().end));
         let new = Span::new(old.start, (old.end + text.len()).checked_sub(self.text.len())?);
 
         let mut builder = Builder::default();
@@ -77,7 +78,13 @@ impl Document {
         }
         builder.comments.extend(self.comments_in(Span::new(old.end, self.text.len())).iter().map(|span| shift(*span)));
         builder.close();
-        Some(Self { path: self.path.clone(), text: text.clone(), form: self.form, records: builder.records, comments: builder.comments })
+        Some(Self {
+            path: self.path.clone(),
+            text: text.clone(),
+            form: self.form,
+            records: builder.records,
+            comments: builder.comments,
+        })
     }
 
     pub fn path(&self) -> &Arc<str> {

@@ -68,8 +68,10 @@ pub(crate) fn delete(items: &[Node<'_>]) -> Vec<Edit> {
     remove(items, |item| {
         let source = item.document().text();
         let span = extent(item);
-        let follows_directly = |next: &Node<'_>| text::line_start(source, next.span().start) == text::next_line(source, span.end);
-        let heads_more = item.kind() != Kind::Block && item.next_sibling().is_some_and(|next| follows_directly(&next) && !items.contains(&next));
+        let follows_directly =
+            |next: &Node<'_>| text::line_start(source, next.span().start) == text::next_line(source, span.end);
+        let heads_more = item.kind() != Kind::Block
+            && item.next_sibling().is_some_and(|next| follows_directly(&next) && !items.contains(&next));
         if heads_more { Span::new(item.span().start, span.end) } else { span }
     })
 }
@@ -84,7 +86,9 @@ fn remove<'a>(items: &[Node<'a>], reach: impl Fn(Node<'a>) -> Span) -> Vec<Edit>
     let mut spans: Vec<_> = items
         .iter()
         .map(|&item| match reach(item) {
-            span if has_own_lines(item) => (Span::new(text::line_start(source, span.start), text::next_line(source, span.end)), true),
+            span if has_own_lines(item) => {
+                (Span::new(text::line_start(source, span.start), text::next_line(source, span.end)), true)
+            }
             _ => (inline_reach(item, items), false),
         })
         .collect();
@@ -96,7 +100,10 @@ fn remove<'a>(items: &[Node<'a>], reach: impl Fn(Node<'a>) -> Span) -> Vec<Edit>
         }
         joins
     });
-    spans.into_iter().map(|(span, whole_lines)| Edit::delete(if whole_lines { with_spare_blank_line(source, span) } else { span })).collect()
+    spans
+        .into_iter()
+        .map(|(span, whole_lines)| Edit::delete(if whole_lines { with_spare_blank_line(source, span) } else { span }))
+        .collect()
 }
 
 /// What goes with an item or element that shares its line: one comma, and the space beside it.
@@ -125,7 +132,10 @@ fn with_spare_blank_line(source: &str, lines: Span) -> Span {
     let above = Span::new(text::line_start(source, lines.start.saturating_sub(1)).min(lines.start), lines.start);
     let below = Span::new(lines.end, text::next_line(source, lines.end));
     let (above_text, below_text) = (above.of(source), below.of(source));
-    if is_blank(below_text) && !below.is_empty() && (is_blank(above_text) || above_text.trim_end().ends_with(['{', '['])) {
+    if is_blank(below_text)
+        && !below.is_empty()
+        && (is_blank(above_text) || above_text.trim_end().ends_with(['{', '[']))
+    {
         Span::new(lines.start, below.end)
     } else if is_blank(above_text) && (below.is_empty() || below_text.trim_start().starts_with(['}', ']'])) {
         Span::new(above.start, lines.end)
@@ -177,7 +187,9 @@ pub(crate) fn add(container: Node<'_>, additions: Additions) -> Vec<Edit> {
     let lines = |items: &[String]| items.iter().map(|item| format!("\n{item}")).collect::<String>();
     let last_attribute = container.children().filter(|item| item.kind() == Kind::Attribute).last();
     let mut edits = match last_attribute.and_then(|last| own_line_end(last, last.span().end)) {
-        Some(end) => vec![Edit::insert(first_line, lines(&additions.leading)), Edit::insert(end, lines(&additions.attributes))],
+        Some(end) => {
+            vec![Edit::insert(first_line, lines(&additions.leading)), Edit::insert(end, lines(&additions.attributes))]
+        }
         None => {
             let attributes = lines(&additions.leading) + &lines(&additions.attributes);
             let below = text::next_line(source, first_line);
@@ -221,7 +233,10 @@ pub(crate) fn add_elements(container: Node<'_>, elements: &[String]) -> Vec<Edit
             Edit::insert(last_line, elements.iter().map(|element| format!("{element}{comma}\n")).collect::<String>())
         } else {
             let space = if is_object { " " } else { "" };
-            Edit::replace(Span::new(source[..span.end - 1].trim_end().len(), span.end - 1), format!("{space}{}{space}", elements.join(", ")))
+            Edit::replace(
+                Span::new(source[..span.end - 1].trim_end().len(), span.end - 1),
+                format!("{space}{}{space}", elements.join(", ")),
+            )
         };
         return vec![edit];
     };
@@ -230,9 +245,14 @@ pub(crate) fn add_elements(container: Node<'_>, elements: &[String]) -> Vec<Edit
     match own_line_end(last, end).filter(|_| starts_line(source, last.span().start) || ends_in_heredoc) {
         Some(line_end) if is_object => {
             let comma = if skip_trailer(last, end).1 { "," } else { "" };
-            vec![Edit::insert(line_end, elements.iter().map(|element| format!("\n{element}{comma}")).collect::<String>())]
+            vec![Edit::insert(
+                line_end,
+                elements.iter().map(|element| format!("\n{element}{comma}")).collect::<String>(),
+            )]
         }
-        Some(line_end) if skip_trailer(last, end).1 => vec![Edit::insert(line_end, format!("\n{},", elements.join(",\n")))],
+        Some(line_end) if skip_trailer(last, end).1 => {
+            vec![Edit::insert(line_end, format!("\n{},", elements.join(",\n")))]
+        }
         _ if ends_in_heredoc => vec![Edit::insert(end, format!("\n, {}", elements.join(", ")))],
         Some(line_end) => vec![Edit::insert(end, ","), Edit::insert(line_end, format!("\n{}", elements.join(",\n")))],
         None => vec![Edit::insert(end, format!(", {}", elements.join(", ")))],

@@ -96,7 +96,11 @@ impl<'a> Reader<'a> {
 
     fn blocks(&mut self, header: &mut Vec<&'a str>, labels: usize, value: &'a str) -> Built {
         if value.starts_with('[') {
-            return self.elements(value)?.into_iter().filter(|element| element.starts_with('{')).try_for_each(|element| self.blocks(header, labels, element));
+            return self
+                .elements(value)?
+                .into_iter()
+                .filter(|element| element.starts_with('{'))
+                .try_for_each(|element| self.blocks(header, labels, element));
         }
         if header.len() <= labels {
             for (label, inner) in self.members(value)?.into_iter().filter(|(label, _)| unquoted(label) != "//") {
@@ -143,7 +147,9 @@ impl<'a> Reader<'a> {
             Some(b'"') if self.schema.has_templates && (value.contains("${") || value.contains("%{")) => {
                 return self.out.parse_expression(&native_spelling(value, 0), span.start, false);
             }
-            Some(b'"') if bare => return self.out.parse_expression(unquoted(&native_spelling(value, 1)), span.start + 1, false),
+            Some(b'"') if bare => {
+                return self.out.parse_expression(unquoted(&native_spelling(value, 1)), span.start + 1, false);
+            }
             Some(b'"') => self.out.open(Kind::String, span)?,
             Some(b't' | b'f') => self.out.open(Kind::Bool, span)?,
             Some(b'n') => self.out.open(Kind::Null, span)?,

@@ -59,10 +59,15 @@ impl<'a> Page<'a> {
                 Some(((Token::Newline, newline), content)) => (*newline, content),
                 _ => (Span::at(text.len()), tokens),
             };
-            let gap_before = |index: usize| Some(Span::new(content.get(index.checked_sub(1)?)?.1.end, content[index].1.start));
-            let equals = content.iter().position(|(token, _)| *token == Token::Mark(b'=')).filter(|&index| net_brackets(&content[index..]) == 0);
+            let gap_before =
+                |index: usize| Some(Span::new(content.get(index.checked_sub(1)?)?.1.end, content[index].1.start));
+            let equals = content
+                .iter()
+                .position(|(token, _)| *token == Token::Mark(b'='))
+                .filter(|&index| net_brackets(&content[index..]) == 0);
             let comment = content.iter().rposition(|(token, _)| *token == Token::LineComment);
-            let heredoc = content.iter().position(|(token, span)| *token == Token::TemplateStart && span.end > span.start + 1);
+            let heredoc =
+                content.iter().position(|(token, span)| *token == Token::TemplateStart && span.end > span.start + 1);
             let counted = equals.into_iter().chain(heredoc).min().unwrap_or(content.len());
             lines.push(Line {
                 indent: Span::new(start, content.first().map_or(newline.start, |(_, span)| span.start)),
@@ -88,7 +93,8 @@ impl<'a> Page<'a> {
 
     /// The runs of neighbouring lines that all have this kind of gap, as lists of line and gap.
     fn runs(&self, cell: usize) -> Vec<Vec<(usize, Span)>> {
-        let gaps: Vec<_> = self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.gaps[cell]?))).collect();
+        let gaps: Vec<_> =
+            self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.gaps[cell]?))).collect();
         gaps.chunk_by(|above, below| above.0 + 1 == below.0).map(<[_]>::to_vec).collect()
     }
 
@@ -114,7 +120,10 @@ impl<'a> Page<'a> {
 }
 
 fn net_brackets(tokens: &[(Token, Span)]) -> isize {
-    tokens.iter().map(|(token, _)| isize::from(matches!(token, Token::Open(_))) - isize::from(*token == Token::Close)).sum()
+    tokens
+        .iter()
+        .map(|(token, _)| isize::from(matches!(token, Token::Open(_))) - isize::from(*token == Token::Close))
+        .sum()
 }
 
 /// The level of a line. However many brackets one line opens, they indent by one level.
@@ -148,7 +157,8 @@ impl<'a> Tidier<'a> {
     fn new(old: &'a Page<'a>, new: &'a Page<'a>, patch: &'a Patch) -> Self {
         let continued = |line: &Line| {
             let first = line.indent.end;
-            let is_inserted = patch.writer_of(first).is_some_and(|(edit, written)| written.start != first || edit.span.is_empty());
+            let is_inserted =
+                patch.writer_of(first).is_some_and(|(edit, written)| written.start != first || edit.span.is_empty());
             let index = old.line_at(patch.backward(first));
             (!is_inserted && old.lines.get(index)?.indent.end == patch.backward(first)).then_some(index)
         };
@@ -190,7 +200,8 @@ impl<'a> Tidier<'a> {
             // Code that an irregular stretch merely had rewritten around it is left as it was.
             let stays = || {
                 self.patch.writer_of(line.indent.end).is_some_and(|(edit, _)| {
-                    let replaced = old.lines.get(old.line_at(edit.span.start)..=old.line_at(edit.span.end)).unwrap_or_default();
+                    let replaced =
+                        old.lines.get(old.line_at(edit.span.start)..=old.line_at(edit.span.end)).unwrap_or_default();
                     !own.is_empty() && !edit.span.is_empty() && !replaced.iter().all(is_regular)
                 })
             };
@@ -198,7 +209,11 @@ impl<'a> Tidier<'a> {
                 Some(was) if was.level != line.level && is_regular(was) => unit.repeat(line.level),
                 Some(was) => was.indent.of(old.text).to_owned(),
                 None if stays() => own.to_owned(),
-                None => above.get(line.level).cloned().or_else(|| self.indent_below(index)).unwrap_or_else(|| above.last().map_or(String::new(), |outer| format!("{outer}{unit}"))),
+                None => above
+                    .get(line.level)
+                    .cloned()
+                    .or_else(|| self.indent_below(index))
+                    .unwrap_or_else(|| above.last().map_or(String::new(), |outer| format!("{outer}{unit}"))),
             };
             self.set(index, line.indent, &indent);
             if line.has_code {
@@ -224,7 +239,8 @@ impl<'a> Tidier<'a> {
                 continue;
             }
             let was = |&(index, gap): &(usize, Span)| {
-                let survivor = self.patch.writer_of(gap.end).is_none().then(|| self.old.line_at(self.patch.backward(gap.end)));
+                let survivor =
+                    self.patch.writer_of(gap.end).is_none().then(|| self.old.line_at(self.patch.backward(gap.end)));
                 *before.get(survivor.or(self.kept[index])?)?
             };
             let least = match run.iter().filter_map(was).max().unwrap_or(Alignment::Tight) {
@@ -232,7 +248,9 @@ impl<'a> Tidier<'a> {
                 Alignment::AtColumn(column) => column,
                 Alignment::Tight => 0,
             };
-            let width = |&(index, gap): &(usize, Span)| self.new.width(&self.new.lines[index], gap.start).saturating_add_signed(self.growth[index]);
+            let width = |&(index, gap): &(usize, Span)| {
+                self.new.width(&self.new.lines[index], gap.start).saturating_add_signed(self.growth[index])
+            };
             let widths: Vec<_> = run.iter().map(width).collect();
             let column = widths.iter().map(|width| width + 1).fold(least, usize::max);
             for ((index, gap), width) in run.into_iter().zip(widths) {

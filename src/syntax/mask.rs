@@ -17,8 +17,13 @@ pub(super) struct Masked {
 #[derive(Clone, Copy, PartialEq)]
 enum Within {
     /// Newlines end items. After `=`, a brace opens an object and not a block.
-    Body { in_value: bool },
-    Object { part: Part, conditionals: usize },
+    Body {
+        in_value: bool,
+    },
+    Object {
+        part: Part,
+        conditionals: usize,
+    },
     /// Newlines do not matter.
     Brackets,
 }
@@ -44,7 +49,10 @@ pub(super) fn mask(source: &str, is_body: bool, allow_holes: bool) -> Result<Mas
         if let Within::Object { part, conditionals } = &mut within {
             separate_entries(token, part, conditionals, masked).map_err(|why| SyntaxError::new(span.start, why))?;
         }
-        if matches!(token, Token::Word | Token::TemplateText) && !masked.is_ascii() && span.of(source).chars().any(text::is_stray_byte) {
+        if matches!(token, Token::Word | Token::TemplateText)
+            && !masked.is_ascii()
+            && span.of(source).chars().any(text::is_stray_byte)
+        {
             return Err(SyntaxError::new(span.start, "this text is not UTF-8; save the file as UTF-8"));
         }
         match (token, within) {
@@ -77,16 +85,24 @@ pub(super) fn mask(source: &str, is_body: bool, allow_holes: bool) -> Result<Mas
                 masked.fill(b'x');
                 masked[masked.len() - 1] = b'"';
             }
-            (Token::Word, _) if allow_holes => masked.iter_mut().filter(|byte| **byte == b'$').for_each(|byte| *byte = b'_'),
+            (Token::Word, _) if allow_holes => {
+                masked.iter_mut().filter(|byte| **byte == b'$').for_each(|byte| *byte = b'_')
+            }
             _ => {}
         }
     }
-    let text = String::from_utf8(bytes).map_err(|error| SyntaxError::new(error.utf8_error().valid_up_to(), "this text is not UTF-8"))?;
+    let text = String::from_utf8(bytes)
+        .map_err(|error| SyntaxError::new(error.utf8_error().valid_up_to(), "this text is not UTF-8"))?;
     Ok(Masked { text, comments })
 }
 
 /// Turns the `=`, `:` and newlines between an object's keys and values into commas.
-fn separate_entries(token: Token, part: &mut Part, conditionals: &mut usize, masked: &mut [u8]) -> Result<(), &'static str> {
+fn separate_entries(
+    token: Token,
+    part: &mut Part,
+    conditionals: &mut usize,
+    masked: &mut [u8],
+) -> Result<(), &'static str> {
     match (token, *part) {
         (Token::LineComment | Token::InlineComment, _) => {}
         (Token::Mark(b'?'), _) => *conditionals += 1,
@@ -96,7 +112,9 @@ fn separate_entries(token: Token, part: &mut Part, conditionals: &mut usize, mas
             *part = Part::Value;
         }
         (Token::Mark(b'=' | b':'), _) => return Err("expected a comma or a new line between the entries of an object"),
-        (Token::Newline | Token::Mark(_) | Token::Close, Part::Key) => return Err("expected `=` and a value after this key"),
+        (Token::Newline | Token::Mark(_) | Token::Close, Part::Key) => {
+            return Err("expected `=` and a value after this key");
+        }
         (Token::Close, _) => masked.fill(b']'),
         (Token::Newline, Part::Between) => masked.fill(b' '),
         (Token::Newline | Token::Mark(_), _) => {
@@ -111,6 +129,7 @@ fn separate_entries(token: Token, part: &mut Part, conditionals: &mut usize, mas
 }
 
 fn starts_with_for(tokens: &[(Token, Span)], source: &str) -> bool {
-    let mut code = tokens.iter().filter(|(token, _)| !matches!(token, Token::Newline | Token::LineComment | Token::InlineComment));
+    let mut code =
+        tokens.iter().filter(|(token, _)| !matches!(token, Token::Newline | Token::LineComment | Token::InlineComment));
     code.next().is_some_and(|(_, span)| span.of(source) == "for")
 }

@@ -54,14 +54,19 @@ pub(crate) enum Kind {
     /// Attributes.
     Object,
     /// A name and the arguments.
-    Call { expands: bool },
+    Call {
+        expands: bool,
+    },
     Parens,
     Not,
     Negate,
     Binary(Operator),
     Conditional,
     /// One or two names, the collection, the key if `keyed`, the value, and perhaps a condition.
-    For { keyed: bool, grouped: bool },
+    For {
+        keyed: bool,
+        grouped: bool,
+    },
     /// `a.b`: the base and a name.
     GetAttr,
     /// `a[b]`: the base and the key.
@@ -90,7 +95,10 @@ impl Kind {
 
     pub fn is_expression(self) -> bool {
         use Kind::{Attribute, Block, Body, File, ForDirective, IfDirective, Interpolation, Label, Name, Text};
-        !matches!(self, File | Block | Body | Attribute | Name | Label | Text | Interpolation | IfDirective | ForDirective)
+        !matches!(
+            self,
+            File | Block | Body | Attribute | Name | Label | Text | Interpolation | IfDirective | ForDirective
+        )
     }
 }
 
@@ -111,7 +119,13 @@ fn narrow(number: usize) -> u32 {
 
 impl Record {
     pub fn new(kind: Kind, span: Span, distance_to_parent: usize) -> Self {
-        Self { kind, start: narrow(span.start), end: narrow(span.end), distance_to_parent: narrow(distance_to_parent), size: 1 }
+        Self {
+            kind,
+            start: narrow(span.start),
+            end: narrow(span.end),
+            distance_to_parent: narrow(distance_to_parent),
+            size: 1,
+        }
     }
 
     pub fn moved(self, span: Span) -> Self {
@@ -252,7 +266,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn labels(self) -> impl Iterator<Item = Self> {
-        self.children().take(if self.kind() == Kind::Block { usize::MAX } else { 0 }).filter(|child| child.kind() == Kind::Label)
+        self.children()
+            .take(if self.kind() == Kind::Block { usize::MAX } else { 0 })
+            .filter(|child| child.kind() == Kind::Label)
     }
 
     /// A block's label as written, without quotes. Empty if there is none.
@@ -322,7 +338,10 @@ impl<'a> Node<'a> {
 
     /// Whether this has a value of its own: `a[*].b` has none within `a[*].b.c`.
     pub fn stands_alone(self) -> bool {
-        let is_legacy_key = self.parent().is_some_and(|parent| parent.kind() == Kind::LegacyIndex) && !self.is_first_child();
-        self.kind().is_expression() && !is_legacy_key && !self.next_step().is_some_and(|step| self.splats_over(step.kind()))
+        let is_legacy_key =
+            self.parent().is_some_and(|parent| parent.kind() == Kind::LegacyIndex) && !self.is_first_child();
+        self.kind().is_expression()
+            && !is_legacy_key
+            && !self.next_step().is_some_and(|step| self.splats_over(step.kind()))
     }
 }

@@ -71,7 +71,13 @@ pub(crate) struct Slot {
 
 impl Slot {
     /// The value of an attribute.
-    pub const VALUE: Self = Self { least: Precedence::Conditional, allows_newlines: false, ends_line: true, is_key: false, is_tight: false };
+    pub const VALUE: Self = Self {
+        least: Precedence::Conditional,
+        allows_newlines: false,
+        ends_line: true,
+        is_key: false,
+        is_tight: false,
+    };
     /// Between brackets, with more to follow on the line.
     pub const ARGUMENT: Self = Self { allows_newlines: true, ends_line: false, ..Self::VALUE };
     /// Before `.name` or `[key]`.
@@ -99,7 +105,14 @@ impl Slot {
         let allows_newlines = node.ancestors().find_map(|inner| match inner.parent()?.kind() {
             Kind::Attribute => Some(false),
             Kind::Index if inner.is_first_child() => None,
-            Kind::Index | Kind::Parens | Kind::List | Kind::Call { .. } | Kind::For { .. } | Kind::Interpolation | Kind::IfDirective | Kind::ForDirective => Some(true),
+            Kind::Index
+            | Kind::Parens
+            | Kind::List
+            | Kind::Call { .. }
+            | Kind::For { .. }
+            | Kind::Interpolation
+            | Kind::IfDirective
+            | Kind::ForDirective => Some(true),
             _ => None,
         });
         let (source, span) = (node.document().text(), node.span());
@@ -110,7 +123,8 @@ impl Slot {
             allows_newlines: allows_newlines.unwrap_or(outer.allows_newlines),
             ends_line: if after.is_empty() { outer.ends_line } else { text::line_end(source, span.end) == span.end },
             is_key: parent.kind() == Kind::Attribute && first,
-            is_tight: before.last().is_some_and(joins) || after.first().is_some_and(|next| joins(next) || *next == b'-'),
+            is_tight: before.last().is_some_and(joins)
+                || after.first().is_some_and(|next| joins(next) || *next == b'-'),
         }
     }
 }
@@ -128,10 +142,14 @@ impl Code {
     /// The text to write in `slot`.
     pub fn fit(self, slot: Slot) -> String {
         let (breaks_line, ends_in_heredoc) = line_needs(&self.text);
-        let is_enclosed = self.precedence == Precedence::Term && self.text.starts_with(['"', '(']) && self.text.ends_with(['"', ')']);
+        let is_enclosed =
+            self.precedence == Precedence::Term && self.text.starts_with(['"', '(']) && self.text.ends_with(['"', ')']);
         let newline = if ends_in_heredoc { "\n" } else { "" };
         let must_break = breaks_line || (ends_in_heredoc && !slot.ends_line);
-        if self.precedence < slot.least || ((slot.is_key || slot.is_tight) && !is_enclosed) || (must_break && !slot.allows_newlines) {
+        if self.precedence < slot.least
+            || ((slot.is_key || slot.is_tight) && !is_enclosed)
+            || (must_break && !slot.allows_newlines)
+        {
             format!("({}{newline})", self.text)
         } else if slot.ends_line {
             self.text

@@ -49,7 +49,9 @@ pub(super) fn scan(text: &str) -> Result<Vec<(Token, Span)>, SyntaxError> {
         None => Ok(scanner.tokens),
         Some(Context::Bracket { at, .. }) => Err(SyntaxError::new(*at, "this bracket is never closed")),
         Some(Context::Quoted { at }) => Err(SyntaxError::new(*at, "this string is never closed")),
-        Some(Context::Heredoc { at, delimiter }) => Err(SyntaxError::new(*at, format!("no line `{delimiter}` ends this heredoc"))),
+        Some(Context::Heredoc { at, delimiter }) => {
+            Err(SyntaxError::new(*at, format!("no line `{delimiter}` ends this heredoc")))
+        }
     }
 }
 
@@ -85,10 +87,15 @@ impl<'a> Scanner<'a> {
             [b' ' | b'\t', ..] => self.offset += rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count(),
             [b'\n', ..] => self.take(Token::Newline, 1),
             [b'\r', b'\n', ..] => self.take(Token::Newline, 2),
-            [b'\r', ..] => return Err(self.error("a carriage return alone does not end a line; save the file with LF or CRLF")),
-            [b'#', ..] | [b'/', b'/', ..] => self.take(Token::LineComment, text::line_end(self.text, self.offset) - self.offset),
+            [b'\r', ..] => {
+                return Err(self.error("a carriage return alone does not end a line; save the file with LF or CRLF"));
+            }
+            [b'#', ..] | [b'/', b'/', ..] => {
+                self.take(Token::LineComment, text::line_end(self.text, self.offset) - self.offset)
+            }
             [b'/', b'*', inside @ ..] => {
-                let end = memchr::memmem::find(inside, b"*/").ok_or_else(|| self.error("this comment is never closed"))?;
+                let end =
+                    memchr::memmem::find(inside, b"*/").ok_or_else(|| self.error("this comment is never closed"))?;
                 self.take(Token::InlineComment, end + 4);
             }
             [b'"', ..] => {
@@ -101,10 +108,14 @@ impl<'a> Scanner<'a> {
             [b'{', ..] => self.open(b'{', b'}', 1),
             [found @ (b')' | b']' | b'}'), ..] => match self.open.pop() {
                 Some(Context::Bracket { closer, .. }) if closer == *found => self.take(Token::Close, 1),
-                Some(Context::Bracket { closer, .. }) => return Err(self.error(&format!("expected `{}`", char::from(closer)))),
+                Some(Context::Bracket { closer, .. }) => {
+                    return Err(self.error(&format!("expected `{}`", char::from(closer))));
+                }
                 _ => return Err(self.error("this bracket closes nothing")),
             },
-            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>', ..] | [b':', b':', ..] => self.take(Token::Operator, 2),
+            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>', ..] | [b':', b':', ..] => {
+                self.take(Token::Operator, 2)
+            }
             [mark @ (b'=' | b',' | b'?' | b':'), ..] => self.take(Token::Mark(*mark), 1),
             [first, ..] if in_word(*first) => {
                 let length = rest.iter().take_while(|&&byte| in_word(byte) || byte == b'-').count();

@@ -41,7 +41,8 @@ pub(super) fn unescape(spelled: &str) -> Cow<'_, str> {
     let mut text = String::with_capacity(spelled.len());
     let mut rest = spelled;
     while let Some(first) = rest.chars().next() {
-        let code_point = |digits: usize| u32::from_str_radix(rest.get(2..2 + digits)?, 16).ok().and_then(char::from_u32);
+        let code_point =
+            |digits: usize| u32::from_str_radix(rest.get(2..2 + digits)?, 16).ok().and_then(char::from_u32);
         let (character, length) = match rest.as_bytes() {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => (first, 2),
             [b'\\', b'n', ..] => ('\n', 2),

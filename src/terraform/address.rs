@@ -76,7 +76,9 @@ impl Address {
         match (Category::of_prefix(first).or_else(|| Category::of_block(first)), rest) {
             (None, [name]) => Some(Self::new(Category::Resource, first, name)),
             (Some(Category::Provider), [kind]) => Some(Self::new(Category::Provider, kind, "")),
-            (Some(category), [kind, name]) if category.is_typed() || category == Category::Provider => Some(Self::new(category, kind, name)),
+            (Some(category), [kind, name]) if category.is_typed() || category == Category::Provider => {
+                Some(Self::new(category, kind, name))
+            }
             (Some(category), [name]) if !category.is_typed() => Some(Self::named(category, name)),
             _ => None,
         }
@@ -86,9 +88,12 @@ impl Address {
     pub fn of(item: Node<'_>) -> Option<Self> {
         let holder = item.ancestors().nth(2).map(Node::name);
         if item.kind() == Kind::Attribute {
-            return (holder == Some("locals") && item.ancestors().nth(3)?.kind() == Kind::File).then(|| Self::named(Category::Local, item.name()));
+            return (holder == Some("locals") && item.ancestors().nth(3)?.kind() == Kind::File)
+                .then(|| Self::named(Category::Local, item.name()));
         }
-        match Category::of_block(item.name()).filter(|_| item.kind() == Kind::Block && matches!(holder, None | Some("check")))? {
+        match Category::of_block(item.name())
+            .filter(|_| item.kind() == Kind::Block && matches!(holder, None | Some("check")))?
+        {
             Category::Local => None,
             Category::Provider => {
                 let alias = super::block::attribute(item, "alias").and_then(|alias| alias.peeled().string());
@@ -114,7 +119,8 @@ impl Address {
 
     /// How code refers to it. The same as its display, but for a provider's prefix.
     pub fn reference(&self) -> String {
-        let prefix = if matches!(self.category, Category::Resource | Category::Provider) { "" } else { self.category.prefix() };
+        let prefix =
+            if matches!(self.category, Category::Resource | Category::Provider) { "" } else { self.category.prefix() };
         [prefix, &self.kind, &self.name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
     }
 }

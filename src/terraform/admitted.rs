@@ -18,13 +18,24 @@ impl<'a> Module<'a> {
 
     /// `provider` is a source, or only its type.
     fn is_provider(source: &str, provider: &str) -> bool {
-        if provider.contains('/') { source == source::provider(provider) } else { source.rsplit('/').next() == Some(provider) }
+        if provider.contains('/') {
+            source == source::provider(provider)
+        } else {
+            source.rsplit('/').next() == Some(provider)
+        }
     }
 
     /// The local names under which this module requires, configures or uses a provider.
     pub fn local_names(self, provider: &str) -> Vec<String> {
-        let used = self.declared().filter_map(|(address, item)| if address.category == Category::Provider { Some(address) } else { self.provider_of(item) });
-        let mut names: Vec<_> = self.requirements().into_iter().map(|entry| entry.name().to_owned()).chain(used.map(|address| address.kind)).collect();
+        let used = self.declared().filter_map(|(address, item)| {
+            if address.category == Category::Provider { Some(address) } else { self.provider_of(item) }
+        });
+        let mut names: Vec<_> = self
+            .requirements()
+            .into_iter()
+            .map(|entry| entry.name().to_owned())
+            .chain(used.map(|address| address.kind))
+            .collect();
         names.sort();
         names.dedup();
         names.retain(|name| Self::is_provider(&self.provider_source(name), provider));
@@ -37,9 +48,17 @@ impl<'a> Module<'a> {
             self.blocks("terraform").filter_map(|settings| block::attribute(settings, "required_version")).collect()
         } else {
             let is_wanted = |name: &str| Self::is_provider(&self.provider_source(name), provider);
-            let entries = self.requirements().into_iter().filter(|entry| is_wanted(entry.name())).filter_map(Node::value);
-            let required = entries.filter_map(|value| if value.string().is_some() { Some(value) } else { block::attribute(value, "version") });
-            required.chain(self.blocks("provider").filter_map(|block| block::attribute(block, "version").filter(|_| is_wanted(block.label(0))))).collect()
+            let entries =
+                self.requirements().into_iter().filter(|entry| is_wanted(entry.name())).filter_map(Node::value);
+            let required = entries.filter_map(|value| {
+                if value.string().is_some() { Some(value) } else { block::attribute(value, "version") }
+            });
+            required
+                .chain(
+                    self.blocks("provider")
+                        .filter_map(|block| block::attribute(block, "version").filter(|_| is_wanted(block.label(0)))),
+                )
+                .collect()
         };
         if written.iter().any(|value| self.is_override(value.document())) {
             written.retain(|value| self.is_override(value.document()));
@@ -50,7 +69,8 @@ impl<'a> Module<'a> {
     fn own_range(self, provider: &str) -> Range {
         let range = |value: Node<'a>| Some(Constraint::parse(&value.string()?)?.range());
         // Only one of two twins is read, so either may hold.
-        let (twins, others): (Vec<_>, Vec<_>) = self.constraints(provider).into_iter().partition(|value| self.has_twin(value.document()));
+        let (twins, others): (Vec<_>, Vec<_>) =
+            self.constraints(provider).into_iter().partition(|value| self.has_twin(value.document()));
         let either = twins.into_iter().filter_map(range).reduce(Range::or).unwrap_or_else(Range::any);
         others.into_iter().filter_map(range).fold(either, |all, next| all.and(&next))
     }
@@ -58,14 +78,20 @@ impl<'a> Module<'a> {
     /// The version in this module's lock file.
     pub fn locked(self, provider: &str) -> Option<Range> {
         let lock = self.view.document(self.files(Role::Lock).next()?.1)?;
-        let entry = lock.root().children().find(|entry| Self::is_provider(&source::provider(entry.label(0)), provider))?;
+        let entry =
+            lock.root().children().find(|entry| Self::is_provider(&source::provider(entry.label(0)), provider))?;
         Range::series(&block::attribute(entry, "version")?.string()?)
     }
 
     /// What its own constraints, its callers' and their lock files admit, narrowed by the user's target.
     pub fn admitted(self, provider: &str) -> Range {
         let admitted = self.inherited(provider, &mut BTreeMap::new(), true);
-        let targets = self.view.repository().targets.iter().filter(|(name, _)| name == provider.rsplit('/').next().unwrap_or(provider));
+        let targets = self
+            .view
+            .repository()
+            .targets
+            .iter()
+            .filter(|(name, _)| name == provider.rsplit('/').next().unwrap_or(provider));
         targets.map(|(_, target)| admitted.and(target)).find(|narrowed| !narrowed.is_empty()).unwrap_or(admitted)
     }
 
@@ -83,8 +109,12 @@ impl<'a> Module<'a> {
         let mut callers: Vec<_> = self.callers().into_iter().map(|call| call.caller).collect();
         callers.dedup();
         // A caller that admits none of this module's versions is out of date, and says nothing.
-        let agreed = |outer: Range| Some(own.and(&outer)).filter(|both| !both.is_empty()).unwrap_or_else(|| own.clone());
-        let mut range = callers.into_iter().map(|caller| agreed(caller.inherited(provider, seen, uses_locks))).fold(Range::none(), Range::or);
+        let agreed =
+            |outer: Range| Some(own.and(&outer)).filter(|both| !both.is_empty()).unwrap_or_else(|| own.clone());
+        let mut range = callers
+            .into_iter()
+            .map(|caller| agreed(caller.inherited(provider, seen, uses_locks)))
+            .fold(Range::none(), Range::or);
         if self.is_applied() {
             range = range.or(agreed(self.locked(provider).filter(|_| uses_locks).unwrap_or_else(Range::any)));
         }

@@ -36,7 +36,9 @@ pub(crate) fn iterator(block: Node<'_>) -> &str {
 /// The node whose children are the items of `scope`.
 pub(crate) fn container(scope: Node<'_>) -> Option<Node<'_>> {
     match scope.kind() {
-        Kind::Block if is_dynamic(scope) => outer_body(outer_body(scope)?.children().find(|item| item.name() == "content")?),
+        Kind::Block if is_dynamic(scope) => {
+            outer_body(outer_body(scope)?.children().find(|item| item.name() == "content")?)
+        }
         Kind::Block => outer_body(scope),
         Kind::File | Kind::Body | Kind::Object => Some(scope),
         _ => None,
@@ -66,7 +68,9 @@ pub(crate) fn attribute<'a>(scope: Node<'a>, name: &str) -> Option<Node<'a>> {
 pub(crate) fn scopes(item: Node<'_>) -> Vec<Node<'_>> {
     match item.value().map(Node::peeled) {
         None => vec![item],
-        Some(list) if list.kind() == Kind::List => list.children().map(Node::peeled).filter(|element| element.kind() == Kind::Object).collect(),
+        Some(list) if list.kind() == Kind::List => {
+            list.children().map(Node::peeled).filter(|element| element.kind() == Kind::Object).collect()
+        }
         Some(value) => Some(value).filter(|value| value.kind() == Kind::Object).into_iter().collect(),
     }
 }
@@ -97,16 +101,25 @@ pub(crate) fn path_of(item: Node<'_>) -> Vec<String> {
 
 /// The attribute of a block that holds `node`, however deep in its value, with that block.
 pub(crate) fn enclosing_argument(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
-    let in_body = |node: &Node<'_>| node.kind() == Kind::Attribute && node.parent().is_some_and(|parent| parent.kind() == Kind::Body);
+    let in_body = |node: &Node<'_>| {
+        node.kind() == Kind::Attribute && node.parent().is_some_and(|parent| parent.kind() == Kind::Body)
+    };
     let argument = node.ancestors().find(in_body)?;
     Some((argument, argument.ancestors().nth(2)?))
 }
 
 /// The entries of `ignore_changes` that name `path`, something in it or something that holds it.
 /// Each comes with the nodes that spell its names.
-pub(crate) fn ignored_changes<'a>(resource: Node<'a>, path: &[String]) -> Vec<(Node<'a>, Vec<(&'a str, crate::text::Span)>)> {
-    let lists = find(resource, &["lifecycle", "ignore_changes"]).into_iter().filter_map(Node::value).filter(|list| list.kind() == Kind::List);
-    let overlaps = |names: &[(&str, _)]| !names.is_empty() && names.iter().zip(path).all(|((name, _), wanted)| name == wanted);
+pub(crate) fn ignored_changes<'a>(
+    resource: Node<'a>,
+    path: &[String],
+) -> Vec<(Node<'a>, Vec<(&'a str, crate::text::Span)>)> {
+    let lists = find(resource, &["lifecycle", "ignore_changes"])
+        .into_iter()
+        .filter_map(Node::value)
+        .filter(|list| list.kind() == Kind::List);
+    let overlaps =
+        |names: &[(&str, _)]| !names.is_empty() && names.iter().zip(path).all(|((name, _), wanted)| name == wanted);
     lists.flat_map(Node::children).map(|entry| (entry, names_in(entry))).filter(|(_, names)| overlaps(names)).collect()
 }
 

@@ -74,8 +74,28 @@ impl<'a> Route<'a> {
 
 /// Functions that fail rather than return null.
 const NEVER_NULL: [&str; 22] = [
-    "anytrue", "alltrue", "can", "coalesce", "coalescelist", "compact", "concat", "contains", "file", "flatten", "format", "join", "jsonencode", "keys", "length", "lower", "merge",
-    "replace", "split", "templatefile", "upper", "values",
+    "anytrue",
+    "alltrue",
+    "can",
+    "coalesce",
+    "coalescelist",
+    "compact",
+    "concat",
+    "contains",
+    "file",
+    "flatten",
+    "format",
+    "join",
+    "jsonencode",
+    "keys",
+    "length",
+    "lower",
+    "merge",
+    "replace",
+    "split",
+    "templatefile",
+    "upper",
+    "values",
 ];
 
 impl<'a> Module<'a> {
@@ -90,11 +110,19 @@ impl<'a> Module<'a> {
 
     fn is_never_null_within(self, expression: Node<'a>, fuel: &Cell<usize>) -> bool {
         pattern::is_never_null(expression, &|node| {
-            let Some(Reference { address, .. }) = Reference::exactly(node) else { return NEVER_NULL.contains(&node.function().unwrap_or_default()) };
+            let Some(Reference { address, .. }) = Reference::exactly(node) else {
+                return NEVER_NULL.contains(&node.function().unwrap_or_default());
+            };
             fuel.set(fuel.get().saturating_sub(1));
             match address.category {
-                Category::Local => fuel.get() > 0 && self.local(&address.name).is_some_and(|value| self.is_never_null_within(value, fuel)),
-                Category::Variable => self.declaration(&address).and_then(|variable| block::attribute(variable, "nullable")).is_some_and(|value| value.kind() == Kind::Bool && value.text() == "false"),
+                Category::Local => {
+                    fuel.get() > 0
+                        && self.local(&address.name).is_some_and(|value| self.is_never_null_within(value, fuel))
+                }
+                Category::Variable => self
+                    .declaration(&address)
+                    .and_then(|variable| block::attribute(variable, "nullable"))
+                    .is_some_and(|value| value.kind() == Kind::Bool && value.text() == "false"),
                 _ => false,
             }
         })

@@ -8,7 +8,9 @@ use crate::syntax::{Kind, Node};
 
 /// The output that a reference to a module reads, unless it takes them all.
 fn output_read(reference: Node<'_>) -> Option<&str> {
-    std::iter::successors(reference.next_step(), |step| step.next_step()).find(|step| step.kind() == Kind::GetAttr).map(Node::name)
+    std::iter::successors(reference.next_step(), |step| step.next_step())
+        .find(|step| step.kind() == Kind::GetAttr)
+        .map(Node::name)
 }
 
 /// The resources that a block depends on, at any distance.
@@ -16,7 +18,12 @@ pub(crate) fn upstream<'a>(module: Module<'a>, block: Node<'a>) -> Vec<(Module<'
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     let mut open: Vec<_> = module.parts(block).into_iter().map(|part| (module, part)).collect();
     for outer in module.ancestry().into_iter().flat_map(Module::callers) {
-        open.extend(["depends_on", "count", "for_each"].iter().filter_map(|name| outer.argument(name)).map(|value| (outer.caller, value)));
+        open.extend(
+            ["depends_on", "count", "for_each"]
+                .iter()
+                .filter_map(|name| outer.argument(name))
+                .map(|value| (outer.caller, value)),
+        );
     }
     while let Some((module, node)) = open.pop() {
         for Reference { address, node } in Reference::within(node) {
@@ -25,10 +32,15 @@ pub(crate) fn upstream<'a>(module: Module<'a>, block: Node<'a>) -> Vec<(Module<'
                 continue;
             }
             let declarations = module.declarations(&address);
-            match (address.category, module.call_named(&address.name).filter(|_| address.category == Category::Module)) {
-                (Category::Variable, _) => open.extend(module.callers().into_iter().filter_map(|call| Some((call.caller, call.argument(&address.name)?)))),
+            match (address.category, module.call_named(&address.name).filter(|_| address.category == Category::Module))
+            {
+                (Category::Variable, _) => open.extend(
+                    module.callers().into_iter().filter_map(|call| Some((call.caller, call.argument(&address.name)?))),
+                ),
                 (_, Some(call)) => {
-                    let inside = call.callee.declared().filter(|(inner, _)| output.is_none_or(|name| *inner == Address::named(Category::Output, name)));
+                    let inside = call.callee.declared().filter(|(inner, _)| {
+                        output.is_none_or(|name| *inner == Address::named(Category::Output, name))
+                    });
                     for (inner, item) in inside {
                         open.push((call.callee, item));
                         found.extend((inner.category == Category::Resource).then_some((call.callee, item)));
@@ -36,7 +48,9 @@ pub(crate) fn upstream<'a>(module: Module<'a>, block: Node<'a>) -> Vec<(Module<'
                 }
                 (Category::Provider, _) => {}
                 (category, _) => {
-                    found.extend(declarations.first().filter(|_| category == Category::Resource).map(|first| (module, *first)));
+                    found.extend(
+                        declarations.first().filter(|_| category == Category::Resource).map(|first| (module, *first)),
+                    );
                     open.extend(declarations.into_iter().map(|item| (module, item)));
                 }
             }
@@ -47,24 +61,39 @@ pub(crate) fn upstream<'a>(module: Module<'a>, block: Node<'a>) -> Vec<(Module<'
 
 /// The references by which resources take a value from `address`: directly, through locals,
 /// arguments and outputs, or through resources whose type `passes_on` accepts.
-pub(crate) fn downstream<'a>(module: Module<'a>, address: Address, passes_on: &dyn Fn(&str) -> bool) -> Vec<(Module<'a>, Node<'a>)> {
+pub(crate) fn downstream<'a>(
+    module: Module<'a>,
+    address: Address,
+    passes_on: &dyn Fn(&str) -> bool,
+) -> Vec<(Module<'a>, Node<'a>)> {
     let (mut found, mut seen, mut open) = (Vec::new(), BTreeSet::new(), vec![(module, address)]);
     while let Some((module, address)) = open.pop() {
         if !seen.insert((module.id, address.clone())) {
             continue;
         }
         let uses: Vec<_> = if address.category == Category::Output {
-            let of_call = |call: super::Call<'a>| call.caller.references(&call.address()).into_iter().map(move |node| (call.caller, node));
-            module.callers().into_iter().flat_map(of_call).filter(|(_, node)| output_read(*node).is_none_or(|name| name == address.name)).collect()
+            let of_call = |call: super::Call<'a>| {
+                call.caller.references(&call.address()).into_iter().map(move |node| (call.caller, node))
+            };
+            module
+                .callers()
+                .into_iter()
+                .flat_map(of_call)
+                .filter(|(_, node)| output_read(*node).is_none_or(|name| name == address.name))
+                .collect()
         } else {
             module.references(&address).into_iter().map(|node| (module, node)).collect()
         };
-        for (module, node) in uses.into_iter().filter(|(_, node)| Reference::exactly(*node).is_some_and(|reference| !reference.only_orders())) {
+        for (module, node) in uses
+            .into_iter()
+            .filter(|(_, node)| Reference::exactly(*node).is_some_and(|reference| !reference.only_orders()))
+        {
             let Some(user) = node.ancestors().find_map(Address::of) else { continue };
             match user.category {
                 Category::Local | Category::Output => open.push((module, user)),
                 Category::Module => {
-                    let argument = block::enclosing_argument(node).map(|(argument, _)| Address::named(Category::Variable, argument.name()));
+                    let argument = block::enclosing_argument(node)
+                        .map(|(argument, _)| Address::named(Category::Variable, argument.name()));
                     open.extend(module.call(node.top()).map(|call| call.callee).zip(argument));
                 }
                 Category::Resource if passes_on(&user.kind) => open.push((module, user)),

@@ -47,7 +47,11 @@ impl<'a> Call<'a> {
 impl<'a> Module<'a> {
     /// The call that a `module` block makes, if its source is in the repository.
     pub fn call(self, block: Node<'a>) -> Option<Call<'a>> {
-        let source = self.attribute(block, "source")?.peeled().string().filter(|source| block.name() == "module" && source::is_local(source))?;
+        let source = self
+            .attribute(block, "source")?
+            .peeled()
+            .string()
+            .filter(|source| block.name() == "module" && source::is_local(source))?;
         Some(Call { caller: self, block, callee: self.at(&source).filter(|callee| callee.is_module())? })
     }
 
@@ -56,7 +60,10 @@ impl<'a> Module<'a> {
     }
 
     pub fn calls(self) -> Vec<Call<'a>> {
-        self.blocks("module").filter(|block| !self.is_override(block.document())).filter_map(|block| self.call(block)).collect()
+        self.blocks("module")
+            .filter(|block| !self.is_override(block.document()))
+            .filter_map(|block| self.call(block))
+            .collect()
     }
 
     fn possible_callers(self) -> impl Iterator<Item = Self> {
@@ -74,7 +81,8 @@ impl<'a> Module<'a> {
 
     /// Whether it is applied by itself: it has no caller, or it keeps state of its own.
     pub fn is_applied(self) -> bool {
-        self.is_root() || self.blocks("terraform").flat_map(block::items).any(|item| matches!(item.name(), "backend" | "cloud"))
+        self.is_root()
+            || self.blocks("terraform").flat_map(block::items).any(|item| matches!(item.name(), "backend" | "cloud"))
     }
 
     /// This module and all that call it, at any depth.

@@ -24,7 +24,10 @@ pub(crate) enum Former {
 /// A provider setting in words: its value if that is known, or else where it comes from.
 fn described<'a>(route: &Route<'a>, resource: Node<'a>, name: &str) -> (String, bool) {
     match route.setting(resource, name) {
-        Some((at, value)) => at.presumed(value).interpolated().map_or_else(|| (value.peeled().text().to_owned(), false), |text| (text, true)),
+        Some((at, value)) => at
+            .presumed(value)
+            .interpolated()
+            .map_or_else(|| (value.peeled().text().to_owned(), false), |text| (text, true)),
         None => (format!("the {name} of the environment"), false),
     }
 }
@@ -36,21 +39,31 @@ impl<'a> History<'a> {
         self.now.routes()?.into_iter().find_map(|route| {
             let before = earlier.iter().find(|before| before.key() == route.key())?;
             let ((was, was_known), (is, is_known)) = (described(before, old, name), described(&route, new, name));
-            let configuration = |route: &Route<'a>, resource| Address::of(route.configuration(&route.module.provider_of(resource)?)?.1);
+            let configuration =
+                |route: &Route<'a>, resource| Address::of(route.configuration(&route.module.provider_of(resource)?)?.1);
             // The same configuration, respelled with a value that is out of sight, proves nothing.
-            (was != is && ((was_known && is_known) || configuration(before, old) != configuration(&route, new))).then_some((was, is))
+            (was != is && ((was_known && is_known) || configuration(before, old) != configuration(&route, new)))
+                .then_some((was, is))
         })
     }
 
     /// Whether `moved` or `removed` already accounts for an address.
     fn is_accounted_for(self, address: &Address, end: &str) -> bool {
-        let ends = self.now.blocks("moved").chain(self.now.blocks("removed")).chain(self.now.blocks("import")).filter_map(|record| block::attribute(record, end));
+        let ends = self
+            .now
+            .blocks("moved")
+            .chain(self.now.blocks("removed"))
+            .chain(self.now.blocks("import"))
+            .filter_map(|record| block::attribute(record, end));
         ends.flat_map(Node::chain).any(|part| part.text() == address.reference())
     }
 
     fn only_in(module: Module<'a>, other: Module<'a>, like: &Address) -> Vec<(Address, Node<'a>)> {
-        let alike = module.declared().filter(|(address, _)| address.category == like.category && address.kind == like.kind);
-        let mut only: Vec<_> = alike.filter(|(address, item)| other.declaration(address).is_none() && !module.is_override(item.document())).collect();
+        let alike =
+            module.declared().filter(|(address, _)| address.category == like.category && address.kind == like.kind);
+        let mut only: Vec<_> = alike
+            .filter(|(address, item)| other.declaration(address).is_none() && !module.is_override(item.document()))
+            .collect();
         only.sort_by(|one, other| one.0.cmp(&other.0));
         only.dedup_by(|one, other| one.0 == other.0);
         only
@@ -58,15 +71,27 @@ impl<'a> History<'a> {
 
     /// The vanished block that `new` is a rename of. Blocks that differ in `setting` are not.
     pub fn former(self, new: Node<'a>, setting: &str) -> Former {
-        let Some(address) = Address::of(new).filter(|address| self.then.declaration(address).is_none() && !self.is_accounted_for(address, "to")) else { return Former::Nothing };
+        let Some(address) = Address::of(new)
+            .filter(|address| self.then.declaration(address).is_none() && !self.is_accounted_for(address, "to"))
+        else {
+            return Former::Nothing;
+        };
         let mut gone = Self::only_in(self.then, self.now, &address);
         gone.retain(|(old, _)| !self.is_accounted_for(old, "from"));
         let mut added = Self::only_in(self.now, self.then, &address);
         added.retain(|(new, _)| !self.is_accounted_for(new, "to"));
-        let likeness = |old: Node<'a>, new: Node<'a>| if self.is_elsewhere(old, new, setting) { 0.0 } else { self.likeness(old, new) };
+        let likeness = |old: Node<'a>, new: Node<'a>| {
+            if self.is_elsewhere(old, new, setting) { 0.0 } else { self.likeness(old, new) }
+        };
         let best = gone.iter().map(|(_, old)| likeness(*old, new)).fold(0.0, f64::max);
         let closest: Vec<_> = gone.iter().filter(|(_, old)| likeness(*old, new) >= best.max(LEAST_LIKENESS)).collect();
-        let rival = |old: Node<'a>| added.iter().filter(|(other, _)| *other != address).map(|(_, other)| likeness(old, *other)).fold(0.0, f64::max);
+        let rival = |old: Node<'a>| {
+            added
+                .iter()
+                .filter(|(other, _)| *other != address)
+                .map(|(_, other)| likeness(old, *other))
+                .fold(0.0, f64::max)
+        };
         match closest[..] {
             [] => Former::Nothing,
             [(_, old)] if rival(*old) > best => Former::Nothing,
@@ -86,7 +111,9 @@ impl<'a> History<'a> {
     /// The share of items that two blocks have in common, allowing for other renames.
     fn likeness(self, old: Node<'a>, new: Node<'a>) -> f64 {
         let count = |items: &mut dyn Iterator<Item = Node<'a>>| items.fold(0.0, |count, _| count + 1.0);
-        let kept = count(&mut block::items(old).filter(|item| block::items(new).any(|other| self.outline(*item, self.then) == self.outline(other, self.now))));
+        let kept = count(&mut block::items(old).filter(|item| {
+            block::items(new).any(|other| self.outline(*item, self.then) == self.outline(other, self.now))
+        }));
         let most = f64::max(count(&mut block::items(old)), count(&mut block::items(new)));
         if most == 0.0 { 1.0 } else { kept / most }
     }
@@ -94,7 +121,10 @@ impl<'a> History<'a> {
     /// An item's words, leaving out the names of blocks that exist on one side only.
     fn outline(self, item: Node<'a>, side: Module<'a>) -> Vec<&'a str> {
         let other = if std::ptr::eq(side.view, self.now.view) { self.then } else { self.now };
-        let renamed = super::reference::Reference::within(item).filter(|reference| matches!(reference.address.category, Category::Resource | Category::Module) && other.declaration(&reference.address).is_none());
+        let renamed = super::reference::Reference::within(item).filter(|reference| {
+            matches!(reference.address.category, Category::Resource | Category::Module)
+                && other.declaration(&reference.address).is_none()
+        });
         let renamed: Vec<_> = renamed.filter_map(|reference| reference.node.name_node()).collect();
         item.descendants().filter(|node| node.child(0).is_none() && !renamed.contains(node)).map(Node::text).collect()
     }
@@ -104,19 +134,45 @@ impl<'a> History<'a> {
         let mut stranded = Vec::new();
         let mut open = vec![Route { calls: Vec::new(), module: self.then }];
         while let Some(route) = open.pop() {
-            let prefix = |route: &Route<'a>| route.calls.iter().map(|call| format!("module.{}.", call.name())).collect::<String>();
-            for (address, resource) in route.module.declared().filter(|(address, _)| address.category == Category::Resource) {
+            let prefix = |route: &Route<'a>| {
+                route.calls.iter().map(|call| format!("module.{}.", call.name())).collect::<String>()
+            };
+            for (address, resource) in
+                route.module.declared().filter(|(address, _)| address.category == Category::Resource)
+            {
                 let configured = route.module.provider_of(resource).and_then(|provider| route.configuration(&provider));
-                let Some((at, provider)) = configured.filter(|(_, provider)| !is_empty_provider(*provider) || block::attribute(*provider, "alias").is_some()) else { continue };
-                let is_gone = |route: &Route<'a>, address: &Address| self.counterpart(route).is_none_or(|module| module.declaration(address).is_none());
+                let Some((at, provider)) = configured.filter(|(_, provider)| {
+                    !is_empty_provider(*provider) || block::attribute(*provider, "alias").is_some()
+                }) else {
+                    continue;
+                };
+                let is_gone = |route: &Route<'a>, address: &Address| {
+                    self.counterpart(route).is_none_or(|module| module.declaration(address).is_none())
+                };
                 let outermost = route.calls.first().map_or(address.clone(), |call| call.address());
                 let is_own_loss = at.calls.is_empty() || self.now.declaration(&outermost).is_none();
-                if let Some(provider) = Address::of(provider).filter(|provider| is_own_loss && is_gone(&at, provider) && is_gone(&route, &address) && !self.is_accounted_for(&outermost, "from")) {
+                if let Some(provider) = Address::of(provider).filter(|provider| {
+                    is_own_loss
+                        && is_gone(&at, provider)
+                        && is_gone(&route, &address)
+                        && !self.is_accounted_for(&outermost, "from")
+                }) {
                     stranded.push((prefix(&at) + &provider.to_string(), prefix(&route) + &address.to_string()));
                 }
             }
-            let is_new = |call: &super::Call<'a>| call.callee != self.then && route.calls.iter().all(|known| known.callee != call.callee) && route.calls.len() < 8;
-            open.extend(route.module.calls().into_iter().filter(is_new).map(|call| Route { calls: [&route.calls[..], &[call]].concat(), module: call.callee }));
+            let is_new = |call: &super::Call<'a>| {
+                call.callee != self.then
+                    && route.calls.iter().all(|known| known.callee != call.callee)
+                    && route.calls.len() < 8
+            };
+            open.extend(
+                route
+                    .module
+                    .calls()
+                    .into_iter()
+                    .filter(is_new)
+                    .map(|call| Route { calls: [&route.calls[..], &[call]].concat(), module: call.callee }),
+            );
         }
         stranded
     }

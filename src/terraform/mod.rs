@@ -33,4 +33,5 @@ pub(crate) use version::{Constraint, Range, Version};
 pub(crate) use view::View;
 
 /// Names that a variable cannot have, because a module call uses them for itself.
-pub(crate) const RESERVED_VARIABLES: [&str; 8] = ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals"];
+pub(crate) const RESERVED_VARIABLES: [&str; 8] =
+    ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals"];

@@ -45,12 +45,20 @@ impl<'a> Module<'a> {
 
     /// The files of one role in this folder, with the names that they have here.
     pub fn files(self, role: Role) -> impl Iterator<Item = (&'a str, FileId)> {
-        self.folder().members.iter().map(|(name, id)| (&**name, *id)).filter(move |(name, _)| Role::of(name) == Some(role))
+        self.folder()
+            .members
+            .iter()
+            .map(|(name, id)| (&**name, *id))
+            .filter(move |(name, _)| Role::of(name) == Some(role))
     }
 
     /// The configuration in the order of merging: override files come last.
     fn parsed(self) -> impl Iterator<Item = &'a Parsed> {
-        let files = move |overrides| self.files(Role::Configuration).filter(move |(name, _)| role::is_override(name) == overrides).filter_map(move |(_, id)| self.view.parsed(id));
+        let files = move |overrides| {
+            self.files(Role::Configuration)
+                .filter(move |(name, _)| role::is_override(name) == overrides)
+                .filter_map(move |(_, id)| self.view.parsed(id))
+        };
         files(false).chain(self.view.created_in(self.path())).chain(files(true))
     }
 
@@ -60,7 +68,8 @@ impl<'a> Module<'a> {
 
     /// The name that a document has in this folder, which for a link is not its own.
     pub fn name_of(self, document: &'a Document) -> &'a str {
-        let listed = self.folder().members.iter().find(|(_, id)| self.view.repository().file(*id).path == *document.path());
+        let listed =
+            self.folder().members.iter().find(|(_, id)| self.view.repository().file(*id).path == *document.path());
         listed.map_or(paths::name(document.path()), |(name, _)| name)
     }
 
@@ -69,20 +78,27 @@ impl<'a> Module<'a> {
     }
 
     pub fn has_twin(self, document: &'a Document) -> bool {
-        role::twin(self.name_of(document)).is_some_and(|twin| self.folder().members.iter().any(|(name, _)| **name == *twin))
+        role::twin(self.name_of(document))
+            .is_some_and(|twin| self.folder().members.iter().any(|(name, _)| **name == *twin))
     }
 
     /// Whether new blocks may go in a document: both tools read it, and no other module does.
     pub fn is_home(self, document: &'a Document) -> bool {
         let repository = self.view.repository();
-        let is_own = repository.file_at(document.path()).map(|id| repository.file(id)).is_none_or(|file| file.access == Access::Writable && file.folders.len() == 1);
-        let is_for_both = self.name_of(document).ends_with(".tf") || self.files(Role::Configuration).all(|(name, _)| name.ends_with(".tofu"));
+        let is_own = repository
+            .file_at(document.path())
+            .map(|id| repository.file(id))
+            .is_none_or(|file| file.access == Access::Writable && file.folders.len() == 1);
+        let is_for_both = self.name_of(document).ends_with(".tf")
+            || self.files(Role::Configuration).all(|(name, _)| name.ends_with(".tofu"));
         is_own && is_for_both && !self.is_override(document) && !self.has_twin(document)
     }
 
     /// The top-level blocks of one name.
     pub fn blocks(self, name: &str) -> impl Iterator<Item = Node<'a>> {
-        self.documents().flat_map(|document| document.root().children()).filter(move |item| item.kind() == Kind::Block && item.name() == name)
+        self.documents()
+            .flat_map(|document| document.root().children())
+            .filter(move |item| item.kind() == Kind::Block && item.name() == name)
     }
 
     /// Everything that the module declares.
@@ -110,16 +126,27 @@ impl<'a> Module<'a> {
     }
 
     fn tests(self) -> Vec<&'a Parsed> {
-        let folders = std::iter::once(self).chain(self.view.repository().folders_below(self.path()).map(|id| self.view.module(id)));
-        let own = folders.filter(|folder| *folder == self || (paths::parent(folder.path()) == self.path() && (!folder.is_module() || paths::name(folder.path()) == "tests")));
+        let folders = std::iter::once(self)
+            .chain(self.view.repository().folders_below(self.path()).map(|id| self.view.module(id)));
+        let own = folders.filter(|folder| {
+            *folder == self
+                || (paths::parent(folder.path()) == self.path()
+                    && (!folder.is_module() || paths::name(folder.path()) == "tests"))
+        });
         own.flat_map(|folder| folder.files(Role::Test)).filter_map(|(_, id)| self.view.parsed(id)).collect()
     }
 
     /// The top-level blocks of the tests that run this module, its own and its ancestors'.
     pub fn test_blocks(self) -> Vec<Node<'a>> {
         let blocks = |owner: Self| owner.tests().into_iter().flat_map(|parsed| parsed.document.root().children());
-        let above = paths::ancestors(self.path()).skip(1).filter_map(|path| self.view.repository().folder_at(path)).map(|id| self.view.module(id));
-        let borrowed = above.flat_map(|owner| blocks(owner).filter(move |run| owner.substitute(*run).is_some_and(|source| owner.at(&source) == Some(self))));
+        let above = paths::ancestors(self.path())
+            .skip(1)
+            .filter_map(|path| self.view.repository().folder_at(path))
+            .map(|id| self.view.module(id));
+        let borrowed = above.flat_map(|owner| {
+            blocks(owner)
+                .filter(move |run| owner.substitute(*run).is_some_and(|source| owner.at(&source) == Some(self)))
+        });
         blocks(self).filter(|item| self.is_tested_by(*item)).chain(borrowed).collect()
     }
 
@@ -138,7 +165,9 @@ impl<'a> Module<'a> {
         let Some(address) = has_overrides.then(|| Address::of(scope)).flatten() else { return vec![scope] };
         let is_override = |part: Node<'a>| self.is_override(part.document());
         let mut parts = self.declarations(&address);
-        parts.retain(|part| is_override(*part) || is_override(scope) || part.document().path() == scope.document().path());
+        parts.retain(|part| {
+            is_override(*part) || is_override(scope) || part.document().path() == scope.document().path()
+        });
         parts
     }
 
@@ -161,7 +190,8 @@ impl<'a> Module<'a> {
         let definitions = self.declarations(&Address::named(Category::Local, name));
         let last = *definitions.last()?;
         // Twins that differ leave the value to the tool that is run.
-        let agree = self.is_override(last.document()) || definitions.iter().all(|other| crate::pattern::same(*other, last));
+        let agree =
+            self.is_override(last.document()) || definitions.iter().all(|other| crate::pattern::same(*other, last));
         last.value().filter(|_| agree)
     }
 
@@ -169,12 +199,17 @@ impl<'a> Module<'a> {
     pub fn provider_of(self, resource: Node<'a>) -> Option<Address> {
         match self.attribute(resource, "provider") {
             Some(value) => Address::of_provider_reference(value),
-            None => Address::of(resource).filter(|address| address.category.is_typed()).map(|address| address.default_provider()),
+            None => Address::of(resource)
+                .filter(|address| address.category.is_typed())
+                .map(|address| address.default_provider()),
         }
     }
 
     /// The entries of `required_providers`.
     pub fn requirements(self) -> Vec<Node<'a>> {
-        self.blocks("terraform").flat_map(|settings| block::named(settings, "required_providers")).flat_map(block::items).collect()
+        self.blocks("terraform")
+            .flat_map(|settings| block::named(settings, "required_providers"))
+            .flat_map(block::items)
+            .collect()
     }
 }

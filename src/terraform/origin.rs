@@ -11,7 +11,23 @@ const MAX_STEPS: usize = 16;
 
 /// Functions whose result is made of their arguments' elements.
 const PASS_THROUGH: [&str; 17] = [
-    "coalesce", "coalescelist", "compact", "concat", "distinct", "flatten", "list", "merge", "nonsensitive", "reverse", "sensitive", "setunion", "sort", "tolist", "tomap", "toset", "try",
+    "coalesce",
+    "coalescelist",
+    "compact",
+    "concat",
+    "distinct",
+    "flatten",
+    "list",
+    "merge",
+    "nonsensitive",
+    "reverse",
+    "sensitive",
+    "setunion",
+    "sort",
+    "tolist",
+    "tomap",
+    "toset",
+    "try",
 ];
 
 pub(crate) enum Origin {
@@ -40,7 +56,9 @@ pub(crate) fn trace<'a>(module: Module<'a>, expression: Node<'a>, stops_at: &dyn
     let mut tracer = Tracer { stops_at, open: vec![(module, expression, Vec::new())], origins: Vec::new() };
     let mut seen: HashSet<(FolderId, Node<'a>, Vec<Step<'a>>)> = HashSet::new();
     while let Some((module, node, steps)) = tracer.open.pop() {
-        if seen.insert((module.id, node, steps.clone())) && (steps.len() > MAX_STEPS || tracer.step(module, node.peeled(), steps).is_none()) {
+        if seen.insert((module.id, node, steps.clone()))
+            && (steps.len() > MAX_STEPS || tracer.step(module, node.peeled(), steps).is_none())
+        {
             tracer.origins.push(Origin::OutOfSight);
         }
     }
@@ -73,26 +91,44 @@ impl<'a> Tracer<'_, 'a> {
             }
             Kind::Object => {
                 let step = steps.pop()?;
-                let is_taken = |entry: &Node<'a>| matches!(step, Step::AnyElement) || [Step::Field(entry.name()), Step::Key(entry.name())].contains(&step) || entry.name().is_empty();
+                let is_taken = |entry: &Node<'a>| {
+                    matches!(step, Step::AnyElement)
+                        || [Step::Field(entry.name()), Step::Key(entry.name())].contains(&step)
+                        || entry.name().is_empty()
+                };
                 self.follow(module, node.children().filter(is_taken).filter_map(Node::value), &steps);
             }
             Kind::For { keyed, .. } => {
                 steps.pop_if(|step| keyed || !matches!(step, Step::Field(_)));
-                self.follow(module, node.children().filter(|part| part.kind() != Kind::Name).nth(if keyed { 2 } else { 1 }), &steps);
+                self.follow(
+                    module,
+                    node.children().filter(|part| part.kind() != Kind::Name).nth(if keyed { 2 } else { 1 }),
+                    &steps,
+                );
             }
             Kind::GetAttr => self.follow(module, node.base(), &with(steps, Step::Field(node.name()))),
             Kind::Index | Kind::LegacyIndex => {
-                let key = node.child(1).filter(|key| key.kind() == Kind::String).map(|key| key.inside_quotes().of(key.document().text()));
+                let key = node
+                    .child(1)
+                    .filter(|key| key.kind() == Kind::String)
+                    .map(|key| key.inside_quotes().of(key.document().text()));
                 self.follow(module, node.base(), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
             }
             Kind::Splat | Kind::LegacySplat => self.follow(module, node.base(), &steps),
             Kind::Call { .. } => match node.name() {
                 name if PASS_THROUGH.contains(&name) => self.follow(module, node.arguments(), &steps),
-                "slice" | "values" if steps.last() == Some(&Step::AnyElement) => self.follow(module, node.child(1), &steps),
-                "element" | "one" | "slice" | "values" => self.follow(module, node.child(1), &with(steps, Step::AnyElement)),
+                "slice" | "values" if steps.last() == Some(&Step::AnyElement) => {
+                    self.follow(module, node.child(1), &steps)
+                }
+                "element" | "one" | "slice" | "values" => {
+                    self.follow(module, node.child(1), &with(steps, Step::AnyElement))
+                }
                 "lookup" => {
                     self.follow(module, node.child(3), &steps);
-                    let key = node.child(2).filter(|key| key.kind() == Kind::String).map(|key| key.inside_quotes().of(key.document().text()));
+                    let key = node
+                        .child(2)
+                        .filter(|key| key.kind() == Kind::String)
+                        .map(|key| key.inside_quotes().of(key.document().text()));
                     self.follow(module, node.child(1), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
                 }
                 _ => return None,
@@ -100,8 +136,12 @@ impl<'a> Tracer<'_, 'a> {
             Kind::Variable => {
                 let collection = match reference::binder(node) {
                     Some(Binder::Element(collection)) => collection,
-                    Some(Binder::Iterator(dynamic)) if steps.pop() == Some(Step::Field("value")) => block::dynamic_setting(dynamic, "for_each")?,
-                    None if node.text() == "each" && steps.pop() == Some(Step::Field("value")) => module.attribute(node.top(), "for_each")?,
+                    Some(Binder::Iterator(dynamic)) if steps.pop() == Some(Step::Field("value")) => {
+                        block::dynamic_setting(dynamic, "for_each")?
+                    }
+                    None if node.text() == "each" && steps.pop() == Some(Step::Field("value")) => {
+                        module.attribute(node.top(), "for_each")?
+                    }
                     _ => return None,
                 };
                 self.follow(module, [collection], &with(steps, Step::AnyElement));
@@ -112,8 +152,10 @@ impl<'a> Tracer<'_, 'a> {
     }
 
     fn reference(&mut self, module: Module<'a>, address: &Address, mut steps: Vec<Step<'a>>) -> Option<()> {
-        let fields = steps.iter().rev().filter_map(|step| if let Step::Field(name) = step { Some(*name) } else { None });
-        let names: Vec<_> = address.reference().split('.').map(str::to_owned).chain(fields.map(str::to_owned)).collect();
+        let fields =
+            steps.iter().rev().filter_map(|step| if let Step::Field(name) = step { Some(*name) } else { None });
+        let names: Vec<_> =
+            address.reference().split('.').map(str::to_owned).chain(fields.map(str::to_owned)).collect();
         if (self.stops_at)(&names) {
             self.origins.push(Origin::Reference(names));
             return Some(());
@@ -137,7 +179,10 @@ impl<'a> Tracer<'_, 'a> {
                 }
                 if module.is_applied() {
                     // A private file must not decide what is written to shared ones.
-                    let shared = module.assignments(&address.name).into_iter().filter(|assignment| module.view.is_shared(assignment.document()));
+                    let shared = module
+                        .assignments(&address.name)
+                        .into_iter()
+                        .filter(|assignment| module.view.is_shared(assignment.document()));
                     self.follow(module, shared.filter_map(Node::value).chain(default), &steps);
                     return None;
                 }

@@ -76,7 +76,8 @@ fn is_free(node: Node<'_>, name: &str) -> bool {
 /// Whether a value adds nothing that could have attributes.
 fn is_void(node: Node<'_>) -> bool {
     let node = node.peeled();
-    matches!(node.kind(), Kind::Null | Kind::String) || (matches!(node.kind(), Kind::List | Kind::Object) && node.children().all(is_void))
+    matches!(node.kind(), Kind::Null | Kind::String)
+        || (matches!(node.kind(), Kind::List | Kind::Object) && node.children().all(is_void))
 }
 
 impl<'a> Holder<'a> {
@@ -92,7 +93,11 @@ impl<'a> Holder<'a> {
     /// The holder at `outer`, whose value is this one's or that of one of `rivals`.
     fn among(&self, outer: Node<'a>, mut rivals: impl Iterator<Item = Node<'a>>) -> Self {
         let first_address = |node| Reference::within(node).next().map(|reference| reference.address);
-        let is_other = |rival: Node<'a>| !rival.contains(self.node) && !is_void(rival) && (first_address(rival).is_none() || first_address(rival) != first_address(self.node));
+        let is_other = |rival: Node<'a>| {
+            !rival.contains(self.node)
+                && !is_void(rival)
+                && (first_address(rival).is_none() || first_address(rival) != first_address(self.node))
+        };
         Self { is_mixed: self.is_mixed || rivals.any(is_other), ..self.at(outer) }
     }
 
@@ -124,7 +129,10 @@ impl<'a> Flow<'a> {
     }
 
     fn uses(&mut self, holder: &Holder<'a>, address: &Address) {
-        self.spread(holder, holder.module.references(address).into_iter().chain(holder.module.test_references(address)));
+        self.spread(
+            holder,
+            holder.module.references(address).into_iter().chain(holder.module.test_references(address)),
+        );
     }
 
     /// Follows the value into what holds it. `None` if it leaves sight.
@@ -133,19 +141,26 @@ impl<'a> Flow<'a> {
         let parent = node.parent()?;
         match parent.kind() {
             kind if kind.is_step() && node.is_first_child() => return self.traverse(holder.at(node)),
-            Kind::Conditional if !node.is_first_child() => self.open.push(holder.among(parent, parent.children().skip(1))),
+            Kind::Conditional if !node.is_first_child() => {
+                self.open.push(holder.among(parent, parent.children().skip(1)))
+            }
             Kind::List => self.open.push(holder.among(parent, parent.children()).within(Step::Element)),
             Kind::Call { .. } => return self.call(&holder.at(node), parent),
             Kind::For { .. } | Kind::ForDirective if reference::collection(parent) == Some(node) => {
                 let is_element = |name: &Node<'a>| matches!(reference::binder(*name), Some(Binder::Element(collection)) if collection == node);
-                self.spread(&holder.is_collection().then(|| holder.element())?, parent.descendants().filter(is_element));
+                self.spread(
+                    &holder.is_collection().then(|| holder.element())?,
+                    parent.descendants().filter(is_element),
+                );
             }
             Kind::For { grouped, .. } => {
                 let each = holder.at(parent).within(Step::Element);
                 self.open.push(if grouped { each.within(Step::Element) } else { each });
             }
             Kind::Attribute => match parent.parent().filter(|object| object.kind() == Kind::Object) {
-                Some(object) if parent.name().is_empty() => self.open.push(holder.among(object, object.children()).within(Step::Element)),
+                Some(object) if parent.name().is_empty() => {
+                    self.open.push(holder.among(object, object.children()).within(Step::Element))
+                }
                 Some(object) => self.open.push(holder.at(object).within(Step::Field(parent.name().to_owned()))),
                 None => return self.argument(holder, parent),
             },
@@ -198,7 +213,8 @@ impl<'a> Flow<'a> {
         match call.name() {
             "length" | "can" => return Some(()),
             "keys" | "contains" if holder.is_collection() => return Some(()),
-            "try" | "coalesce" | "coalescelist" | "concat" | "merge" | "tolist" | "toset" | "tomap" | "distinct" | "reverse" | "sensitive" | "nonsensitive" => {}
+            "try" | "coalesce" | "coalescelist" | "concat" | "merge" | "tolist" | "toset" | "tomap" | "distinct"
+            | "reverse" | "sensitive" | "nonsensitive" => {}
             "values" | "slice" if holder.is_collection() => next = holder.at(call),
             "one" | "element" if is_first => next = holder.at(call).element(),
             "flatten" => {
@@ -207,7 +223,9 @@ impl<'a> Flow<'a> {
                 }
                 next = next.within(Step::Element);
             }
-            "lookup" if is_first && holder.is_collection() => next = holder.among(call, call.child(3).into_iter()).element(),
+            "lookup" if is_first && holder.is_collection() => {
+                next = holder.among(call, call.child(3).into_iter()).element()
+            }
             "lookup" if is_first => {
                 next = holder.among(call, call.child(3).into_iter());
                 if next.steps.pop() != Some(Step::Field(key_of(call)?.string()?.into_owned())) {
@@ -228,13 +246,18 @@ impl<'a> Flow<'a> {
     fn argument(&mut self, holder: &Holder<'a>, argument: Node<'a>) -> Option<()> {
         let (module, owner) = (holder.module, argument.ancestors().nth(2)?);
         match (owner.name(), argument.name()) {
-            (_, "depends_on" | "replace_triggered_by" | "expect_failures") | ("import" | "removed", "to" | "from") | ("override_resource" | "override_data" | "override_module", "target") => {}
+            (_, "depends_on" | "replace_triggered_by" | "expect_failures")
+            | ("import" | "removed", "to" | "from")
+            | ("override_resource" | "override_data" | "override_module", "target") => {}
             (_, "for_each") => {
                 let is_iterator = |name: &Node<'a>| match reference::binder(*name) {
                     Some(Binder::Iterator(dynamic)) => dynamic == owner,
                     _ => !block::is_dynamic(owner) && is_free(*name, "each"),
                 };
-                self.spread(&holder.element().within(Step::Field("value".to_owned())), owner.descendants().filter(is_iterator));
+                self.spread(
+                    &holder.element().within(Step::Field("value".to_owned())),
+                    owner.descendants().filter(is_iterator),
+                );
             }
             ("locals", name) => self.uses(holder, &Address::named(Category::Local, name)),
             ("output", "value") => {
@@ -243,15 +266,29 @@ impl<'a> Flow<'a> {
                 }
                 self.spread(holder, module.test_references(&Address::of(owner)?));
                 for call in module.callers() {
-                    let outer = Holder { module: call.caller, ..holder.clone() }.within(Step::Field(owner.label(0).to_owned()));
-                    self.uses(&if call.caller.is_repeated(call.block) { outer.within(Step::Element) } else { outer }, &call.address());
+                    let outer =
+                        Holder { module: call.caller, ..holder.clone() }.within(Step::Field(owner.label(0).to_owned()));
+                    self.uses(
+                        &if call.caller.is_repeated(call.block) { outer.within(Step::Element) } else { outer },
+                        &call.address(),
+                    );
                 }
             }
             ("module", name) => {
                 let (callee, variable) = (module.call(owner)?.callee, Address::named(Category::Variable, name));
                 // An object type lists the attribute by name, and would have to change too.
-                let is_typed = callee.declaration(&variable).and_then(|declared| block::attribute(declared, "type")).is_some_and(|kind| kind.text().contains("object"));
-                self.uses(&Holder { module: callee, is_mixed: holder.is_mixed || is_typed || callee.callers().len() > 1, ..holder.clone() }, &variable);
+                let is_typed = callee
+                    .declaration(&variable)
+                    .and_then(|declared| block::attribute(declared, "type"))
+                    .is_some_and(|kind| kind.text().contains("object"));
+                self.uses(
+                    &Holder {
+                        module: callee,
+                        is_mixed: holder.is_mixed || is_typed || callee.callers().len() > 1,
+                        ..holder.clone()
+                    },
+                    &variable,
+                );
             }
             _ => return None,
         }

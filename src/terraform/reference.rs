@@ -16,14 +16,17 @@ pub(crate) enum Binder<'a> {
 
 /// The collection of a `for` expression or directive.
 pub(crate) fn collection(each: Node<'_>) -> Option<Node<'_>> {
-    each.children().find(|child| child.kind() != Kind::Name).filter(|_| matches!(each.kind(), Kind::For { .. } | Kind::ForDirective))
+    each.children()
+        .find(|child| child.kind() != Kind::Name)
+        .filter(|_| matches!(each.kind(), Kind::For { .. } | Kind::ForDirective))
 }
 
 /// What binds `name` at the place where `node` stands.
 pub(crate) fn binder_at<'a>(node: Node<'a>, name: &str) -> Option<Binder<'a>> {
     node.ancestors().find_map(|outer| {
         if block::is_dynamic(outer) {
-            let in_collection = block::dynamic_setting(outer, "for_each").is_some_and(|collection| collection.contains(node));
+            let in_collection =
+                block::dynamic_setting(outer, "for_each").is_some_and(|collection| collection.contains(node));
             return (block::iterator(outer) == name && !in_collection).then_some(Binder::Iterator(outer));
         }
         let collection = collection(outer).filter(|collection| outer != node && !collection.contains(node))?;
@@ -50,7 +53,9 @@ pub(crate) enum Usage {
 pub(crate) fn usage(node: Node<'_>) -> Usage {
     let Some((argument, block)) = block::enclosing_argument(node) else { return Usage::Values };
     match (block.name(), argument.name()) {
-        ("resource" | "data" | "ephemeral" | "import", "provider") | ("module" | "run", "providers") | ("required_providers", _) => Usage::Providers,
+        ("resource" | "data" | "ephemeral" | "import", "provider")
+        | ("module" | "run", "providers")
+        | ("required_providers", _) => Usage::Providers,
         ("variable" | "output", "type") | ("lifecycle", "ignore_changes") | ("dynamic", "iterator") => Usage::Keywords,
         ("moved", _) | ("removed", "from") if block == block.top() => Usage::History,
         _ => Usage::Values,
@@ -87,14 +92,21 @@ impl<'a> Reference<'a> {
 
     fn bare(variable: Node<'a>) -> Option<Self> {
         let step = |node: Node<'a>| node.next_step().filter(|step| step.kind() == Kind::GetAttr);
-        let is_instance_key = || variable.ancestors().any(|node| !node.is_first_child() && node.parent().is_some_and(|parent| parent.kind() == Kind::Index));
+        let is_instance_key = || {
+            variable
+                .ancestors()
+                .any(|node| !node.is_first_child() && node.parent().is_some_and(|parent| parent.kind() == Kind::Index))
+        };
         match usage(variable) {
             Usage::Providers if !is_instance_key() => {
                 let node = step(variable).unwrap_or(variable);
                 return Some(Self { address: Address::of_provider_reference(node)?, node }).filter(|_| !is_key(node));
             }
             // A `removed` block names things inside a module by where that module is now.
-            Usage::History if variable.top().name() == "removed" && variable.ancestors().nth(2).is_some_and(|node| node.kind().is_step()) && variable.text() == "module" => {}
+            Usage::History
+                if variable.top().name() == "removed"
+                    && variable.ancestors().nth(2).is_some_and(|node| node.kind().is_step())
+                    && variable.text() == "module" => {}
             Usage::Keywords | Usage::History => return None,
             _ => {}
         }
@@ -120,7 +132,9 @@ impl<'a> Reference<'a> {
                 let is_alias = string.ancestors().nth(2).is_some_and(|entry| entry.name() == "configuration_aliases");
                 Address::of_provider_reference(string).filter(|_| is_alias)
             }
-            ("provider" | "providers", _) if usage(string) == Usage::Providers && !is_key(string) => Address::of_provider_reference(string),
+            ("provider" | "providers", _) if usage(string) == Usage::Providers && !is_key(string) => {
+                Address::of_provider_reference(string)
+            }
             _ => None,
         };
         Some(Self { address: address?, node: string })
@@ -128,7 +142,8 @@ impl<'a> Reference<'a> {
 
     /// Whether it only orders blocks, and reads no value.
     pub fn only_orders(&self) -> bool {
-        block::enclosing_argument(self.node).is_some_and(|(argument, block)| argument.name() == "depends_on" && block == block.top())
+        block::enclosing_argument(self.node)
+            .is_some_and(|(argument, block)| argument.name() == "depends_on" && block == block.top())
     }
 }
 
@@ -138,6 +153,8 @@ fn is_key(node: Node<'_>) -> bool {
 
 /// The uses of `root.member` within `node`, such as `count.index`, where `root` is not shadowed.
 pub(crate) fn uses_of<'a>(node: Node<'a>, root: &str, member: &str) -> Vec<Node<'a>> {
-    let roots = node.descendants().filter(|inner| inner.kind() == Kind::Variable && inner.text() == root && binder(*inner).is_none());
+    let roots = node
+        .descendants()
+        .filter(|inner| inner.kind() == Kind::Variable && inner.text() == root && binder(*inner).is_none());
     roots.filter_map(Node::next_step).filter(|step| step.name() == member).collect()
 }

@@ -93,7 +93,10 @@ impl Parsed {
 
     /// Everything that could declare something.
     pub fn declaring_items(&self) -> impl Iterator<Item = Node<'_>> {
-        let inner = |top| super::block::items(top).filter(move |item| matches!((top.name(), item.kind()), ("locals", _) | ("check", Kind::Block)));
+        let inner = |top| {
+            super::block::items(top)
+                .filter(move |item| matches!((top.name(), item.kind()), ("locals", _) | ("check", Kind::Block)))
+        };
         self.document.root().children().flat_map(move |top: Node<'_>| std::iter::once(top).chain(inner(top)))
     }
 
@@ -103,7 +106,8 @@ impl Parsed {
     }
 
     pub fn references(&self, address: &Address) -> impl Iterator<Item = Node<'_>> + use<'_> {
-        let build = || index(Reference::within(self.document.root()).map(|reference| (reference.address, reference.node)));
+        let build =
+            || index(Reference::within(self.document.root()).map(|reference| (reference.address, reference.node)));
         self.nodes(self.references.get_or_init(build).get(address))
     }
 
@@ -146,7 +150,8 @@ impl Repository {
     pub fn add(&mut self, listed: &Listed) -> Option<FileId> {
         let (folder_path, name) = (paths::parent(&listed.path), paths::name(&listed.path));
         let role = Role::of(name)?;
-        let recent = self.folders.last().filter(|last| last.path == folder_path).map(|_| FolderId(self.folders.len() - 1));
+        let recent =
+            self.folders.last().filter(|last| last.path == folder_path).map(|_| FolderId(self.folders.len() - 1));
         let folder = recent.or_else(|| self.folder_ids.get(folder_path).copied()).unwrap_or_else(|| {
             self.folders.push(Folder { path: folder_path.to_owned(), members: Vec::new(), is_module: false });
             *self.folder_ids.entry(folder_path.to_owned()).or_insert(FolderId(self.folders.len() - 1))
@@ -154,7 +159,15 @@ impl Repository {
         let path: Arc<str> = listed.target.as_deref().unwrap_or(&listed.path).into();
         let id = *self.file_ids.entry(path.clone()).or_insert_with(|| {
             let (parsed, leads) = (OnceLock::new(), OnceLock::new());
-            self.files.push(File { path, role, access: listed.access, folders: Vec::new(), edited: None, parsed, leads });
+            self.files.push(File {
+                path,
+                role,
+                access: listed.access,
+                folders: Vec::new(),
+                edited: None,
+                parsed,
+                leads,
+            });
             FileId(self.files.len() - 1)
         });
         self.files[id.0].folders.push(folder);
@@ -171,7 +184,8 @@ impl Repository {
         if leads.as_ref() != file.leads.get() {
             self.mentions = OnceLock::new();
         }
-        (file.edited, file.parsed, file.leads) = (text, OnceLock::new(), leads.map_or_else(OnceLock::new, OnceLock::from));
+        (file.edited, file.parsed, file.leads) =
+            (text, OnceLock::new(), leads.map_or_else(OnceLock::new, OnceLock::from));
     }
 
     /// Drops every tree if their texts weigh more than `budget` bytes. They are parsed again on demand.
@@ -201,7 +215,10 @@ impl Repository {
     /// The folder at `path`, through any links on the way.
     pub fn folder_at(&self, path: &str) -> Option<FolderId> {
         let through_link = |link: &str| Some(paths::join(self.shortcuts.get(link)?, &path[link.len()..])?);
-        self.folder_ids.get(path).or_else(|| self.folder_ids.get(&paths::ancestors(path).find_map(through_link)?)).copied()
+        self.folder_ids
+            .get(path)
+            .or_else(|| self.folder_ids.get(&paths::ancestors(path).find_map(through_link)?))
+            .copied()
     }
 
     /// The folders below `path`, in order.
@@ -215,7 +232,10 @@ impl Repository {
     pub fn read(&self, id: FileId) -> Result<Vec<u8>, Problem> {
         let file = self.file(id);
         let problem = |message: String| Problem { path: file.path.clone(), at: None, message };
-        let bytes = file.edited.as_ref().map_or_else(|| (self.load)(&file.path).map_err(problem), |text| Ok(text::encode(text).into_owned()))?;
+        let bytes = file
+            .edited
+            .as_ref()
+            .map_or_else(|| (self.load)(&file.path).map_err(problem), |text| Ok(text::encode(text).into_owned()))?;
         if bytes.iter().take(8).any(|byte| *byte == 0) {
             return Err(problem("this file is UTF-16 or binary, and Terraform reads only UTF-8".to_owned()));
         }
@@ -226,7 +246,8 @@ impl Repository {
     pub(super) fn parsed(&self, id: FileId) -> &Result<Parsed, Problem> {
         let file = self.file(id);
         let parse = || {
-            let text = file.edited.clone().map_or_else(|| self.read(id).map(|bytes| text::decode(&bytes).into()), Ok)?;
+            let text =
+                file.edited.clone().map_or_else(|| self.read(id).map(|bytes| text::decode(&bytes).into()), Ok)?;
             let document = Document::parse(file.path.clone(), text.clone(), file.role.form(&file.path));
             document.map(Parsed::new).map_err(|error| Problem::syntax(&file.path, text, error))
         };
@@ -249,7 +270,10 @@ impl Repository {
             for &caller in self.folder_ids.values() {
                 let Folder { path, members, .. } = self.folder(caller);
                 let files = members.iter().filter(|(_, id)| self.file(*id).role == Role::Configuration);
-                for callee in files.flat_map(|(_, id)| self.leads(*id)).filter_map(|lead| self.folder_at(&paths::join(path, lead)?)) {
+                for callee in files
+                    .flat_map(|(_, id)| self.leads(*id))
+                    .filter_map(|lead| self.folder_at(&paths::join(path, lead)?))
+                {
                     let callers = mentions.entry(callee).or_default();
                     if callers.last() != Some(&caller) {
                         callers.push(caller);

@@ -56,9 +56,14 @@ fn labels(parent: &str, name: &str) -> Option<usize> {
     match (parent, name) {
         ("" | "check", "resource" | "data" | "ephemeral") => Some(2),
         ("", "module" | "variable" | "output" | "provider" | "check" | "run" | "dependency") => Some(1),
-        ("", "locals" | "terraform" | "moved" | "import" | "removed" | "variables") | ("run", "variables" | "module") => Some(0),
-        ("resource" | "data" | "ephemeral" | "removed", "lifecycle") | ("terraform", "required_providers") | ("dynamic", "content") => Some(0),
-        ("resource" | "data" | "ephemeral" | "provider" | "content", "dynamic") | ("resource", "provisioner") | ("terraform", "backend") => Some(1),
+        ("", "locals" | "terraform" | "moved" | "import" | "removed" | "variables")
+        | ("run", "variables" | "module") => Some(0),
+        ("resource" | "data" | "ephemeral" | "removed", "lifecycle")
+        | ("terraform", "required_providers")
+        | ("dynamic", "content") => Some(0),
+        ("resource" | "data" | "ephemeral" | "provider" | "content", "dynamic")
+        | ("resource", "provisioner")
+        | ("terraform", "backend") => Some(1),
         _ => None,
     }
 }

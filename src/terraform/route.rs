@@ -23,7 +23,8 @@ impl<'a> Module<'a> {
         let (mut done, mut open) = (Vec::new(), vec![Route { calls: Vec::new(), module: self }]);
         for _ in 0..MAX_ROUTES {
             let Some(route) = open.pop() else { return Some(done) };
-            let is_new = |call: &Call<'a>| call.caller != self && route.calls.iter().all(|known| known.caller != call.caller);
+            let is_new =
+                |call: &Call<'a>| call.caller != self && route.calls.iter().all(|known| known.caller != call.caller);
             let longer = route.root().callers().into_iter().rev().filter(is_new);
             open.extend(longer.map(|call| Route { calls: [&[call], &route.calls[..]].concat(), module: self }));
             if route.root().is_applied() {
@@ -58,7 +59,10 @@ impl<'a> Route<'a> {
     /// The block that configures a provider for this module, with the route to the block's module.
     pub fn configuration(&self, provider: &Address) -> Option<(Self, Node<'a>)> {
         let own = self.module.declaration(provider).map(|block| (self.clone(), block));
-        let Some((call, above)) = self.up().filter(|_| own.as_ref().is_none_or(|(_, block)| is_empty_provider(*block))) else { return own };
+        let Some((call, above)) = self.up().filter(|_| own.as_ref().is_none_or(|(_, block)| is_empty_provider(*block)))
+        else {
+            return own;
+        };
         match call.passed(provider) {
             Some(outer) => above.configuration(&outer),
             None if provider.name.is_empty() => above.configuration(provider).or(own),
@@ -83,8 +87,16 @@ impl<'a> Route<'a> {
 
     fn restate_within(&self, node: Node<'a>, fuel: &mut usize) -> Result<Code, String> {
         let Some((call, above)) = self.up() else { return Ok(Code::of(node)) };
-        let is_own_state = |name: &Node<'a>| name.kind() == Kind::Variable && reference::binder(*name).is_none() && matches!(name.text(), "path" | "self");
-        if let Some(name) = node.descendants().filter(is_own_state).find(|name| name.next_step().is_none_or(|step| !matches!(step.name(), "root" | "cwd"))) {
+        let is_own_state = |name: &Node<'a>| {
+            name.kind() == Kind::Variable
+                && reference::binder(*name).is_none()
+                && matches!(name.text(), "path" | "self")
+        };
+        if let Some(name) = node
+            .descendants()
+            .filter(is_own_state)
+            .find(|name| name.next_step().is_none_or(|step| !matches!(step.name(), "root" | "cwd")))
+        {
             return Err(name.next_step().unwrap_or(name).text().to_owned());
         }
         let mut edits = Vec::new();
@@ -93,7 +105,9 @@ impl<'a> Route<'a> {
             let code = match address.category {
                 Category::Local => self.module.local(&address.name).map(|value| self.restate_within(value, fuel)),
                 Category::Variable => self.argument(&address).map(|given| match given {
-                    Given::Argument(value) if uses_instance(value) => Err(format!("the instance key of {}", call.shown())),
+                    Given::Argument(value) if uses_instance(value) => {
+                        Err(format!("the instance key of {}", call.shown()))
+                    }
                     Given::Argument(value) => above.restate_within(value, fuel),
                     Given::Default(value) => Ok(Code::of(value)),
                 }),
@@ -105,8 +119,14 @@ impl<'a> Route<'a> {
             }
             edits.push(substitution(used, code));
         }
-        let shifted = edits.into_iter().map(|edit| Edit { span: Span::new(edit.span.start - node.span().start, edit.span.end - node.span().start), ..edit });
-        Ok(Code { text: Patch::new(shifted.collect()).unwrap_or_default().apply(node.text()), precedence: Precedence::of(node) })
+        let shifted = edits.into_iter().map(|edit| Edit {
+            span: Span::new(edit.span.start - node.span().start, edit.span.end - node.span().start),
+            ..edit
+        });
+        Ok(Code {
+            text: Patch::new(shifted.collect()).unwrap_or_default().apply(node.text()),
+            precedence: Precedence::of(node),
+        })
     }
 
     /// What the last call gives a variable.
@@ -123,14 +143,22 @@ pub(super) enum Given<'a> {
 }
 
 fn uses_instance(value: Node<'_>) -> bool {
-    value.descendants().any(|name| name.kind() == Kind::Variable && matches!(name.text(), "each" | "count") && reference::binder(name).is_none())
+    value.descendants().any(|name| {
+        name.kind() == Kind::Variable && matches!(name.text(), "each" | "count") && reference::binder(name).is_none()
+    })
 }
 
 /// A plain string goes into a quoted template as text.
 fn substitution(used: Node<'_>, code: Code) -> Edit {
-    let interpolation = used.parent().filter(|parent| parent.kind() == Kind::Interpolation && !parent.text().contains('~'));
-    let in_quotes = interpolation.filter(|part| part.parent().is_some_and(|template| template.kind() == Kind::Template));
-    let plain = code.text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|inside| !inside.contains(['"', '$', '%', '{']));
+    let interpolation =
+        used.parent().filter(|parent| parent.kind() == Kind::Interpolation && !parent.text().contains('~'));
+    let in_quotes =
+        interpolation.filter(|part| part.parent().is_some_and(|template| template.kind() == Kind::Template));
+    let plain = code
+        .text
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .filter(|inside| !inside.contains(['"', '$', '%', '{']));
     match in_quotes.zip(plain) {
         Some((part, text)) => Edit::replace(part.span(), text),
         None => Edit::replace(used.span(), code.fit(Slot::of(used))),

@@ -20,18 +20,31 @@ impl Location {
         let (address, query) = source.split_once('?').unwrap_or((source, ""));
         let address = address.split_once("::").map_or(address, |(_, rest)| rest);
         let address = address.split_once("://").map_or(address, |(_, rest)| rest).trim_start_matches('/');
-        let (repository, subdirectory) = address.split_once("//").unwrap_or((address, query.split_once("//").map_or("", |(_, rest)| rest)));
+        let (repository, subdirectory) =
+            address.split_once("//").unwrap_or((address, query.split_once("//").map_or("", |(_, rest)| rest)));
         let (host, path) = repository.split_once('/').unwrap_or((repository, ""));
         let host = host.rsplit_once('@').map_or(host, |(_, rest)| rest);
         let (host, first) = host.split_once(':').unwrap_or((host, ""));
         let is_port = first.bytes().all(|byte| byte.is_ascii_digit());
-        let mut parts: Vec<_> = [host, if is_port { "" } else { first }].into_iter().chain(path.split('/')).filter(|part| !part.is_empty()).collect();
+        let mut parts: Vec<_> = [host, if is_port { "" } else { first }]
+            .into_iter()
+            .chain(path.split('/'))
+            .filter(|part| !part.is_empty())
+            .collect();
         // These hosts need no `//` before a subdirectory.
-        let inner = if matches!(host, "github.com" | "bitbucket.org") { parts.split_off(parts.len().min(3)) } else { Vec::new() };
+        let inner = if matches!(host, "github.com" | "bitbucket.org") {
+            parts.split_off(parts.len().min(3))
+        } else {
+            Vec::new()
+        };
         let package = parts.join("/").to_lowercase();
         let package = DEFAULT_REGISTRIES.iter().find_map(|registry| package.strip_prefix(registry)).unwrap_or(&package);
-        let subdirectory: Vec<_> = inner.into_iter().chain(subdirectory.split('/')).filter(|part| !matches!(*part, "" | ".")).collect();
-        Self { package: package.strip_suffix(".git").unwrap_or(package).to_owned(), subdirectory: subdirectory.join("/") }
+        let subdirectory: Vec<_> =
+            inner.into_iter().chain(subdirectory.split('/')).filter(|part| !matches!(*part, "" | ".")).collect();
+        Self {
+            package: package.strip_suffix(".git").unwrap_or(package).to_owned(),
+            subdirectory: subdirectory.join("/"),
+        }
     }
 }
 

@@ -14,24 +14,33 @@ pub(crate) struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     pub fn in_folder(folder: Module<'a>) -> Option<Self> {
-        let (_, id) = folder.files(Role::Terragrunt).find(|(name, _)| name.strip_suffix(".json").unwrap_or(name) == UNIT_FILE)?;
+        let (_, id) =
+            folder.files(Role::Terragrunt).find(|(name, _)| name.strip_suffix(".json").unwrap_or(name) == UNIT_FILE)?;
         Some(Self { folder, document: folder.view.document(id)? })
     }
 
     pub fn all(any: Module<'a>) -> impl Iterator<Item = Self> {
         let repository = any.view.repository();
-        repository.folder_at("").into_iter().chain(repository.folders_below("")).filter_map(move |id| Self::in_folder(any.view.module(id)))
+        repository
+            .folder_at("")
+            .into_iter()
+            .chain(repository.folders_below(""))
+            .filter_map(move |id| Self::in_folder(any.view.module(id)))
     }
 
     /// Its own file, then those that it includes.
     pub fn documents(self) -> Vec<&'a Document> {
-        let included = block::named(self.document.root(), "include").filter_map(|include| included(self.folder, include));
+        let included =
+            block::named(self.document.root(), "include").filter_map(|include| included(self.folder, include));
         std::iter::once(self.document).chain(included).collect()
     }
 
     /// The module that it runs, if that is in the repository.
     pub fn module(self) -> Option<Module<'a>> {
-        let source = self.documents().into_iter().find_map(|document| block::find(document.root(), &["terraform", "source"]).first()?.value());
+        let source = self
+            .documents()
+            .into_iter()
+            .find_map(|document| block::find(document.root(), &["terraform", "source"]).first()?.value());
         match source {
             None => Some(self.folder).filter(|own| own.is_module()),
             Some(source) if source.string().is_some_and(|text| text != "." && !source::is_local(&text)) => None,
@@ -41,8 +50,18 @@ impl<'a> Unit<'a> {
 
     /// The `dependency` blocks in other units that read this one's outputs.
     pub fn dependents(self) -> Vec<(Self, Node<'a>)> {
-        let blocks = Self::all(self.folder).flat_map(|unit| unit.documents().into_iter().flat_map(|document| block::named(document.root(), "dependency")).map(move |block| (unit, block)));
-        blocks.filter(|(unit, block)| block::attribute(*block, "config_path").and_then(|path| folder_named(unit.folder, path)) == Some(self.folder)).collect()
+        let blocks = Self::all(self.folder).flat_map(|unit| {
+            unit.documents()
+                .into_iter()
+                .flat_map(|document| block::named(document.root(), "dependency"))
+                .map(move |block| (unit, block))
+        });
+        blocks
+            .filter(|(unit, block)| {
+                block::attribute(*block, "config_path").and_then(|path| folder_named(unit.folder, path))
+                    == Some(self.folder)
+            })
+            .collect()
     }
 }
 
@@ -58,9 +77,15 @@ impl<'a> Module<'a> {
 fn candidates(folder: Module<'_>, path: Node<'_>) -> Vec<String> {
     let path = path.peeled();
     let (skipped, tail) = match (path.kind(), path.function()) {
-        (Kind::String, _) => return path.string().and_then(|text| paths::join(folder.path(), &text)).into_iter().collect(),
-        (_, Some("find_in_parent_folders")) => (1, path.arguments().next().map_or(Some(UNIT_FILE.into()), Node::string)),
-        (Kind::Template, _) if path.text().starts_with("\"${get_repo_root()}") => (usize::MAX, path.children().last().and_then(Node::string)),
+        (Kind::String, _) => {
+            return path.string().and_then(|text| paths::join(folder.path(), &text)).into_iter().collect();
+        }
+        (_, Some("find_in_parent_folders")) => {
+            (1, path.arguments().next().map_or(Some(UNIT_FILE.into()), Node::string))
+        }
+        (Kind::Template, _) if path.text().starts_with("\"${get_repo_root()}") => {
+            (usize::MAX, path.children().last().and_then(Node::string))
+        }
         (Kind::Template, _) if path.text().starts_with("\"${") => (0, path.children().last().and_then(Node::string)),
         _ => (0, None),
     };
@@ -69,11 +94,18 @@ fn candidates(folder: Module<'_>, path: Node<'_>) -> Vec<String> {
 }
 
 fn folder_named<'a>(folder: Module<'a>, path: Node<'a>) -> Option<Module<'a>> {
-    candidates(folder, path).iter().find_map(|path| folder.view.repository().folder_at(path)).map(|id| folder.view.module(id))
+    candidates(folder, path)
+        .iter()
+        .find_map(|path| folder.view.repository().folder_at(path))
+        .map(|id| folder.view.module(id))
 }
 
 fn included<'a>(folder: Module<'a>, include: Node<'a>) -> Option<&'a Document> {
-    folder.view.document(candidates(folder, block::attribute(include, "path")?).iter().find_map(|path| folder.view.repository().file_at(path))?)
+    folder.view.document(
+        candidates(folder, block::attribute(include, "path")?)
+            .iter()
+            .find_map(|path| folder.view.repository().file_at(path))?,
+    )
 }
 
 /// The expression that `local.NAME` or `include.FILE.locals.NAME` stands for in a Terragrunt file.
@@ -81,7 +113,13 @@ pub(crate) fn local<'a>(folder: Module<'a>, reference: Node<'a>) -> Option<Node<
     let names: Vec<_> = reference.text().split('.').collect();
     let (document, name) = match names[..] {
         ["local", name] => (reference.document(), name),
-        ["include", label, "locals", name] => (included(folder, block::named(reference.document().root(), "include").find(|include| include.label(0) == label)?)?, name),
+        ["include", label, "locals", name] => (
+            included(
+                folder,
+                block::named(reference.document().root(), "include").find(|include| include.label(0) == label)?,
+            )?,
+            name,
+        ),
         _ => return None,
     };
     block::find(document.root(), &["locals", name]).first()?.value()

@@ -5,21 +5,38 @@ use crate::syntax::{Document, Node};
 
 /// How far below its module a tfvars file may be, as in `envs/prod/terraform.tfvars`.
 const MAX_DEPTH: usize = 2;
-const USUAL_FOLDERS: [&str; 9] = ["env", "envs", "environment", "environments", "vars", "tfvars", "variables", "workspaces", "stages"];
+const USUAL_FOLDERS: [&str; 9] =
+    ["env", "envs", "environment", "environments", "vars", "tfvars", "variables", "workspaces", "stages"];
 /// A file for `init -backend-config` is often named as if it held variables.
-const BACKEND_KEYS: [&str; 8] = ["bucket", "key", "prefix", "dynamodb_table", "storage_account_name", "container_name", "workspace_key_prefix", "conn_str"];
+const BACKEND_KEYS: [&str; 8] = [
+    "bucket",
+    "key",
+    "prefix",
+    "dynamodb_table",
+    "storage_account_name",
+    "container_name",
+    "workspace_key_prefix",
+    "conn_str",
+];
 
 impl<'a> Module<'a> {
     /// The module that the tfvars files in this folder may be for.
     pub fn nearest_module(self) -> Option<Self> {
-        let folders = paths::ancestors(self.path()).take(MAX_DEPTH + 1).filter_map(|path| self.view.repository().folder_at(path));
-        folders.map(|id| self.view.module(id)).find(|folder| folder.is_module() || folder.files(Role::Terragrunt).any(|(name, _)| name == "terragrunt.hcl")).filter(|found| found.is_module())
+        let folders =
+            paths::ancestors(self.path()).take(MAX_DEPTH + 1).filter_map(|path| self.view.repository().folder_at(path));
+        folders
+            .map(|id| self.view.module(id))
+            .find(|folder| {
+                folder.is_module() || folder.files(Role::Terragrunt).any(|(name, _)| name == "terragrunt.hcl")
+            })
+            .filter(|found| found.is_module())
     }
 
     /// The tfvars files beside or below this module, whether or not they plainly belong to it.
     pub fn nearby_tfvars(self) -> Vec<(Self, &'a str, FileId)> {
         let below = self.view.repository().folders_below(self.path()).map(|id| self.view.module(id));
-        let folders = std::iter::once(self).chain(below.filter(|folder| !folder.is_module() && folder.nearest_module() == Some(self)));
+        let folders = std::iter::once(self)
+            .chain(below.filter(|folder| !folder.is_module() && folder.nearest_module() == Some(self)));
         folders.flat_map(|folder| folder.files(Role::Variables).map(move |(name, id)| (folder, name, id))).collect()
     }
 
@@ -33,17 +50,27 @@ impl<'a> Module<'a> {
         let is_declared = |key: &str| self.declaration(&Address::named(Category::Variable, key)).is_some();
         let declared = keys.iter().filter(|key| is_declared(key)).count();
         let below = folder.path()[self.path().len()..].trim_start_matches('/');
-        if below.contains("backend") || name.contains("backend") || (declared <= 1 && keys.iter().any(|key| BACKEND_KEYS.contains(key) && !is_declared(key))) {
+        if below.contains("backend")
+            || name.contains("backend")
+            || (declared <= 1 && keys.iter().any(|key| BACKEND_KEYS.contains(key) && !is_declared(key)))
+        {
             return false;
         }
         let is_usual = below.is_empty() || below.split('/').next().is_some_and(|first| USUAL_FOLDERS.contains(&first));
         // Modules below may share a file that lies beside their parent.
-        let has_rivals = || self.view.repository().folders_below(self.path()).map(|id| self.view.module(id)).any(|other| other.is_module() && other.is_root());
+        let has_rivals = || {
+            self.view
+                .repository()
+                .folders_below(self.path())
+                .map(|id| self.view.module(id))
+                .any(|other| other.is_module() && other.is_root())
+        };
         (declared > 0 && declared * 2 >= keys.len()) || (is_usual && !has_rivals())
     }
 
     pub fn tfvars(self) -> Vec<&'a Document> {
-        let owned = |(folder, name, id)| self.view.document(id).filter(|document| self.owns_tfvars(folder, name, document));
+        let owned =
+            |(folder, name, id)| self.view.document(id).filter(|document| self.owns_tfvars(folder, name, document));
         self.nearby_tfvars().into_iter().filter_map(owned).collect()
     }
 

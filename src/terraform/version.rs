@@ -23,7 +23,8 @@ impl Version {
             *numbers.get_mut(precision)? = part.parse().ok().filter(|number| *number < u32::MAX)?;
             precision += 1;
         }
-        (core == text || precision == 3).then_some((Self { numbers, is_release: !text[core.len()..].starts_with('-') }, precision))
+        (core == text || precision == 3)
+            .then_some((Self { numbers, is_release: !text[core.len()..].starts_with('-') }, precision))
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -76,7 +77,8 @@ impl Range {
     }
 
     pub fn and(&self, other: &Self) -> Self {
-        let overlaps = self.0.iter().flat_map(|one| other.0.iter().map(|other| (one.0.max(other.0), one.1.min(other.1))));
+        let overlaps =
+            self.0.iter().flat_map(|one| other.0.iter().map(|other| (one.0.max(other.0), one.1.min(other.1))));
         Self(overlaps.filter(|(first, beyond)| first < beyond).collect())
     }
 
@@ -96,7 +98,13 @@ impl Range {
     /// True if all of these versions are among `wanted`, false if none is, and otherwise unknown.
     pub fn satisfies(&self, wanted: &Self) -> Option<bool> {
         let both = self.and(wanted);
-        if self.is_empty() { None } else if both.is_empty() { Some(false) } else { (both.0 == self.0).then_some(true) }
+        if self.is_empty() {
+            None
+        } else if both.is_empty() {
+            Some(false)
+        } else {
+            (both.0 == self.0).then_some(true)
+        }
     }
 }
 
@@ -136,7 +144,16 @@ impl Clause {
         use Comparison::{Above, AtLeast, AtMost, Below, Compatible, Exactly, Not};
         let start = start + text.len() - text.trim_start().len();
         let text = text.trim();
-        let operators = [("~>", Compatible), (">=", AtLeast), ("<=", AtMost), ("!=", Not), (">", Above), ("<", Below), ("=", Exactly), ("", Exactly)];
+        let operators = [
+            ("~>", Compatible),
+            (">=", AtLeast),
+            ("<=", AtMost),
+            ("!=", Not),
+            (">", Above),
+            ("<", Below),
+            ("=", Exactly),
+            ("", Exactly),
+        ];
         let (operator, comparison) = operators.into_iter().find(|(operator, _)| text.starts_with(operator))?;
         let number = text[operator.len()..].trim_start();
         let (version, precision) = Version::with_precision(number)?;
@@ -145,7 +162,8 @@ impl Clause {
     }
 
     fn range(&self) -> Range {
-        let (at, after) = (self.version, if self.version.is_release { self.version.next(3) } else { self.version.truncated(3) });
+        let (at, after) =
+            (self.version, if self.version.is_release { self.version.next(3) } else { self.version.truncated(3) });
         Range(match self.comparison {
             Comparison::Exactly => vec![(at, after)],
             Comparison::Not => vec![(Version::ZERO, at), (after, Version::BEYOND)],
@@ -185,7 +203,11 @@ impl<'t> Constraint<'t> {
         let (mut edits, mut lifts_cap) = (Vec::new(), false);
         for clause in &self.clauses {
             let floor = target.truncated(clause.precision);
-            let exact = if floor == target { floor.written(clause.precision) } else { to.trim_start_matches(['v', 'V']).to_owned() };
+            let exact = if floor == target {
+                floor.written(clause.precision)
+            } else {
+                to.trim_start_matches(['v', 'V']).to_owned()
+            };
             let number = match clause.comparison {
                 Comparison::Not if clause.version == target => return None,
                 Comparison::Exactly | Comparison::AtMost if clause.version < target => exact,

@@ -36,7 +36,13 @@ pub(crate) struct Mark(BTreeMap<Arc<str>, usize>);
 
 impl<'r> View<'r> {
     pub fn new(repository: &'r Repository) -> Self {
-        Self { repository, drafts: FrozenVec::new(), latest: RefCell::default(), fragments: FrozenVec::new(), problems: RefCell::default() }
+        Self {
+            repository,
+            drafts: FrozenVec::new(),
+            latest: RefCell::default(),
+            fragments: FrozenVec::new(),
+            problems: RefCell::default(),
+        }
     }
 
     pub fn repository(&self) -> &'r Repository {
@@ -69,7 +75,10 @@ impl<'r> View<'r> {
     /// The files that this fix has created in a folder.
     pub(super) fn created_in(&self, folder: &str) -> Vec<&Parsed> {
         let latest = self.latest.borrow();
-        let created = latest.0.iter().filter(|(path, _)| paths::parent(path) == folder && self.repository.file_at(path).is_none());
+        let created = latest
+            .0
+            .iter()
+            .filter(|(path, _)| paths::parent(path) == folder && self.repository.file_at(path).is_none());
         created.filter_map(|(_, draft)| self.usable(self.result(*draft)?)).collect()
     }
 
@@ -81,12 +90,19 @@ impl<'r> View<'r> {
         let draft = self.drafts.get(index)?;
         let parse = || {
             let before = draft.previous.and_then(|previous| self.result(previous));
-            let document = match before.or_else(|| Some(self.repository.parsed(self.repository.file_at(&draft.path)?))) {
+            let document = match before.or_else(|| Some(self.repository.parsed(self.repository.file_at(&draft.path)?)))
+            {
                 Some(before) => before.as_ref().map_err(Problem::clone)?.document.patched(&draft.patch),
                 None => Document::parse(draft.path.clone(), draft.patch.apply("").into(), Form::Items),
             };
-            let message = |error: crate::syntax::SyntaxError| format!("a fix would not parse ({}), and was left out", error.message);
-            document.map(Parsed::new).map_err(|error| Problem { path: draft.path.clone(), at: None, message: message(error) })
+            let message = |error: crate::syntax::SyntaxError| {
+                format!("a fix would not parse ({}), and was left out", error.message)
+            };
+            document.map(Parsed::new).map_err(|error| Problem {
+                path: draft.path.clone(),
+                at: None,
+                message: message(error),
+            })
         };
         Some(draft.result.get_or_init(parse))
     }
@@ -139,14 +155,18 @@ impl<'r> View<'r> {
         }
         let start = drafts.iter().rev().try_fold(node.span().start, |offset, draft| draft.patch.follow(offset))?;
         let end = drafts.iter().rev().fold(node.span().end, |offset, draft| draft.patch.forward(offset));
-        let alike = |found: &Node<'a>| found.kind() == node.kind() || (found.kind().is_expression() && node.kind().is_expression());
+        let alike = |found: &Node<'a>| {
+            found.kind() == node.kind() || (found.kind().is_expression() && node.kind().is_expression())
+        };
         document.nodes_at(start).filter(alike).min_by_key(|found| found.span().end.abs_diff(end))
     }
 
     /// Where `node` was before this fix's edits.
     pub fn original_offset(&self, node: Node<'_>) -> usize {
         let later = self.since(node.document()).count();
-        self.history(node.document().path()).skip(later).fold(node.span().start, |offset, draft| draft.patch.backward(offset))
+        self.history(node.document().path())
+            .skip(later)
+            .fold(node.span().start, |offset, draft| draft.patch.backward(offset))
     }
 
     /// The repository's own text of a file, unless this fix creates it.
@@ -156,7 +176,8 @@ impl<'r> View<'r> {
 
     /// All that this fix changes, as one patch for each file.
     pub fn patches(&self) -> Vec<(Arc<str>, Patch)> {
-        let whole = |path: &Arc<str>| self.history(path).fold(Patch::default(), |later, draft| draft.patch.then(&later));
+        let whole =
+            |path: &Arc<str>| self.history(path).fold(Patch::default(), |later, draft| draft.patch.then(&later));
         self.mark().0.keys().map(|path| (path.clone(), whole(path))).collect()
     }
 

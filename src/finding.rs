@@ -1,0 +1,141 @@
+//! What a run has to say: fixes, findings, notes and errors. Knows nothing of how they are shown.
+
+use std::sync::Arc;
+
+use crate::syntax;
+use crate::text::{Patch, Position};
+
+/// A place in a file, with what a report shows of it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Location {
+    /// From the repository's top.
+    pub path: Arc<str>,
+    pub position: Position,
+    /// The source line. For a file of variable values it ends after the key.
+    pub excerpt: String,
+    /// How many characters of the excerpt the site takes up.
+    pub width: usize,
+}
+
+/// One file's part in a fix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct FileEdit {
+    pub path: Arc<str>,
+    /// The text that the patch is for, which earlier fixes may have changed. `None` for a new file.
+    pub base: Option<Arc<str>>,
+    /// Not yet indented or aligned, since that depends on the other fixes to the file.
+    pub patch: Patch,
+}
+
+impl FileEdit {
+    pub fn base_text(&self) -> &str {
+        self.base.as_deref().unwrap_or_default()
+    }
+
+    /// The patch as it is written when no other fix touches the file.
+    pub fn laid_out(&self) -> Result<Patch, syntax::SyntaxError> {
+        if self.path.ends_with(".json") { Ok(self.patch.clone()) } else { syntax::tidy(self.base_text(), &self.patch) }
+    }
+}
+
+/// A resource that a fix means the next plan to create, change or destroy.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Announcement {
+    /// The folder of its module.
+    pub module: String,
+    /// `TYPE.NAME`, within that module.
+    pub address: String,
+}
+
+/// Edits to any number of files, made whole or not at all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Fix {
+    pub edits: Vec<FileEdit>,
+    /// What must hold and is not proved. A fix without doubts is safe.
+    pub doubts: Vec<String>,
+    pub announced: Vec<Announcement>,
+}
+
+/// What became of a site.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// The fix is among the run's changes.
+    Fixed(Fix),
+    /// The fix is unsafe, and `--unsafe` was not given.
+    Held(Fix),
+    /// The user said no to the fix.
+    Declined(Fix),
+    /// There is no fix, for this reason. A rule that only reports gives none.
+    Unfixed(Option<String>),
+    /// Advice, which leaves nothing to do.
+    Note,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Finding {
+    pub codemod: Arc<str>,
+    pub location: Location,
+    pub message: String,
+    pub verdict: Verdict,
+    pub notes: Vec<String>,
+}
+
+impl Finding {
+    pub fn fix(&self) -> Option<&Fix> {
+        match &self.verdict {
+            Verdict::Fixed(fix) | Verdict::Held(fix) | Verdict::Declined(fix) => Some(fix),
+            Verdict::Unfixed(_) | Verdict::Note => None,
+        }
+    }
+
+    /// Whether something is left to do once the run's changes are written.
+    pub fn is_left(&self) -> bool {
+        !matches!(self.verdict, Verdict::Fixed(_) | Verdict::Note)
+    }
+}
+
+/// Something that went wrong: a bad codemod, or a file that cannot be read, parsed or written.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Failure {
+    At(Location, String),
+    /// The path of a file, and what is wrong with it.
+    In(Arc<str>, String),
+    General(String),
+}
+
+/// A file before and after a run.
+#[derive(Clone, Debug)]
+pub(crate) struct Change {
+    pub path: Arc<str>,
+    /// `None` for a new file.
+    pub before: Option<Arc<str>>,
+    pub after: Arc<str>,
+    /// The text after each stage that changed it, by index in [`Outcome::stages`].
+    pub steps: Vec<(usize, Arc<str>)>,
+}
+
+/// All that a run came to. Texts are decoded: [`crate::text::encode`] gives their bytes.
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    /// In path order.
+    pub changes: Vec<Change>,
+    /// In order of path and position.
+    pub findings: Vec<Finding>,
+    /// Each stops its own module only.
+    pub failures: Vec<Failure>,
+    /// The codemods that changed something, in the order in which they ran. One may run twice.
+    pub stages: Vec<Arc<str>>,
+    /// The codemods that were asked for by name and matched nothing.
+    pub idle: Vec<Arc<str>>,
+}
+
+impl Location {
+    /// The place of `span` in `text`.
+    pub fn new(path: Arc<str>, text: &str, lines: &crate::text::Lines<'_>, span: crate::text::Span) -> Self {
+        use crate::text::{Span, line_end, line_start};
+        let start = text.floor_char_boundary(span.start);
+        let line = Span::new(line_start(text, start), line_end(text, start));
+        let width = Span::new(start, span.end.min(line.end)).of(text).chars().count().max(1);
+        Self { path, position: lines.position(start), excerpt: line.of(text).to_owned(), width }
+    }
+}
