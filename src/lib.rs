@@ -2,3 +2,5 @@ mod pattern;
 mod syntax;
 mod terraform;
 mod text;
+mod finding;
+mod verbs;

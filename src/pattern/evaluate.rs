@@ -26,7 +26,8 @@ pub(crate) trait Scope<'a> {
     }
 }
 
-struct Nothing;
+/// The scope in which no name means anything.
+pub(crate) struct Nothing;
 
 impl<'a> Scope<'a> for Nothing {
     fn lookup(&self, _: Node<'a>) -> Option<Value<'a>> {

@@ -6,7 +6,7 @@ mod matching;
 mod path;
 mod value;
 
-pub(crate) use evaluate::{Scope, equal, evaluate, is_never_null, literal};
+pub(crate) use evaluate::{Nothing, Scope, equal, evaluate, is_never_null, literal};
 pub(crate) use fill::Filler;
 pub(crate) use matching::{matches, same};
 pub(crate) use path::{Path, Segment};

@@ -1,6 +1,6 @@
 //! A text together with its tree.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::SyntaxError;
 use super::build::Builder;
@@ -26,6 +26,7 @@ pub(crate) struct Document {
     form: Form,
     pub(super) records: Vec<Record>,
     comments: Vec<Span>,
+    directives: OnceLock<Vec<Span>>,
 }
 
 impl Document {
@@ -41,7 +42,7 @@ impl Document {
         }
         builder.close();
         builder.records.shrink_to_fit();
-        Ok(Self { path, text, form, records: builder.records, comments: builder.comments })
+        Ok(Self { path, text, form, records: builder.records, comments: builder.comments, directives: OnceLock::new() })
     }
 
     /// Code that belongs to no file.
@@ -84,6 +85,7 @@ impl Document {
             form: self.form,
             records: builder.records,
             comments: builder.comments,
+ directives: OnceLock::new(),
         })
     }
 
@@ -123,8 +125,10 @@ impl Document {
         nodes.filter(move |node| node.span().start == offset)
     }
 
-    pub fn comments(&self) -> &[Span] {
-        &self.comments
+    /// The comments that speak to tfmod.
+    pub fn directives(&self) -> &[Span] {
+        let is_directive = |comment: &Span| comment.of(&self.text).contains("tfmod:");
+        self.directives.get_or_init(|| self.comments.iter().copied().filter(is_directive).collect())
     }
 
     pub fn comments_in(&self, span: Span) -> &[Span] {

@@ -5,6 +5,7 @@ mod address;
 mod admitted;
 pub(crate) mod block;
 mod constant;
+mod deep;
 pub(crate) mod dependency;
 mod graph;
 pub(crate) mod history;

@@ -43,6 +43,10 @@ impl<'a> Module<'a> {
         self.folder().is_module
     }
 
+    pub fn lists(self, name: &str) -> bool {
+        self.folder().members.iter().any(|(listed, _)| **listed == *name)
+    }
+
     /// The files of one role in this folder, with the names that they have here.
     pub fn files(self, role: Role) -> impl Iterator<Item = (&'a str, FileId)> {
         self.folder()

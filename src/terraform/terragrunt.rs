@@ -35,13 +35,13 @@ impl<'a> Unit<'a> {
         std::iter::once(self.document).chain(included).collect()
     }
 
+    pub fn source(self) -> Option<Node<'a>> {
+        self.documents().into_iter().find_map(|document| block::find(document.root(), &["terraform", "source"]).first()?.value())
+    }
+
     /// The module that it runs, if that is in the repository.
     pub fn module(self) -> Option<Module<'a>> {
-        let source = self
-            .documents()
-            .into_iter()
-            .find_map(|document| block::find(document.root(), &["terraform", "source"]).first()?.value());
-        match source {
+        match self.source() {
             None => Some(self.folder).filter(|own| own.is_module()),
             Some(source) if source.string().is_some_and(|text| text != "." && !source::is_local(&text)) => None,
             Some(source) => folder_named(self.folder, source).filter(|found| found.is_module()),

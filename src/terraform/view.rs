@@ -181,6 +181,11 @@ impl<'r> View<'r> {
         self.mark().0.keys().map(|path| (path.clone(), whole(path))).collect()
     }
 
+    /// [`Self::fragment`] for attributes and blocks. Returns the node that holds them.
+    pub fn items(&self, code: &str) -> Option<Node<'_>> {
+        Some(self.fragments.push_get(Box::new(Document::fragment(code, Form::Items).ok()?)).root())
+    }
+
     /// Parses code that was put together, and keeps it for as long as this view.
     pub fn fragment(&self, code: &str) -> Option<Node<'_>> {
         Some(self.fragments.push_get(Box::new(Document::fragment(code, Form::Expression).ok()?)).expression())

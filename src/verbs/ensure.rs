@@ -1,0 +1,149 @@
+//! `ensure`: merges a template into a block or an object.
+
+use super::work::{Edits, at};
+use super::{Done, Work};
+use crate::pattern::{self, Filler, Holes, Value};
+use crate::syntax::edit::{self, Additions};
+use crate::syntax::{Code, Kind, Node, Slot};
+use crate::terraform::reference::Reference;
+use crate::terraform::{Category, Module, block};
+use crate::text::Edit;
+
+/// The arguments that Terraform's style puts first in a block.
+const LEADING: [&str; 4] = ["count", "for_each", "provider", "alias"];
+/// How many locals a search for a key may go through.
+const FUEL: usize = 200;
+
+pub(super) fn ensure<'a>(work: &mut Work<'a>, module: Module<'a>, scope: Node<'a>, template: Node<'a>, filler: &Filler<'_, 'a>) -> Done {
+    let mut merger = Merger { module, filler, edits: Edits::default() };
+    merger.scope(work, scope, template)?;
+    work.apply(merger.edits)
+}
+
+/// [`ensure`] for a template that a verb has put together.
+pub(super) fn ensure_text<'a>(work: &mut Work<'a>, module: Module<'a>, scope: Node<'a>, items: &str) -> Done {
+    let template = work.view.items(items).ok_or_else(|| format!("`{items}` is not valid HCL"))?;
+    ensure(work, module, scope, template, &Filler { holes: &Holes::default(), is_never_null: &|_| false })
+}
+
+struct Merger<'m, 'a> {
+    module: Module<'a>,
+    filler: &'m Filler<'m, 'a>,
+    edits: Edits<'a>,
+}
+
+impl<'a> Merger<'_, 'a> {
+    fn name(&self, item: Node<'a>) -> Done<String> {
+        block::item_name_node(item).and_then(|name| self.filler.name(name)).ok_or_else(|| "a name in the template is not known".to_owned())
+    }
+
+    fn scope(&mut self, work: &mut Work<'a>, scope: Node<'a>, template: Node<'a>) -> Done {
+        let container = block::container(scope).ok_or("this is not a block or an object")?;
+        let mut additions = Additions::default();
+        for item in block::items(template) {
+            let name = self.name(item)?;
+            let labels: Vec<_> = item.labels().filter(|_| !block::is_dynamic(item)).filter_map(|label| self.filler.name(label)).collect();
+            let mut existing = self.module.find(scope, &[&name]);
+            existing.retain(|found| labels.iter().enumerate().all(|(position, label)| found.label(position) == label));
+            match (item.value(), existing.last()) {
+                (Some(value), None) => {
+                    let list = if scope == scope.top() && LEADING.contains(&name.as_str()) { &mut additions.leading } else { &mut additions.attributes };
+                    list.push(self.entry(item, value, container.kind() == Kind::Object)?);
+                }
+                (None, None) if container.kind() == Kind::Object => return Err(format!("an object cannot hold the block `{name}`")),
+                (None, None) => additions.blocks.push(self.filler.items(item)?),
+                (Some(value), Some(found)) => self.value(work, &name, found.value().ok_or_else(|| format!("`{name}` is a block here"))?, value)?,
+                (None, Some(last)) => self.blocks(work, item, existing.iter().copied().filter(|found| found.document().path() == last.document().path()))?,
+            }
+        }
+        self.edits.add(container, edit::add(container, additions));
+        Ok(())
+    }
+
+    fn blocks(&mut self, work: &mut Work<'a>, template: Node<'a>, existing: impl Iterator<Item = Node<'a>>) -> Done {
+        for found in existing {
+            let scopes = block::scopes(found);
+            if scopes.is_empty() {
+                return Err(format!("`{}` is computed at {}", found.name(), at(found)));
+            }
+            if block::is_dynamic(found) && block::items(template).next().is_some() {
+                work.doubt(format!("the dynamic `{}` block is never empty", block::item_name(found)));
+            }
+            scopes.into_iter().try_for_each(|inner| self.scope(work, inner, template))?;
+        }
+        Ok(())
+    }
+
+    fn entry(&self, item: Node<'a>, value: Node<'a>, in_object: bool) -> Done<String> {
+        let key = self.filler.key(item.child(0).unwrap_or(item), in_object)?;
+        Ok(format!("{key} = {}", self.filler.expression(value, Slot::VALUE)?))
+    }
+
+    fn filled(&self, template: Node<'a>) -> Done<Node<'a>> {
+        self.module.view.fragment(&self.filler.expression(template, Slot::VALUE)?).ok_or_else(|| "the template is not valid HCL".to_owned())
+    }
+
+    fn agrees(&self, found: Node<'a>, wanted: Node<'a>) -> bool {
+        let constant = |code| self.module.constant(code).interpolated();
+        pattern::same(wanted, found) || constant(wanted).is_some_and(|wanted| constant(found) == Some(wanted))
+    }
+
+    fn value(&mut self, work: &mut Work<'a>, name: &str, found: Node<'a>, template: Node<'a>) -> Done {
+        let wanted = self.filled(template)?;
+        match (template.kind(), found.peeled().kind()) {
+            _ if self.agrees(found, wanted) => {}
+            (Kind::Object, Kind::Object) => self.scope(work, found.peeled(), template)?,
+            (Kind::Object, Kind::Null) => self.edits.replace(found, wanted.text().to_owned()),
+            (Kind::Object, kind) if !matches!(kind, Kind::String | Kind::Number | Kind::Bool | Kind::List) => self.computed_map(found, template)?,
+            (Kind::List, Kind::List) => {
+                let missing = wanted.children().filter(|element| !found.peeled().children().any(|there| self.agrees(there, *element)));
+                let missing: Vec<_> = missing.map(|element| element.text().to_owned()).collect();
+                if !missing.is_empty() {
+                    self.edits.add(found, edit::add_elements(found.peeled(), &missing));
+                }
+            }
+            _ => return Err(format!("`{name}` has another value at {}", at(found))),
+        }
+        Ok(())
+    }
+
+    /// The new entries go first in a `merge`, so a value that is out of sight is never overwritten.
+    fn computed_map(&mut self, found: Node<'a>, template: Node<'a>) -> Done {
+        let mut missing = Vec::new();
+        for (item, value) in block::items(template).filter_map(|item| Some((item, item.value()?))) {
+            let name = self.name(item)?;
+            match self.lookup(found, &name, &mut FUEL.clone()) {
+                Some(there) if self.agrees(there, self.filled(value)?) => {}
+                Some(there) => return Err(format!("`{name}` has another value at {}", at(there))),
+                None => missing.push(self.entry(item, value, true)?),
+            }
+        }
+        let object = format!("{{ {} }}", missing.join(", "));
+        match Some(found.peeled()).filter(|call| call.name() == "merge").and_then(|merge| merge.arguments().next()) {
+            _ if missing.is_empty() => {}
+            Some(first) if first.kind() == Kind::Object => self.edits.add(first, edit::add_elements(first, &missing)),
+            Some(first) => {
+                let is_on_own_line = first.parent().is_some_and(|call| call.text()[..first.span().start - call.span().start].contains('\n'));
+                self.edits.add(first, [Edit::insert(first.span().start, object + if is_on_own_line { ",\n" } else { ", " })]);
+            }
+            None => self.edits.replace(found, format!("merge({object}, {})", Code::of(found).fit(Slot::ARGUMENT))),
+        }
+        Ok(())
+    }
+
+    /// The value that a map is seen to have for a key.
+    fn lookup(&self, map: Node<'a>, key: &str, fuel: &mut usize) -> Option<Node<'a>> {
+        *fuel = fuel.checked_sub(1)?;
+        let map = map.peeled();
+        let is_key = |entry: &Node<'a>| entry.name() == key || entry.child(0).is_some_and(|name| matches!(self.module.constant(name), Value::Text(text) if text == key));
+        match (map.kind(), map.function()) {
+            (Kind::Object, _) => map.children().filter(is_key).last()?.value(),
+            (_, Some("merge" | "tomap")) => map.arguments().filter_map(|part| self.lookup(part, key, fuel)).last(),
+            _ if map.name() == "merge" => self.lookup(map.arguments().next()?, key, fuel),
+            _ => {
+                let local = Reference::exactly(map).filter(|reference| reference.address.category == Category::Local)?;
+                self.lookup(self.module.local(&local.address.name)?, key, fuel)
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The users of a module's variables and outputs: callers, tfvars, tests and Terragrunt units.
+
+use super::rename_readers;
+use crate::syntax::{Document, Kind, Node};
+use crate::terraform::readers::{readers, readers_of_values};
+use crate::terraform::terragrunt::{self, Unit};
+use crate::terraform::{Module, Role, block, paths};
+use crate::verbs::work::{Edits, at};
+use crate::verbs::{Done, Site, Work};
+
+/// Renames arguments of one module call or Terragrunt unit, and the outputs that are read from it.
+pub(in crate::verbs) fn interface<'a>(work: &mut Work<'a>, site: &Site<'a>, inputs: &[(String, String)], outputs: &[(String, String)]) -> Done {
+    let (module, call) = (site.module, site.block()?.top());
+    let mut edits = Edits::default();
+    if call.name() == "module" {
+        rename_keys(&mut edits, &module.parts(call), inputs)?;
+        outputs.iter().try_for_each(|(old, new)| call_output(work, &mut edits, module, call, old, new))?;
+    } else if !(inputs.is_empty() && outputs.is_empty()) {
+        let is_run_by = |unit: &Unit<'a>| unit.source().is_some_and(|source| source.document().path() == call.document().path());
+        let units: Vec<_> = Unit::all(module).filter(is_run_by).collect();
+        inputs.iter().try_for_each(|pair| unit_inputs(work, &mut edits, &units, pair))?;
+        outputs.iter().try_for_each(|(old, new)| unit_outputs(work, &mut edits, &units, old, new))?;
+    }
+    work.apply(edits)
+}
+
+/// Renames keys in scopes that together are one set of values.
+fn rename_keys<'a>(edits: &mut Edits<'a>, scopes: &[Node<'a>], pairs: &[(String, String)]) -> Done {
+    let named = |name: &str| scopes.iter().flat_map(|scope| block::named(*scope, name)).collect::<Vec<_>>();
+    for (old, new) in pairs {
+        let is_vacated = pairs.iter().any(|(other, _)| other == new);
+        match (&named(old)[..], named(new).first()) {
+            ([_, ..], Some(taken)) if !is_vacated => return Err(format!("`{new}` is set already, at {}", at(*taken))),
+            (keys, _) => keys.iter().filter_map(|key| key.name_node()).for_each(|key| edits.rename(key, new)),
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn variable<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Module<'a>, old: &str, new: &str) -> Done {
+    let pair = [(old.to_owned(), new.to_owned())];
+    for call in module.callers() {
+        work.cover(call.caller);
+        rename_keys(edits, &call.caller.parts(call.block), &pair)?;
+    }
+    for (folder, name, id) in module.nearby_tfvars() {
+        let Some(document) = work.view.document(id) else { continue };
+        if module.owns_tfvars(folder, name, document) {
+            if let Some(stray) = block::named(document.root(), new).next() {
+                return Err(format!("`{new}` is set already, at {}", at(stray)));
+            }
+            work.cover(folder);
+            rename_keys(edits, &[document.root()], &pair)?;
+        } else if block::named(document.root(), old).next().is_some() {
+            work.doubt(format!("{}, which sets `{old}`, is not for this module", document.path()));
+        }
+    }
+    for test in module.test_blocks() {
+        let values = if test.name() == "variables" { vec![test] } else { block::named(test, "variables").collect() };
+        rename_keys(edits, &values, &pair)?;
+    }
+    unit_inputs(work, edits, &module.units(), &pair[0])?;
+    work.note(format!("tfmod cannot see callers in other repositories, `TF_VAR_{old}`, `-var` flags or workspace variables"));
+    Ok(())
+}
+
+pub(super) fn output<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Module<'a>, old: &str, new: &str) -> Done {
+    for call in module.callers() {
+        work.cover(call.caller);
+        call_output(work, edits, call.caller, call.block, old, new)?;
+    }
+    for run in module.test_blocks().into_iter().filter(|block| block.name() == "run") {
+        let results = members(run.document(), "run", run.label(0));
+        rename_readers(work, edits, &readers_of_values(module, results, &[old]), old, new)?;
+    }
+    unit_outputs(work, edits, &module.units(), old, new)?;
+    work.note(format!("tfmod cannot see callers in other repositories, or what reads `{old}` from remote state or `terraform output`"));
+    Ok(())
+}
+
+fn call_output<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, caller: Module<'a>, call: Node<'a>, old: &str, new: &str) -> Done {
+    rename_readers(work, edits, &readers(caller, call, &[old]), old, new)?;
+    let target = format!("module.{}", call.label(0));
+    let overrides = caller.test_blocks().into_iter().flat_map(Node::descendants).filter(|node| node.name() == "override_module");
+    let own = overrides.filter(|stub| block::attribute(*stub, "target").is_some_and(|value| value.text().split('[').next() == Some(&target)));
+    own.filter_map(|stub| block::attribute(stub, "outputs")).try_for_each(|outputs| rename_keys(edits, &[outputs], &[(old.to_owned(), new.to_owned())]))
+}
+
+/// Each `ROOT.NAME` in a document.
+fn members<'a>(document: &'a Document, root: &str, name: &str) -> Vec<Node<'a>> {
+    crate::terraform::reference::uses_of(document.root(), root, name)
+}
+
+/// The object literals that make up a value. Sets `is_computed` if there is more to it.
+fn literals<'a>(unit: Unit<'a>, value: Node<'a>, is_computed: &mut bool, depth: usize) -> Vec<Node<'a>> {
+    let value = value.peeled();
+    let parts: Vec<_> = match (value.kind(), value.function()) {
+        (Kind::Object, _) => return vec![value],
+        (_, Some("merge")) => value.arguments().collect(),
+        _ => terragrunt::local(unit.folder, value).filter(|_| depth < 8 && members(value.document(), "local", value.name()).len() == 1).into_iter().collect(),
+    };
+    *is_computed |= parts.is_empty();
+    parts.into_iter().flat_map(|part| literals(unit, part, is_computed, depth + 1)).collect()
+}
+
+/// Refuses to edit a file that a unit outside `units` includes too.
+fn check_unshared<'a>(units: &[Unit<'a>], key: Node<'a>) -> Done {
+    let Some(first) = units.first().filter(|_| units.iter().all(|unit| unit.document.path() != key.document().path())) else { return Ok(()) };
+    let includes = |unit: &Unit<'a>| unit.documents().iter().any(|document| document.path() == key.document().path());
+    match Unit::all(first.folder).filter(includes).find(|other| units.iter().all(|unit| unit.folder != other.folder)) {
+        Some(other) => Err(format!("the input at {} also goes to {}, which runs another module", at(key), other.folder.shown())),
+        None => Ok(()),
+    }
+}
+
+fn unit_inputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>], pair: &(String, String)) -> Done {
+    let old = &pair.0;
+    for &unit in units {
+        let mut is_computed = false;
+        let values = unit.documents().into_iter().filter_map(|document| block::attribute(document.root(), "inputs"));
+        let objects: Vec<_> = values.flat_map(|value| literals(unit, value, &mut is_computed, 0)).collect();
+        objects.iter().flat_map(|object| block::named(*object, old)).try_for_each(|key| check_unshared(units, key))?;
+        rename_keys(edits, &objects, std::slice::from_ref(pair))?;
+        work.cover(unit.folder);
+        if !is_computed {
+            continue;
+        }
+        let above = paths::ancestors(unit.folder.path()).filter_map(|path| work.view.repository().folder_at(path)).map(|id| work.view.module(id));
+        let files = above.flat_map(|folder| folder.files(Role::Terragrunt).chain(folder.files(Role::Variables))).filter_map(|(_, id)| work.view.document(id));
+        let is_unseen_key = |node: &Node<'a>| node.kind() == Kind::Attribute && node.name() == old && !node.parent().is_some_and(|object| objects.contains(&object));
+        let is_plain_local = |node: &Node<'a>| node.top().name() == "locals" && unit.documents().iter().any(|own| own.path() == node.document().path()) && block::holder(*node) == Some(node.top());
+        match files.flat_map(|document| document.root().descendants()).find(|node| is_unseen_key(node) && !is_plain_local(node)) {
+            Some(key) => return Err(format!("the inputs of {} are computed, and may take `{old}` from {}", unit.folder.shown(), at(key))),
+            None => work.note(format!("the inputs of {} are computed, so check that none is named `{old}`", unit.folder.shown())),
+        }
+    }
+    Ok(())
+}
+
+fn unit_outputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>], old: &str, new: &str) -> Done {
+    for (dependent, dependency) in units.iter().flat_map(|unit| unit.dependents()) {
+        let values = dependent.documents().into_iter().flat_map(|document| members(document, "dependency", dependency.label(0))).collect();
+        work.cover(dependent.folder);
+        rename_readers(work, edits, &readers_of_values(dependent.folder, values, &["outputs", old]), old, new)?;
+        rename_keys(edits, block::attribute(dependency, "mock_outputs").as_slice(), &[(old.to_owned(), new.to_owned())])?;
+    }
+    Ok(())
+}

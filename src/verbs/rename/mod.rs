@@ -1,0 +1,76 @@
+//! `rename`: gives an item or a declaration a new name, and everything that refers to it.
+
+mod address;
+mod crossing;
+mod interface;
+mod item;
+mod state;
+
+pub(super) use interface::interface;
+pub(crate) use state::State;
+pub(super) use state::record_move;
+
+use super::work::{Edits, at};
+use super::{Done, Side, Site, Subject, Work};
+use crate::pattern::{Filler, Path, Pattern};
+use crate::syntax::Kind;
+use crate::terraform::readers::{Readers, key_of};
+use crate::terraform::{Address, block};
+
+pub(crate) struct Renaming {
+    pub to: Option<Path>,
+    pub state: Option<State>,
+    /// The new value of an attribute, in which `$value` is the old one.
+    pub value: Option<Pattern>,
+    /// What a reader becomes, in which `$value` reads the new attribute.
+    pub read: Option<Pattern>,
+}
+
+impl Renaming {
+    /// The hole of `value` and `read`.
+    pub const HOLE: &str = "value";
+
+    pub(super) fn apply<'a>(&'a self, work: &mut Work<'a>, site: &Site<'a>, filler: &Filler<'_, 'a>) -> Done<Option<Site<'a>>> {
+        let to = self.to.as_ref().map(|to| to.fill(filler.holes)).transpose()?;
+        let item = match &site.subject {
+            Subject::Item(from, side) => {
+                let change = item::Change { from, to: to.as_deref().unwrap_or(from), side: *side, renaming: self, filler };
+                return change.apply(work, site.module, site.block()?).map(|()| None);
+            }
+            Subject::Match(node) if node.kind().is_item() => *node,
+            Subject::Match(_) => return Err("an expression has no name to change".to_owned()),
+            Subject::Scope => {
+                let scope = site.block()?;
+                let is_alias = scope.parent().and_then(|list| list.parent()).is_some_and(|entry| entry.name() == "configuration_aliases");
+                if is_alias { scope } else { scope.ancestors().find(|node| node.kind().is_item()).ok_or("a file cannot be renamed")? }
+            }
+        };
+        let declared = if item.kind().is_item() { Address::of(item) } else { Address::of_provider_reference(item) };
+        if let Some((address, to)) = declared.zip(to.as_ref()).filter(|(address, _)| item.kind() == Kind::Block || site.module.locate(address).is_some()) {
+            return address::rename(work, site.module, &address, to, self.state);
+        }
+        let from = [block::item_name(item).to_owned()];
+        let change = item::Change { from: &from, to: to.as_deref().unwrap_or(&from), side: Side::Both, renaming: self, filler };
+        change.apply(work, site.module, block::holder(item).ok_or("this is in no block")?).map(|()| None)
+    }
+}
+
+/// Refuses or doubts where readers of `name` cannot all be told apart and seen.
+fn check_readers<'a>(work: &mut Work<'a>, readers: &Readers<'a>, name: &str) -> Done {
+    if let Some(reader) = readers.mixed.first() {
+        return Err(format!("the code at {} reads `{name}` from this and from something else", at(*reader)));
+    }
+    if let Some(escape) = readers.escapes.iter().min_by_key(|node| (node.document().path(), node.span())) {
+        work.doubt(format!("nothing reads `{name}` from the whole object that is handed on at {}", at(*escape)));
+    }
+    if let Some(output) = readers.exports.first() {
+        work.note(format!("output `{}` hands out the whole object, so check its readers for `{name}`", output.label(0)));
+    }
+    Ok(())
+}
+
+fn rename_readers<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, readers: &Readers<'a>, from: &str, to: &str) -> Done {
+    check_readers(work, readers, from)?;
+    readers.direct.iter().filter_map(|reader| key_of(*reader)).for_each(|key| edits.rename(key, to));
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! The place that a rule has selected.
+
+use super::Done;
+use crate::syntax::Node;
+use crate::terraform::readers::{Readers, readers};
+use crate::terraform::{Address, Module, block};
+
+#[derive(Clone)]
+pub(crate) struct Site<'a> {
+    pub module: Module<'a>,
+    /// A block, an object or a file. `None` stands for the whole module.
+    pub scope: Option<Node<'a>>,
+    pub subject: Subject<'a>,
+}
+
+/// What a verb applies to.
+#[derive(Clone)]
+pub(crate) enum Subject<'a> {
+    Scope,
+    /// An attribute or an expression.
+    Match(Node<'a>),
+    /// A path in the scope, whether or not it is written there.
+    Item(Vec<String>, Side),
+}
+
+/// Which uses of an item count.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Side {
+    Both,
+    /// Where it is set.
+    Argument,
+    /// Where it is read.
+    Reads,
+}
+
+/// Every use of one item.
+pub(crate) struct Uses<'a> {
+    /// From the top-level block.
+    pub path: Vec<String>,
+    pub written: Vec<Node<'a>>,
+    pub readers: Readers<'a>,
+}
+
+impl<'a> Site<'a> {
+    pub fn of_module(module: Module<'a>) -> Self {
+        Self { module, scope: None, subject: Subject::Scope }
+    }
+
+    pub fn of_scope(module: Module<'a>, scope: Node<'a>) -> Self {
+        Self { module, scope: Some(scope), subject: Subject::Scope }
+    }
+
+    pub(super) fn block(&self) -> Done<Node<'a>> {
+        self.scope.ok_or_else(|| "the rule selects no block".to_owned())
+    }
+
+    /// The top-level block, with what it declares.
+    pub(super) fn declaration(&self) -> Done<(Node<'a>, Address)> {
+        let top = self.block()?.ancestors().find_map(|node| Some((node, Address::of(node)?)));
+        top.ok_or_else(|| "this block has no address".to_owned())
+    }
+
+    /// This site after the edits made since. A subject that is gone gives way to its scope.
+    pub fn refreshed(&self) -> Option<Self> {
+        let view = self.module.view;
+        let scope = match self.scope {
+            Some(scope) => Some(view.refresh(scope)?),
+            None => None,
+        };
+        let subject = match &self.subject {
+            Subject::Match(node) => view.refresh(*node).map_or(Subject::Scope, Subject::Match),
+            other => other.clone(),
+        };
+        Some(Self { module: self.module, scope, subject })
+    }
+
+    /// Where the item at `path` in `scope` is written and read.
+    pub fn uses(module: Module<'a>, scope: Node<'a>, path: &[String], side: Side) -> Uses<'a> {
+        let whole = [&block::path_of(scope), path].concat();
+        let has_readers = side != Side::Argument && Address::of(scope.top()).is_some_and(|address| address.category.is_typed());
+        Uses {
+            written: if side == Side::Reads { Vec::new() } else { module.find(scope, path) },
+            readers: if has_readers { readers(module, scope.top(), &whole) } else { Readers::default() },
+            path: whole,
+        }
+    }
+
+    /// The node at which the site is reported. `None` for a module, and for an item that has no use.
+    pub fn place(&self) -> Option<Node<'a>> {
+        match &self.subject {
+            Subject::Scope => self.scope,
+            Subject::Match(node) => Some(*node),
+            Subject::Item(path, side) => {
+                let Uses { path, written, readers } = Self::uses(self.module, self.scope?, path, *side);
+                let ignored = block::ignored_changes(self.scope?.top(), &path).into_iter();
+                let ignored = ignored.filter(|(_, names)| *side != Side::Reads && names.len() >= path.len()).map(|(entry, _)| entry);
+                let first_reader = readers.direct.into_iter().chain(readers.mixed).min_by_key(|node| (node.document().path(), node.span()));
+                written.into_iter().chain(first_reader).chain(ignored).next()
+            }
+        }
+    }
+}
