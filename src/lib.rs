@@ -1,6 +1,8 @@
+mod codemod;
+mod engine;
+mod finding;
 mod pattern;
 mod syntax;
 mod terraform;
 mod text;
-mod finding;
 mod verbs;

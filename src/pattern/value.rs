@@ -107,16 +107,24 @@ impl From<Option<String>> for Value<'_> {
 
 /// The holes that are bound so far. A later binding hides an earlier one.
 #[derive(Clone, Default)]
-pub(crate) struct Holes<'a>(Vec<(&'a str, Value<'a>)>);
+pub(crate) struct Holes<'a> {
+    /// Parameters and data, which may be large and are shared by every site.
+    given: &'a [(&'a str, Value<'a>)],
+    bound: Vec<(&'a str, Value<'a>)>,
+}
 
 impl<'a> Holes<'a> {
+    pub fn new(given: &'a [(&'a str, Value<'a>)]) -> Self {
+        Self { given, bound: Vec::new() }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Value<'a>> {
-        self.0.iter().rev().find(|(bound, _)| *bound == name).map(|(_, value)| value)
+        self.given.iter().chain(&self.bound).rev().find(|(bound, _)| *bound == name).map(|(_, value)| value)
     }
 
     pub fn bind(&mut self, name: &'a str, value: Value<'a>) {
         if name != super::Hole::WILDCARD {
-            self.0.push((name, value));
+            self.bound.push((name, value));
         }
     }
 

@@ -85,7 +85,7 @@ impl Document {
             form: self.form,
             records: builder.records,
             comments: builder.comments,
- directives: OnceLock::new(),
+            directives: OnceLock::new(),
         })
     }
 

@@ -15,26 +15,38 @@ impl<'a> Module<'a> {
 
     /// The entries of every `configuration_aliases`.
     pub fn received_aliases(self) -> Vec<Node<'a>> {
-        let lists = self.requirements().into_iter().filter_map(|entry| block::attribute(entry.value()?, "configuration_aliases"));
+        let lists = self
+            .requirements()
+            .into_iter()
+            .filter_map(|entry| block::attribute(entry.value()?, "configuration_aliases"));
         lists.flat_map(Node::children).collect()
     }
 
     /// What makes an address known here: its declaration or, for a provider that callers pass, its listing.
     pub fn locate(self, address: &Address) -> Option<Node<'a>> {
-        let listed = || self.received_aliases().into_iter().find(|alias| Address::of_provider_reference(*alias).as_ref() == Some(address));
+        let listed = || {
+            self.received_aliases()
+                .into_iter()
+                .find(|alias| Address::of_provider_reference(*alias).as_ref() == Some(address))
+        };
         self.declaration(address).or_else(|| if address.category == Category::Provider { listed() } else { None })
     }
 
     /// The addresses in `import` blocks and test overrides, which may be those of things in called modules.
     pub fn deep_targets(self) -> Vec<Node<'a>> {
-        let overrides = self.test_blocks().into_iter().flat_map(Node::descendants).filter(|node| node.kind() == Kind::Block && node.name().starts_with("override_"));
+        let overrides = self
+            .test_blocks()
+            .into_iter()
+            .flat_map(Node::descendants)
+            .filter(|node| node.kind() == Kind::Block && node.name().starts_with("override_"));
         let imports = self.blocks("import").filter_map(|import| block::attribute(import, "to"));
         imports.chain(overrides.filter_map(|stub| block::attribute(stub, "target"))).collect()
     }
 
     /// The step of `target` that ends the name of `address` in the module `inner`, if it names that.
     pub fn step_into(self, target: Node<'a>, inner: Self, address: &Address) -> Option<Node<'a>> {
-        let mut steps: Vec<_> = target.chain().filter(|step| matches!(step.kind(), Kind::GetAttr | Kind::Variable)).collect();
+        let mut steps: Vec<_> =
+            target.chain().filter(|step| matches!(step.kind(), Kind::GetAttr | Kind::Variable)).collect();
         steps.reverse();
         let mut path = String::new();
         steps.into_iter().find(|step| {
@@ -45,7 +57,11 @@ impl<'a> Module<'a> {
 
     /// Whether it has something that only a root has. A module without callers may still be a library.
     pub fn shows_it_is_root(self) -> bool {
-        let has_backend = self.blocks("terraform").flat_map(block::items).any(|item| matches!(item.name(), "backend" | "cloud"));
-        has_backend || self.blocks("provider").next().is_some() || self.files(super::Role::Lock).next().is_some() || !self.tfvars().is_empty()
+        let has_backend =
+            self.blocks("terraform").flat_map(block::items).any(|item| matches!(item.name(), "backend" | "cloud"));
+        has_backend
+            || self.blocks("provider").next().is_some()
+            || self.files(super::Role::Lock).next().is_some()
+            || !self.tfvars().is_empty()
     }
 }

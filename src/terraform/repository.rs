@@ -122,6 +122,11 @@ fn index<'a>(entries: impl Iterator<Item = (Address, Node<'a>)>) -> Index {
     index
 }
 
+/// Parses a text as the file at `path` is parsed.
+pub(crate) fn parse_as(path: &Arc<str>, text: Arc<str>) -> Result<Document, SyntaxError> {
+    Document::parse(path.clone(), text, Role::of(paths::name(path)).unwrap_or(Role::Configuration).form(path))
+}
+
 impl Problem {
     pub(super) fn syntax(path: &Arc<str>, text: Arc<str>, error: SyntaxError) -> Self {
         Self { path: path.clone(), at: Some((text, error.offset)), message: error.message }

@@ -36,7 +36,9 @@ impl<'a> Unit<'a> {
     }
 
     pub fn source(self) -> Option<Node<'a>> {
-        self.documents().into_iter().find_map(|document| block::find(document.root(), &["terraform", "source"]).first()?.value())
+        self.documents()
+            .into_iter()
+            .find_map(|document| block::find(document.root(), &["terraform", "source"]).first()?.value())
     }
 
     /// The module that it runs, if that is in the repository.

@@ -24,7 +24,9 @@ impl<'a> Source<'a> {
         let local = || if value.top().name() == "module" { None } else { terragrunt::local(module, value) };
         match (value.kind(), value.string()) {
             (_, Some(text)) => self.0.push((text.into_owned(), Some(value))),
-            (Kind::Template | Kind::Interpolation, _) => value.children().for_each(|part| self.take(module, part, depth)),
+            (Kind::Template | Kind::Interpolation, _) => {
+                value.children().for_each(|part| self.take(module, part, depth))
+            }
             _ => match local().filter(|_| depth < 4) {
                 Some(local) => self.take(module, local, depth + 1),
                 None => self.0.push(("${}".to_owned(), None)),
@@ -82,13 +84,20 @@ fn raise_pin<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&s
     }
     let source = Source::of(module, call).ok_or("the block has no source")?;
     let whole = source.text();
-    let written = source::revision(&whole).ok_or("the module is not pinned, so it follows the newest version; pin it first")?.of(&whole);
-    let (string, span) = source.revision().filter(|(node, span)| span.of(node.document().text()) == written).ok_or("the version in the source is computed; change it by hand")?;
+    let written = source::revision(&whole)
+        .ok_or("the module is not pinned, so it follows the newest version; pin it first")?
+        .of(&whole);
+    let (string, span) = source
+        .revision()
+        .filter(|(node, span)| span.of(node.document().text()) == written)
+        .ok_or("the version in the source is computed; change it by hand")?;
     let document = string.document();
     let tag = match Version::parse(written).filter(|_| !source::is_commit(written)) {
         Some(_) => span,
         None if commit.is_some_and(|commit| commit.eq_ignore_ascii_case(written)) => return Ok(raise),
-        None if source::is_commit(written) => version_comment(string).ok_or("the pin is a commit with no version comment, so it may be newer already")?,
+        None if source::is_commit(written) => {
+            version_comment(string).ok_or("the pin is a commit with no version comment, so it may be newer already")?
+        }
         None => return Err(format!("`{written}` is a branch or a tag that is no version")),
     };
     let old = tag.of(document.text());
@@ -97,11 +106,18 @@ fn raise_pin<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&s
     }
     if tag != span {
         let commit = commit.ok_or_else(|| format!("the pin is a commit; give that of {to} with `--commit`"))?;
-        raise.edits.retype(document, span, Some(commit).filter(|commit| source::is_commit(commit)).ok_or_else(|| format!("`{commit}` is not a commit"))?);
+        raise.edits.retype(
+            document,
+            span,
+            Some(commit)
+                .filter(|commit| source::is_commit(commit))
+                .ok_or_else(|| format!("`{commit}` is not a commit"))?,
+        );
     }
     let bare = |version: &'_ str| version.trim_start_matches(['v', 'V']).to_owned();
     let new = old[..old.len() - bare(old).len()].to_owned() + &bare(to);
-    raise.note = (new != to && tag == span && !whole.starts_with("tfr:")).then(|| format!("`{new}` is spelled like the tag that it replaces; check that it exists"));
+    raise.note = (new != to && tag == span && !whole.starts_with("tfr:"))
+        .then(|| format!("`{new}` is spelled like the tag that it replaces; check that it exists"));
     raise.edits.retype(document, tag, &new);
     Ok(raise)
 }
@@ -109,7 +125,8 @@ fn raise_pin<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&s
 /// The version in a comment that follows a pin on its line.
 fn version_comment(pin: Node<'_>) -> Option<Span> {
     let source = pin.document().text();
-    let comment = *pin.document().comments_in(Span::new(pin.span().end, text::next_line(source, pin.span().end))).first()?;
+    let comment =
+        *pin.document().comments_in(Span::new(pin.span().end, text::next_line(source, pin.span().end))).first()?;
     let mut start = comment.start;
     comment.of(source).split([' ', '\t', '#', '/', '*', '=', ':', '@', ',', '(', ')', '\r']).find_map(|word| {
         let span = Span::new(start, start + word.len());
@@ -121,8 +138,11 @@ fn version_comment(pin: Node<'_>) -> Option<Span> {
 fn raise_constraint<'a>(raise: &mut Raise<'a>, value: Node<'a>, to: &str) -> Done {
     let value = value.peeled();
     let old = value.inside_quotes().of(value.document().text());
-    let constraint = Constraint::parse(old).filter(|_| value.kind() == Kind::String).ok_or_else(|| format!("the constraint at {} is computed or not valid", at(value)))?;
-    let raised = constraint.raised(to).ok_or_else(|| format!("the constraint at {} rules out {to} by name", at(value)))?;
+    let constraint = Constraint::parse(old)
+        .filter(|_| value.kind() == Kind::String)
+        .ok_or_else(|| format!("the constraint at {} is computed or not valid", at(value)))?;
+    let raised =
+        constraint.raised(to).ok_or_else(|| format!("the constraint at {} rules out {to} by name", at(value)))?;
     if raised.lifts_cap {
         raise.doubt = Some(format!("the upper limit in \"{old}\" at {} is no longer needed", at(value)));
     }
@@ -137,17 +157,28 @@ pub(crate) fn constraint_of<'a>(module: Module<'a>, provider: &str) -> Option<No
     }
     let names = module.local_names(provider);
     let is_named = |name: &str| names.iter().any(|own| own == name);
-    let users = module.declared().filter(|(address, item)| is_named(&module.provider_of(*item).as_ref().unwrap_or(address).kind));
+    let users = module
+        .declared()
+        .filter(|(address, item)| is_named(&module.provider_of(*item).as_ref().unwrap_or(address).kind));
     module.requirements().into_iter().filter(|entry| is_named(entry.name())).chain(users.map(|(_, item)| item)).next()
 }
 
-pub(super) fn provider<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &str, to: &str, adds_floor: bool) -> Done {
+pub(super) fn provider<'a>(
+    work: &mut Work<'a>,
+    module: Module<'a>,
+    provider: &str,
+    to: &str,
+    adds_floor: bool,
+) -> Done {
     let target = Version::parse(to).ok_or_else(|| format!("`{to}` is not a version"))?;
     let floor = format!(">= {}", target.to_string().strip_suffix(".0").unwrap_or(&target.to_string()));
     let wanted = Constraint::parse(&floor).map_or_else(Range::any, |floor| floor.range());
     let (mut raise, constraints) = (Raise::default(), module.constraints(provider));
     constraints.iter().try_for_each(|value| raise_constraint(&mut raise, *value, to))?;
-    let needs_floor = adds_floor && provider != TERRAFORM && constraints.is_empty() && module.guaranteed(provider).satisfies(&wanted) != Some(true);
+    let needs_floor = adds_floor
+        && provider != TERRAFORM
+        && constraints.is_empty()
+        && module.guaranteed(provider).satisfies(&wanted) != Some(true);
     let unconstrained = if needs_floor { module.local_names(provider) } else { Vec::new() };
     if raise.edits.is_empty() && unconstrained.is_empty() {
         return Ok(());
@@ -163,7 +194,10 @@ pub(super) fn provider<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &s
     for name in unconstrained {
         require_provider(work, module, &name, &module.provider_source(&name), &format!("version = \"{floor}\""))?;
     }
-    let is_locked_lower = |root: &Module<'a>| root.files(Role::Lock).next().is_some() && root.locked(provider).is_some_and(|locked| locked.satisfies(&wanted) != Some(true));
+    let is_locked_lower = |root: &Module<'a>| {
+        root.files(Role::Lock).next().is_some()
+            && root.locked(provider).is_some_and(|locked| locked.satisfies(&wanted) != Some(true))
+    };
     if module.ancestry().iter().any(is_locked_lower) {
         work.note("the lock file has an older version; run `terraform init -upgrade`");
     }
@@ -171,12 +205,20 @@ pub(super) fn provider<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &s
 }
 
 /// A caller or callee that rules the version out, and that this run will not safely raise.
-fn left_behind<'a>(work: &Work<'a>, module: Module<'a>, provider: &str, to: &str, wanted: &Range) -> Option<Module<'a>> {
+fn left_behind<'a>(
+    work: &Work<'a>,
+    module: Module<'a>,
+    provider: &str,
+    to: &str,
+    wanted: &Range,
+) -> Option<Module<'a>> {
     let stays = |relative: &Module<'a>| {
-        let is_out_of_reach = !work.bounds.reached.contains(&relative.id) || work.bounds.held.contains_key(&relative.id);
+        let is_out_of_reach =
+            !work.bounds.reached.contains(&relative.id) || work.bounds.held.contains_key(&relative.id);
         relative.constraints(provider).into_iter().filter_map(Node::string).any(|text| {
             let Some(constraint) = Constraint::parse(&text) else { return false };
-            constraint.range().satisfies(wanted) == Some(false) && (is_out_of_reach || constraint.raised(to).is_none_or(|raised| raised.lifts_cap))
+            constraint.range().satisfies(wanted) == Some(false)
+                && (is_out_of_reach || constraint.raised(to).is_none_or(|raised| raised.lifts_cap))
         })
     };
     module.ancestry().into_iter().chain(module.progeny()).filter(|relative| *relative != module).find(stays)

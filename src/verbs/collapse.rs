@@ -22,9 +22,15 @@ pub(super) fn collapse<'a>(work: &mut Work<'a>, site: &Site<'a>, shapes: &[(Stri
     for (name, shape) in shapes {
         for part in site.module.parts(work.fresh(site.block()?)?) {
             let blocks: Vec<_> = block::named(work.fresh(part)?, name).collect();
-            let Some((&first, rest)) = blocks.split_first().filter(|_| blocks.iter().any(|item| item.kind() == Kind::Block)) else { continue };
+            let Some((&first, rest)) =
+                blocks.split_first().filter(|_| blocks.iter().any(|item| item.kind() == Kind::Block))
+            else {
+                continue;
+            };
             let text = match shape {
-                _ if blocks.iter().any(|item| item.kind() != Kind::Block) => return Err(format!("`{name}` is both an attribute and a block")),
+                _ if blocks.iter().any(|item| item.kind() != Kind::Block) => {
+                    return Err(format!("`{name}` is both an attribute and a block"));
+                }
                 Shape::Object if !rest.is_empty() => return Err(format!("`{name}` can now be given only once")),
                 Shape::Object => object(name, first)?,
                 Shape::List => list(name, &blocks)?,
@@ -50,20 +56,36 @@ fn value(item: Node<'_>) -> Done<(String, String)> {
     let Some(collection) = collection else { return Ok((comments, body.text().to_owned())) };
     let (uses, key, value) = (iterator_uses(item)?, fresh_name("key", &[body]), fresh_name("value", &[body]));
     let names = if uses.iter().any(|used| used.name() == "key") { format!("{key}, {value}") } else { value.clone() };
-    let swaps = uses.into_iter().map(|used| (used, Code::term(if used.name() == "key" { &key } else { &value }))).collect();
-    Ok((comments, format!("[for {names} in {} : {}]", Code::of(collection).fit(Slot::ARGUMENT), substituted(body, body.span(), swaps))))
+    let swaps =
+        uses.into_iter().map(|used| (used, Code::term(if used.name() == "key" { &key } else { &value }))).collect();
+    Ok((
+        comments,
+        format!(
+            "[for {names} in {} : {}]",
+            Code::of(collection).fit(Slot::ARGUMENT),
+            substituted(body, body.span(), swaps)
+        ),
+    ))
 }
 
 fn object(name: &str, item: Node<'_>) -> Done<String> {
     let (comments, value) = value(item)?;
-    Ok(if block::is_dynamic(item) { format!("{comments}{name} = one({value})") } else { format!("{comments}{name} = {value}") })
+    Ok(if block::is_dynamic(item) {
+        format!("{comments}{name} = one({value})")
+    } else {
+        format!("{comments}{name} = {value}")
+    })
 }
 
 fn list(name: &str, blocks: &[Node<'_>]) -> Done<String> {
     let mut parts = Vec::new();
     for run in blocks.chunk_by(|one, other| !block::is_dynamic(*one) && !block::is_dynamic(*other)) {
         let mut values = run.iter().map(|item| value(*item)).collect::<Done<Vec<_>>>()?;
-        parts.extend(if block::is_dynamic(run[0]) { values.pop() } else { Some((String::new(), format!("[\n{}]", lines(&values)))) });
+        parts.extend(if block::is_dynamic(run[0]) {
+            values.pop()
+        } else {
+            Some((String::new(), format!("[\n{}]", lines(&values))))
+        });
     }
     Ok(match &parts[..] {
         [(comments, only)] => format!("{comments}{name} = {only}"),

@@ -14,7 +14,13 @@ const LEADING: [&str; 4] = ["count", "for_each", "provider", "alias"];
 /// How many locals a search for a key may go through.
 const FUEL: usize = 200;
 
-pub(super) fn ensure<'a>(work: &mut Work<'a>, module: Module<'a>, scope: Node<'a>, template: Node<'a>, filler: &Filler<'_, 'a>) -> Done {
+pub(super) fn ensure<'a>(
+    work: &mut Work<'a>,
+    module: Module<'a>,
+    scope: Node<'a>,
+    template: Node<'a>,
+    filler: &Filler<'_, 'a>,
+) -> Done {
     let mut merger = Merger { module, filler, edits: Edits::default() };
     merger.scope(work, scope, template)?;
     work.apply(merger.edits)
@@ -34,7 +40,9 @@ struct Merger<'m, 'a> {
 
 impl<'a> Merger<'_, 'a> {
     fn name(&self, item: Node<'a>) -> Done<String> {
-        block::item_name_node(item).and_then(|name| self.filler.name(name)).ok_or_else(|| "a name in the template is not known".to_owned())
+        block::item_name_node(item)
+            .and_then(|name| self.filler.name(name))
+            .ok_or_else(|| "a name in the template is not known".to_owned())
     }
 
     fn scope(&mut self, work: &mut Work<'a>, scope: Node<'a>, template: Node<'a>) -> Done {
@@ -42,18 +50,34 @@ impl<'a> Merger<'_, 'a> {
         let mut additions = Additions::default();
         for item in block::items(template) {
             let name = self.name(item)?;
-            let labels: Vec<_> = item.labels().filter(|_| !block::is_dynamic(item)).filter_map(|label| self.filler.name(label)).collect();
+            let labels: Vec<_> = item
+                .labels()
+                .filter(|_| !block::is_dynamic(item))
+                .filter_map(|label| self.filler.name(label))
+                .collect();
             let mut existing = self.module.find(scope, &[&name]);
             existing.retain(|found| labels.iter().enumerate().all(|(position, label)| found.label(position) == label));
             match (item.value(), existing.last()) {
                 (Some(value), None) => {
-                    let list = if scope == scope.top() && LEADING.contains(&name.as_str()) { &mut additions.leading } else { &mut additions.attributes };
+                    let list = if scope == scope.top() && LEADING.contains(&name.as_str()) {
+                        &mut additions.leading
+                    } else {
+                        &mut additions.attributes
+                    };
                     list.push(self.entry(item, value, container.kind() == Kind::Object)?);
                 }
-                (None, None) if container.kind() == Kind::Object => return Err(format!("an object cannot hold the block `{name}`")),
+                (None, None) if container.kind() == Kind::Object => {
+                    return Err(format!("an object cannot hold the block `{name}`"));
+                }
                 (None, None) => additions.blocks.push(self.filler.items(item)?),
-                (Some(value), Some(found)) => self.value(work, &name, found.value().ok_or_else(|| format!("`{name}` is a block here"))?, value)?,
-                (None, Some(last)) => self.blocks(work, item, existing.iter().copied().filter(|found| found.document().path() == last.document().path()))?,
+                (Some(value), Some(found)) => {
+                    self.value(work, &name, found.value().ok_or_else(|| format!("`{name}` is a block here"))?, value)?
+                }
+                (None, Some(last)) => self.blocks(
+                    work,
+                    item,
+                    existing.iter().copied().filter(|found| found.document().path() == last.document().path()),
+                )?,
             }
         }
         self.edits.add(container, edit::add(container, additions));
@@ -80,7 +104,10 @@ impl<'a> Merger<'_, 'a> {
     }
 
     fn filled(&self, template: Node<'a>) -> Done<Node<'a>> {
-        self.module.view.fragment(&self.filler.expression(template, Slot::VALUE)?).ok_or_else(|| "the template is not valid HCL".to_owned())
+        self.module
+            .view
+            .fragment(&self.filler.expression(template, Slot::VALUE)?)
+            .ok_or_else(|| "the template is not valid HCL".to_owned())
     }
 
     fn agrees(&self, found: Node<'a>, wanted: Node<'a>) -> bool {
@@ -94,9 +121,13 @@ impl<'a> Merger<'_, 'a> {
             _ if self.agrees(found, wanted) => {}
             (Kind::Object, Kind::Object) => self.scope(work, found.peeled(), template)?,
             (Kind::Object, Kind::Null) => self.edits.replace(found, wanted.text().to_owned()),
-            (Kind::Object, kind) if !matches!(kind, Kind::String | Kind::Number | Kind::Bool | Kind::List) => self.computed_map(found, template)?,
+            (Kind::Object, kind) if !matches!(kind, Kind::String | Kind::Number | Kind::Bool | Kind::List) => {
+                self.computed_map(found, template)?
+            }
             (Kind::List, Kind::List) => {
-                let missing = wanted.children().filter(|element| !found.peeled().children().any(|there| self.agrees(there, *element)));
+                let missing = wanted
+                    .children()
+                    .filter(|element| !found.peeled().children().any(|there| self.agrees(there, *element)));
                 let missing: Vec<_> = missing.map(|element| element.text().to_owned()).collect();
                 if !missing.is_empty() {
                     self.edits.add(found, edit::add_elements(found.peeled(), &missing));
@@ -123,8 +154,11 @@ impl<'a> Merger<'_, 'a> {
             _ if missing.is_empty() => {}
             Some(first) if first.kind() == Kind::Object => self.edits.add(first, edit::add_elements(first, &missing)),
             Some(first) => {
-                let is_on_own_line = first.parent().is_some_and(|call| call.text()[..first.span().start - call.span().start].contains('\n'));
-                self.edits.add(first, [Edit::insert(first.span().start, object + if is_on_own_line { ",\n" } else { ", " })]);
+                let is_on_own_line = first
+                    .parent()
+                    .is_some_and(|call| call.text()[..first.span().start - call.span().start].contains('\n'));
+                self.edits
+                    .add(first, [Edit::insert(first.span().start, object + if is_on_own_line { ",\n" } else { ", " })]);
             }
             None => self.edits.replace(found, format!("merge({object}, {})", Code::of(found).fit(Slot::ARGUMENT))),
         }
@@ -135,13 +169,19 @@ impl<'a> Merger<'_, 'a> {
     fn lookup(&self, map: Node<'a>, key: &str, fuel: &mut usize) -> Option<Node<'a>> {
         *fuel = fuel.checked_sub(1)?;
         let map = map.peeled();
-        let is_key = |entry: &Node<'a>| entry.name() == key || entry.child(0).is_some_and(|name| matches!(self.module.constant(name), Value::Text(text) if text == key));
+        let is_key = |entry: &Node<'a>| {
+            entry.name() == key
+                || entry
+                    .child(0)
+                    .is_some_and(|name| matches!(self.module.constant(name), Value::Text(text) if text == key))
+        };
         match (map.kind(), map.function()) {
             (Kind::Object, _) => map.children().filter(is_key).last()?.value(),
             (_, Some("merge" | "tomap")) => map.arguments().filter_map(|part| self.lookup(part, key, fuel)).last(),
             _ if map.name() == "merge" => self.lookup(map.arguments().next()?, key, fuel),
             _ => {
-                let local = Reference::exactly(map).filter(|reference| reference.address.category == Category::Local)?;
+                let local =
+                    Reference::exactly(map).filter(|reference| reference.address.category == Category::Local)?;
                 self.lookup(self.module.local(&local.address.name)?, key, fuel)
             }
         }

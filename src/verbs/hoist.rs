@@ -19,7 +19,9 @@ pub(super) fn hoist<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
         let Some(&last) = route.calls.last() else { continue };
         let outer = configure(work, route, &provider, &body, last.name())?;
         match aliases.iter().find(|(call, _)| call.block == last.block && call.caller == last.caller) {
-            Some((_, other)) if *other != outer => return Err(format!("{} needs different settings on the ways that lead to it", last.shown())),
+            Some((_, other)) if *other != outer => {
+                return Err(format!("{} needs different settings on the ways that lead to it", last.shown()));
+            }
             Some(_) => {}
             None => aliases.push((last, outer)),
         }
@@ -41,11 +43,17 @@ fn check<'a>(module: Module<'a>, block: Node<'a>, provider: &Address) -> Done {
     let passed = module.callers().into_iter().find(|call| call.passed(provider).is_some());
     Err(match (module.units().first(), passed) {
         _ if provider.category != Category::Provider => "only a provider block can be hoisted".to_owned(),
-        _ if module.is_applied() => format!("{} is also applied by itself, and needs the block for that", module.shown()),
+        _ if module.is_applied() => {
+            format!("{} is also applied by itself, and needs the block for that", module.shown())
+        }
         (Some(unit), _) => format!("the Terragrunt unit {} runs this module as a root", unit.folder.shown()),
         (_, Some(call)) => format!("{} passes a configuration of this name as well; keep one of the two", call.shown()),
-        _ if module.declarations(provider).len() > 1 => "the block is declared in several files; merge them first".to_owned(),
-        _ if block::attribute(block, "version").is_some() => "the block has a `version`; run `modernize` first".to_owned(),
+        _ if module.declarations(provider).len() > 1 => {
+            "the block is declared in several files; merge them first".to_owned()
+        }
+        _ if block::attribute(block, "version").is_some() => {
+            "the block has a `version`; run `modernize` first".to_owned()
+        }
         _ if block::attribute(block, "for_each").is_some() => "the block has several instances".to_owned(),
         _ => return Ok(()),
     })
@@ -54,22 +62,38 @@ fn check<'a>(module: Module<'a>, block: Node<'a>, provider: &Address) -> Done {
 /// The block with its comments, in the terms of the route's root.
 fn restated<'a>(route: &Route<'a>, block: Node<'a>) -> Done<String> {
     let whole = edit::extent(block);
-    let values = block.descendants().filter(|node| block::enclosing_argument(*node).is_some_and(|(argument, _)| argument.value() == Some(*node)));
+    let values = block
+        .descendants()
+        .filter(|node| block::enclosing_argument(*node).is_some_and(|(argument, _)| argument.value() == Some(*node)));
     let edit = |value: Node<'a>| {
-        let code = route.restate(value).map_err(|name| format!("the value at {} uses {name}, which {} cannot express", at(value), route.root().shown()))?;
-        Ok(Edit::replace(Span::new(value.span().start - whole.start, value.span().end - whole.start), code.fit(Slot::VALUE)))
+        let code = route.restate(value).map_err(|name| {
+            format!("the value at {} uses {name}, which {} cannot express", at(value), route.root().shown())
+        })?;
+        Ok(Edit::replace(
+            Span::new(value.span().start - whole.start, value.span().end - whole.start),
+            code.fit(Slot::VALUE),
+        ))
     };
     Ok(Patch::new(values.map(edit).collect::<Done<_>>()?).unwrap_or_default().apply(whole.of(block.document().text())))
 }
 
 /// Whether two provider blocks say the same, leaving aside their aliases and the settings in `except`.
 pub(super) fn same_settings<'a>(one: Node<'a>, other: Node<'a>, except: &[&str]) -> bool {
-    let settings = |block| block::items(block).filter(|item| !matches!(item.name(), "alias" | "version") && !except.contains(&item.name()));
-    settings(one).count() == settings(other).count() && settings(one).all(|item| settings(other).any(|twin| pattern::same(item, twin)))
+    let settings = |block| {
+        block::items(block).filter(|item| !matches!(item.name(), "alias" | "version") && !except.contains(&item.name()))
+    };
+    settings(one).count() == settings(other).count()
+        && settings(one).all(|item| settings(other).any(|twin| pattern::same(item, twin)))
 }
 
 /// Finds or writes the root's block with these settings, and returns its address there.
-fn configure<'a>(work: &mut Work<'a>, route: &Route<'a>, provider: &Address, text: &str, call_name: &str) -> Done<Address> {
+fn configure<'a>(
+    work: &mut Work<'a>,
+    route: &Route<'a>,
+    provider: &Address,
+    text: &str,
+    call_name: &str,
+) -> Done<Address> {
     let root = route.root();
     let new = work.view.items(text).and_then(|file| file.child(0)).ok_or("the restated block is not valid")?;
     if root.provider_source(&provider.kind) != route.module.provider_source(&provider.kind) {
@@ -81,15 +105,27 @@ fn configure<'a>(work: &mut Work<'a>, route: &Route<'a>, provider: &Address, tex
     let between = || route.calls.iter().skip(1).map(|call| call.caller);
     let is_alike = |address: &Address| matches!(root.declarations(address)[..], [found] if same_settings(found, new, &[]) && !is_empty_provider(found));
     // An alias must mean the same, or nothing yet, in the modules that it goes through.
-    let is_clear = |address: &Address| between().all(|module| module.declaration(address).is_none() && module.callers().iter().all(|call| call.passed(address).is_none_or(|outer| outer == *address)));
+    let is_clear = |address: &Address| {
+        between().all(|module| {
+            module.declaration(address).is_none()
+                && module.callers().iter().all(|call| call.passed(address).is_none_or(|outer| outer == *address))
+        })
+    };
     let own = Some(provider.clone()).filter(|provider| !provider.name.is_empty() || route.calls.len() == 1);
-    let existing = own.into_iter().chain(root.declared().map(|(address, _)| address).filter(|address| address.category == Category::Provider && address.kind == provider.kind && !address.name.is_empty()));
+    let existing = own.into_iter().chain(root.declared().map(|(address, _)| address).filter(|address| {
+        address.category == Category::Provider && address.kind == provider.kind && !address.name.is_empty()
+    }));
     if let Some(found) = existing.into_iter().find(|address| is_alike(address) && is_clear(address)) {
         return Ok(found);
     }
     let names = [provider.name.clone(), [call_name, &provider.name].join("_").trim_end_matches('_').to_owned()];
-    let mut candidates = names.into_iter().chain((2..100).map(|number| format!("{call_name}_{number}"))).map(|name| Address { name, ..provider.clone() });
-    let outer = candidates.find(|address| !address.name.is_empty() && root.locate(address).is_none() && is_clear(address)).ok_or("no alias is free")?;
+    let mut candidates = names
+        .into_iter()
+        .chain((2..100).map(|number| format!("{call_name}_{number}")))
+        .map(|name| Address { name, ..provider.clone() });
+    let outer = candidates
+        .find(|address| !address.name.is_empty() && root.locate(address).is_none() && is_clear(address))
+        .ok_or("no alias is free")?;
     work.claim(root, &outer);
     work.cover(root);
     let near = root.blocks("provider").last();

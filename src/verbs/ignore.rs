@@ -16,7 +16,11 @@ pub(crate) fn is_ignored(document: &Document, span: Span, codemods: &[Arc<str>])
         match directive {
             Some("tfmod:ignore-file") => is_named,
             // What is added next to an item does not change it.
-            Some("tfmod:ignore") => is_named && subject(document, comment).is_some_and(|item| span.start < item.span().end && span.end > item.span().start),
+            Some("tfmod:ignore") => {
+                is_named
+                    && subject(document, comment)
+                        .is_some_and(|item| span.start < item.span().end && span.end > item.span().start)
+            }
             _ => false,
         }
     })
@@ -28,7 +32,9 @@ fn subject(document: &Document, comment: Span) -> Option<Node<'_>> {
     let near = document.root().children().find(|top| edit::extent(*top).end >= comment.start)?;
     let mut items = near.descendants().filter(|node| node.kind().is_item());
     if line.of(document.text()).trim().is_empty() {
-        items.find(|item| item.span().start > comment.start).filter(|item| item.parent().is_some_and(|holder| holder.span().holds(comment.start)))
+        items
+            .find(|item| item.span().start > comment.start)
+            .filter(|item| item.parent().is_some_and(|holder| holder.span().holds(comment.start)))
     } else {
         items.find(|item| line.holds(item.span().start))
     }

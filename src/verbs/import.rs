@@ -10,12 +10,15 @@ use crate::terraform::{Route, block};
 
 pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, filler: &Filler<'_, 'a>) -> Done {
     let (module, (resource, address)) = (site.module, site.declaration()?);
-    let is_absent = |value: &Value<'a>| matches!(value, Value::Null | Value::Unknown) || value.node().is_some_and(|code| code.kind() == Kind::Null);
+    let is_absent = |value: &Value<'a>| {
+        matches!(value, Value::Null | Value::Unknown) || value.node().is_some_and(|code| code.kind() == Kind::Null)
+    };
     if id.holes().any(|(_, hole)| filler.holes.get(hole.name()).is_none_or(is_absent)) {
         return Err(format!("the ID of `{address}` is not in the configuration, so import it by hand"));
     }
     let id = work.view.fragment(&filler.expression(id.node(), Slot::VALUE)?).ok_or("the ID is not valid HCL")?;
-    let indexes = reference::uses_of(id, "count", "index").into_iter().map(|index| (index, Code::term("each.value"))).collect();
+    let indexes =
+        reference::uses_of(id, "count", "index").into_iter().map(|index| (index, Code::term("each.value"))).collect();
     let id = work.view.fragment(&substituted(id, id.span(), indexes)).ok_or("the ID is not valid HCL")?;
     for route in module.routes().ok_or("the module is reached in too many ways")? {
         let root = route.root();
@@ -23,32 +26,65 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
             return Err(format!("{} has several instances, so import `{address}` by hand", call.shown()));
         }
         if !root.received_aliases().is_empty() {
-            return Err(format!("{} is called from another repository, and Terraform ignores an `import` in a child module", root.shown()));
+            return Err(format!(
+                "{} is called from another repository, and Terraform ignores an `import` in a child module",
+                root.shown()
+            ));
         }
         if !root.shows_it_is_root() {
-            work.doubt(format!("{} is a root module: Terraform ignores an `import` in a child, and creates the object", root.shown()));
+            work.doubt(format!(
+                "{} is a root module: Terraform ignores an `import` in a child, and creates the object",
+                root.shown()
+            ));
         }
         let (for_each, key) = match (module.attribute(resource, "count"), module.attribute(resource, "for_each")) {
-            (Some(count), _) => (format!("for_each = {{ for index in range({}) : index => index }}\n", restated(&route, count, Slot::ARGUMENT)?), "[each.value]"),
+            (Some(count), _) => (
+                format!(
+                    "for_each = {{ for index in range({}) : index => index }}\n",
+                    restated(&route, count, Slot::ARGUMENT)?
+                ),
+                "[each.value]",
+            ),
             (_, Some(each)) => (format!("for_each = {}\n", restated(&route, each, Slot::VALUE)?), "[each.key]"),
             _ => (String::new(), ""),
         };
-        let to = route.calls.iter().map(|call| format!("module.{}.", call.name())).collect::<String>() + &address.reference();
-        let is_imported = |found: Node<'a>| block::attribute(found, "to").is_some_and(|target| target.chain().any(|part| part.text() == to));
+        let to = route.calls.iter().map(|call| format!("module.{}.", call.name())).collect::<String>()
+            + &address.reference();
+        let is_imported = |found: Node<'a>| {
+            block::attribute(found, "to").is_some_and(|target| target.chain().any(|part| part.text() == to))
+        };
         if root.blocks("import").any(is_imported) {
-            work.doubt(format!("the `import` block that {} has for `{to}` gives an ID that suits this type", root.shown()));
+            work.doubt(format!(
+                "the `import` block that {} has for `{to}` gives an ID that suits this type",
+                root.shown()
+            ));
             continue;
         }
-        let version = if !for_each.is_empty() { "1.7" } else if Reference::within(id).next().is_some() { "1.6" } else { "1.5" };
+        let version = if !for_each.is_empty() {
+            "1.7"
+        } else if Reference::within(id).next().is_some() {
+            "1.6"
+        } else {
+            "1.5"
+        };
         work.needs_terraform(root, version, "this `import` block")?;
         let near = route.calls.first().map_or(resource, |call| call.block);
         work.cover(root);
-        place(work, root, "import", &format!("import {{\n{for_each}to = {to}{key}\nid = {}\n}}", restated(&route, id, Slot::VALUE)?), Some(near))?;
+        place(
+            work,
+            root,
+            "import",
+            &format!("import {{\n{for_each}to = {to}{key}\nid = {}\n}}", restated(&route, id, Slot::VALUE)?),
+            Some(near),
+        )?;
     }
     work.announce(module, &address);
     Ok(())
 }
 
 fn restated<'a>(route: &Route<'a>, expression: Node<'a>, slot: Slot) -> Done<String> {
-    route.restate(expression).map(|code| code.fit(slot)).map_err(|name| format!("the import needs {name}, which {} cannot express", route.root().shown()))
+    route
+        .restate(expression)
+        .map(|code| code.fit(slot))
+        .map_err(|name| format!("the import needs {name}, which {} cannot express", route.root().shown()))
 }

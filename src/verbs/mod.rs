@@ -54,13 +54,17 @@ impl Verb {
         let module = site.module;
         let filler = &Filler { holes, is_never_null: &|code| module.is_never_null(code) };
         let value = |argument: &'a Pattern| filler.plain(evaluate(argument.node(), filler));
-        let text = |argument: &'a Pattern| value(argument).interpolated().ok_or_else(|| format!("`{}` is not text", argument.node().text()));
+        let text = |argument: &'a Pattern| {
+            value(argument).interpolated().ok_or_else(|| format!("`{}` is not text", argument.node().text()))
+        };
         match self {
             Self::Replace(template) => replace::replace(work, site, template, filler)?,
             Self::Ensure(template) => ensure::ensure(work, module, site.block()?, template.root(), filler)?,
             Self::Declare(template) => declare::declare(work, module, template.root(), filler, site.scope)?,
             Self::Rename(renaming) => return renaming.apply(work, site, filler),
-            Self::RenameInterface { inputs, outputs } => rename::interface(work, site, &pairs(value(inputs))?, &pairs(value(outputs))?)?,
+            Self::RenameInterface { inputs, outputs } => {
+                rename::interface(work, site, &pairs(value(inputs))?, &pairs(value(outputs))?)?
+            }
             Self::BumpModule { to, commit } => bump::module(work, site, &text(to)?, value(commit).text())?,
             Self::BumpProvider { provider, to, adds_floor } => {
                 bump::provider(work, module, &text(provider)?, &text(to)?, value(adds_floor).truth() == Some(true))?;
@@ -70,8 +74,12 @@ impl Verb {
                 _ => return Err("`wire` takes a provider and an alias".to_owned()),
             },
             Self::Hoist => hoist::hoist(work, site)?,
-            Self::Repoint { settings, alias } => repoint::repoint(work, site, settings, &alias.fill(holes)?.join("_"), filler)?,
-            Self::Rekey { keys } => rekey::rekey(work, site, value(keys).elements().iter().filter_map(Value::interpolated).collect())?,
+            Self::Repoint { settings, alias } => {
+                repoint::repoint(work, site, settings, &alias.fill(holes)?.join("_"), filler)?
+            }
+            Self::Rekey { keys } => {
+                rekey::rekey(work, site, value(keys).elements().iter().filter_map(Value::interpolated).collect())?
+            }
             Self::Extract(extraction) => return extraction.apply(work, site, filler).map(Some),
             Self::Collapse(shapes) => collapse::collapse(work, site, shapes)?,
             Self::Import(id) => import::import(work, site, id, filler)?,

@@ -47,14 +47,25 @@ pub(super) fn rekey<'a>(work: &mut Work<'a>, site: &Site<'a>, keys: Vec<String>)
             None => edits.replace(index, "each.value".to_owned()),
         }
     }
-    let above = module.ancestry().into_iter().skip(1).flat_map(|above| above.deep_targets().into_iter().filter_map(|target| above.step_into(target, module, &address)).collect::<Vec<_>>());
+    let above = module.ancestry().into_iter().skip(1).flat_map(|above| {
+        above
+            .deep_targets()
+            .into_iter()
+            .filter_map(|target| above.step_into(target, module, &address))
+            .collect::<Vec<_>>()
+    });
     for used in module.references(&address).into_iter().chain(module.test_references(&address)).chain(above) {
         plan.reader(&mut edits, used, &address)?;
     }
     work.apply(edits)?;
     if matches!(address.category, Category::Resource | Category::Module) {
         work.needs_terraform(module, "1.1", "a `moved` block")?;
-        let moves: Vec<_> = plan.keys.iter().enumerate().map(|(index, key)| (format!("{address}[{index}]"), format!("{address}[{}]", syntax::quote(key)))).collect();
+        let moves: Vec<_> = plan
+            .keys
+            .iter()
+            .enumerate()
+            .map(|(index, key)| (format!("{address}[{index}]"), format!("{address}[{}]", syntax::quote(key))))
+            .collect();
         record_move(work, module, &moves, Some(block))?;
     }
     Ok(())
@@ -80,14 +91,24 @@ fn settled<'a>(module: Module<'a>, expression: Node<'a>) -> Option<(Value<'a>, b
         let spelled: BTreeSet<_> = values.iter().map(|value| value.code().map(|code| code.text)).collect();
         values.into_iter().next().filter(|_| spelled.len() == 1 && !spelled.contains(&None))
     };
-    agreed(&|route| route.constant(expression)).map(|value| (value, false)).or_else(|| Some((agreed(&|route| route.presumed(expression))?, true)))
+    agreed(&|route| route.constant(expression))
+        .map(|value| (value, false))
+        .or_else(|| Some((agreed(&|route| route.presumed(expression))?, true)))
 }
 
-fn plan<'a>(work: &mut Work<'a>, module: Module<'a>, count: Node<'a>, indexes: &[Node<'a>], given: Vec<String>) -> Done<Plan<'a>> {
+fn plan<'a>(
+    work: &mut Work<'a>,
+    module: Module<'a>,
+    count: Node<'a>,
+    indexes: &[Node<'a>],
+    given: Vec<String>,
+) -> Done<Plan<'a>> {
     let count = count.peeled();
     let list = count.child(1).filter(|_| count.function() == Some("length"));
     let (value, is_presumed) = settled(module, list.unwrap_or(count)).unwrap_or((Value::Unknown, false));
-    let is_only_indexed = |list| indexes.iter().all(|index| element_of(list, *index).is_some_and(|element| element.next_step().is_none()));
+    let is_only_indexed = |list| {
+        indexes.iter().all(|index| element_of(list, *index).is_some_and(|element| element.next_step().is_none()))
+    };
     let keys = match (list, strings(&value)) {
         (Some(_), Some(elements)) if given.is_empty() || given == elements => {
             if is_presumed && given.is_empty() {
@@ -95,7 +116,12 @@ fn plan<'a>(work: &mut Work<'a>, module: Module<'a>, count: Node<'a>, indexes: &
             }
             Some(elements)
         }
-        (Some(list), _) if !given.is_empty() && (is_presumed || matches!(value, Value::Unknown)) && !indexes.is_empty() && is_only_indexed(list) => {
+        (Some(list), _)
+            if !given.is_empty()
+                && (is_presumed || matches!(value, Value::Unknown))
+                && !indexes.is_empty()
+                && is_only_indexed(list) =>
+        {
             work.note(format!("the keys must be the elements of `{}`, in order", list.text()));
             Some(given.clone())
         }
@@ -103,22 +129,45 @@ fn plan<'a>(work: &mut Work<'a>, module: Module<'a>, count: Node<'a>, indexes: &
     };
     if let Some((list, keys)) = list.zip(keys) {
         let (text, is_set) = (Code::of(list).fit(Slot::ARGUMENT), is_only_indexed(list));
-        let for_each = if is_set { format!("toset({text})") } else { format!("{{ for index, key in {text} : key => index }}") };
+        let for_each =
+            if is_set { format!("toset({text})") } else { format!("{{ for index, key in {text} : key => index }}") };
         return Ok(Plan { keys, for_each, order: Code::of(list), set_of: Some(list).filter(|_| is_set) });
     }
     if given.is_empty() {
         return Err("the keys cannot be worked out from `count`; give them in order with `--set keys=a,b`".to_owned());
     }
     let order = Value::List(given.iter().cloned().map(Value::Text).collect()).code().ok_or("a key is not known")?;
-    let known = if let Value::List(elements) = &value { Some(elements.len()) } else { value.interpolated().and_then(|number| number.parse().ok()) };
-    let for_each = match known.filter(|_| !is_presumed) {
-        Some(known) if known != given.len() => return Err(format!("`count` is {known}, and {} keys are given", given.len())),
-        Some(_) if indexes.is_empty() => format!("toset({})", order.text),
-        Some(_) => format!("{{ {} }}", given.iter().enumerate().map(|(index, key)| format!("{} = {index}", syntax::object_key(key))).collect::<Vec<_>>().join(", ")),
-        // Indexing fails loudly if the count ever outgrows the keys.
-        None => format!("{{ for index in range({}) : {}[index] => index }}", Code::of(count).fit(Slot::ARGUMENT), order.text),
+    let known = if let Value::List(elements) = &value {
+        Some(elements.len())
+    } else {
+        value.interpolated().and_then(|number| number.parse().ok())
     };
-    let order = if known.is_some() && !is_presumed { order } else { Code::term(format!("slice({}, 0, {})", order.text, Code::of(count).fit(Slot::ARGUMENT))) };
+    let for_each = match known.filter(|_| !is_presumed) {
+        Some(known) if known != given.len() => {
+            return Err(format!("`count` is {known}, and {} keys are given", given.len()));
+        }
+        Some(_) if indexes.is_empty() => format!("toset({})", order.text),
+        Some(_) => format!(
+            "{{ {} }}",
+            given
+                .iter()
+                .enumerate()
+                .map(|(index, key)| format!("{} = {index}", syntax::object_key(key)))
+                .collect::<Vec<_>>()
+                .join(", ")
+        ),
+        // Indexing fails loudly if the count ever outgrows the keys.
+        None => format!(
+            "{{ for index in range({}) : {}[index] => index }}",
+            Code::of(count).fit(Slot::ARGUMENT),
+            order.text
+        ),
+    };
+    let order = if known.is_some() && !is_presumed {
+        order
+    } else {
+        Code::term(format!("slice({}, 0, {})", order.text, Code::of(count).fit(Slot::ARGUMENT)))
+    };
     Ok(Plan { keys: given, for_each, order, set_of: None })
 }
 
@@ -126,18 +175,35 @@ impl<'a> Plan<'a> {
     /// Keeps what a reference to the old list of instances gives.
     fn reader(&self, edits: &mut Edits<'a>, used: Node<'a>, address: &Address) -> Done {
         let step = used.next_step().filter(|step| matches!(step.kind(), Kind::Index | Kind::LegacyIndex));
-        let is_address = block::enclosing_argument(used).is_some_and(|(argument, _)| matches!(argument.name(), "depends_on" | "replace_triggered_by" | "to" | "from" | "target" | "expect_failures") && argument.top().name() != "locals");
+        let is_address = block::enclosing_argument(used).is_some_and(|(argument, _)| {
+            matches!(
+                argument.name(),
+                "depends_on" | "replace_triggered_by" | "to" | "from" | "target" | "expect_failures"
+            ) && argument.top().name() != "locals"
+        });
         let is_counted = used.parent().is_some_and(|call| call.function() == Some("length"));
         let position = step.and_then(|step| pattern::literal(step.child(1)?).interpolated()?.parse::<usize>().ok());
         if let Some((step, position)) = step.zip(position) {
-            let key = self.keys.get(position).ok_or_else(|| format!("the reference at {} is to an instance that has no key", at(used)))?;
-            edits.add(used, [Edit::replace(crate::text::Span::new(used.span().end, step.span().end), format!("[{}]", syntax::quote(key)))]);
+            let key = self
+                .keys
+                .get(position)
+                .ok_or_else(|| format!("the reference at {} is to an instance that has no key", at(used)))?;
+            edits.add(
+                used,
+                [Edit::replace(
+                    crate::text::Span::new(used.span().end, step.span().end),
+                    format!("[{}]", syntax::quote(key)),
+                )],
+            );
         } else if step.is_none() && (is_address || is_counted) {
         } else if is_address || used.top().name() == "run" || Reference::within(used).count() == 0 {
             return Err(format!("the reference at {} needs a constant key", at(used)));
         } else if let Some(index) = step.and_then(|step| step.child(1)) {
             let order = self.order.clone().fit(Slot::BASE);
-            edits.add(used, [Edit::insert(index.span().start, format!("{order}[")), Edit::insert(index.span().end, "]")]);
+            edits.add(
+                used,
+                [Edit::insert(index.span().start, format!("{order}[")), Edit::insert(index.span().end, "]")],
+            );
         } else {
             edits.replace(used, format!("[for key in {} : {address}[key]]", self.order.clone().fit(Slot::ARGUMENT)));
         }

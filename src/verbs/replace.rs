@@ -6,13 +6,22 @@ use crate::pattern::{Filler, Hole, Pattern, Value};
 use crate::syntax::{Kind, Node, Slot, edit};
 use crate::terraform::{Address, Module, block, reference};
 
-pub(super) fn replace<'a>(work: &mut Work<'a>, site: &Site<'a>, template: &'a Pattern, filler: &Filler<'_, 'a>) -> Done {
+pub(super) fn replace<'a>(
+    work: &mut Work<'a>,
+    site: &Site<'a>,
+    template: &'a Pattern,
+    filler: &Filler<'_, 'a>,
+) -> Done {
     let target = match &site.subject {
         Subject::Item(path, side) if template.is_empty() => return drop_item(work, site, path, *side),
         Subject::Item(..) => return Err("an `item` can be deleted or renamed, but not replaced".to_owned()),
         Subject::Match(node) => *node,
         // An object is selected as the value of its attribute.
-        Subject::Scope => site.block()?.ancestors().find(|node| node.kind().is_item() || template.is_expression()).ok_or("a whole file cannot be replaced")?,
+        Subject::Scope => site
+            .block()?
+            .ancestors()
+            .find(|node| node.kind().is_item() || template.is_expression())
+            .ok_or("a whole file cannot be replaced")?,
     };
     let mut edits = Edits::default();
     check_capture(target, template, filler)?;
@@ -37,10 +46,22 @@ pub(super) fn expression<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, old: No
     edits.replace(old, new);
 }
 
-fn items<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Module<'a>, target: Node<'a>, template: &'a Pattern, filler: &Filler<'_, 'a>) -> Done {
-    let names: Vec<_> = template.root().children().filter_map(|item| filler.name(block::item_name_node(item)?)).collect();
+fn items<'a>(
+    work: &mut Work<'a>,
+    edits: &mut Edits<'a>,
+    module: Module<'a>,
+    target: Node<'a>,
+    template: &'a Pattern,
+    filler: &Filler<'_, 'a>,
+) -> Done {
+    let names: Vec<_> =
+        template.root().children().filter_map(|item| filler.name(block::item_name_node(item)?)).collect();
     let is_new = |name: &&String| *name != target.name() && target.kind() == Kind::Attribute;
-    if let Some(taken) = names.iter().filter(is_new).find(|name| block::holder(target).is_some_and(|holder| module.attribute(holder, name).is_some())) {
+    if let Some(taken) = names
+        .iter()
+        .filter(is_new)
+        .find(|name| block::holder(target).is_some_and(|holder| module.attribute(holder, name).is_some()))
+    {
         return Err(format!("`{taken}` is set already"));
     }
     let is_deleted = !names.iter().any(|name| name == block::item_name(target));
@@ -52,7 +73,10 @@ fn items<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Module<'a>, tar
     match only.and_then(|new| new.child(0).zip(new.value())).zip(target.child(0).zip(target.value())) {
         Some(((key, value), (old_key, old_value))) => {
             if is_deleted {
-                edits.replace(old_key, filler.key(key, target.parent().is_some_and(|holder| holder.kind() == Kind::Object))?);
+                edits.replace(
+                    old_key,
+                    filler.key(key, target.parent().is_some_and(|holder| holder.kind() == Kind::Object))?,
+                );
             }
             expression(work, edits, old_value, filler.expression(value, Slot::of(old_value))?);
         }
@@ -64,7 +88,9 @@ fn items<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Module<'a>, tar
 
 /// The items that go when `item` does. A declaration can go only if nothing else refers to it.
 fn retire<'a>(work: &mut Work<'a>, module: Module<'a>, item: Node<'a>) -> Done<Vec<Node<'a>>> {
-    let Some(address) = Address::of(item).filter(|address| module.declarations(address).contains(&item)) else { return Ok(vec![item]) };
+    let Some(address) = Address::of(item).filter(|address| module.declarations(address).contains(&item)) else {
+        return Ok(vec![item]);
+    };
     let parts = module.declarations(&address);
     let uses = module.references(&address).into_iter().chain(module.test_references(&address));
     let outside: Vec<_> = uses.filter(|used| !parts.iter().any(|part| part.contains(*used))).map(at).collect();
@@ -84,7 +110,8 @@ fn drop_item<'a>(work: &mut Work<'a>, site: &Site<'a>, path: &[String], side: Si
     let mut edits = Edits::default();
     edits.remove(&uses.written, edit::delete);
     for part in site.module.parts(scope.top()) {
-        let entries = block::ignored_changes(part, &uses.path).into_iter().filter(|(_, names)| names.len() >= uses.path.len());
+        let entries =
+            block::ignored_changes(part, &uses.path).into_iter().filter(|(_, names)| names.len() >= uses.path.len());
         edits.remove(&entries.map(|(entry, _)| entry).collect::<Vec<_>>(), edit::delete);
     }
     work.apply(edits)
@@ -92,11 +119,13 @@ fn drop_item<'a>(work: &mut Work<'a>, site: &Site<'a>, path: &[String], side: Si
 
 /// A name must mean the same after the swap, whether the template or the captured code brings it.
 fn check_capture<'a>(target: Node<'a>, template: &'a Pattern, filler: &Filler<'_, 'a>) -> Done {
-    let free = |code: Node<'a>| code.descendants().filter(|node| node.kind() == Kind::Variable && Hole::of(*node).is_none());
+    let free =
+        |code: Node<'a>| code.descendants().filter(|node| node.kind() == Kind::Variable && Hole::of(*node).is_none());
     let is_used_already = |name: &Node<'a>| free(target).any(|own| own.text() == name.text());
     let own = free(template.root()).filter(|name| reference::binder(*name).is_none() && !is_used_already(name));
     let captured = template.holes().flat_map(|(place, hole)| {
-        let code = filler.holes.get(hole.name()).map(Value::elements).unwrap_or_default().iter().filter_map(Value::node);
+        let code =
+            filler.holes.get(hole.name()).map(Value::elements).unwrap_or_default().iter().filter_map(Value::node);
         code.flat_map(free).filter(move |name| reference::binder_at(place, name.text()).is_some())
     });
     match own.filter(|name| reference::binder_at(target, name.text()).is_some()).chain(captured).next() {

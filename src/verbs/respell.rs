@@ -40,7 +40,13 @@ impl Spelling {
             _ if node.document().is_json() => false,
             Self::Splats => node.kind() == Kind::LegacySplat,
             // After a legacy splat, brackets would index the result instead of each element.
-            Self::Indexes => node.kind() == Kind::LegacyIndex && !node.chain().take_while(|step| step.kind() != Kind::Index).any(|step| step.kind() == Kind::LegacySplat),
+            Self::Indexes => {
+                node.kind() == Kind::LegacyIndex
+                    && !node
+                        .chain()
+                        .take_while(|step| step.kind() != Kind::Index)
+                        .any(|step| step.kind() == Kind::LegacySplat)
+            }
             Self::References => node.kind() == Kind::String && unquoted(node).is_some(),
             Self::Pairs => node.function() == Some("map"),
         }
@@ -53,8 +59,15 @@ impl Spelling {
         let dot = step.of(node.document().text()).rfind('.').map_or(step, |dot| Span::new(step.start + dot, step.end));
         match self {
             Self::Splats => splat(&mut edits, node, dot)?,
-            Self::Indexes => edits.add(node, [Edit::replace(dot, format!("[{}]", node.child(1).map_or("", Node::text)))]),
-            Self::References => edits.add(node, unquoted(node).map(|text| Edit::replace(if text == "all" { node.parent().unwrap_or(node) } else { node }.span(), text))),
+            Self::Indexes => {
+                edits.add(node, [Edit::replace(dot, format!("[{}]", node.child(1).map_or("", Node::text)))])
+            }
+            Self::References => edits.add(
+                node,
+                unquoted(node).map(|text| {
+                    Edit::replace(if text == "all" { node.parent().unwrap_or(node) } else { node }.span(), text)
+                }),
+            ),
             Self::Pairs => pairs(&mut edits, node)?,
         }
         work.apply(edits)
@@ -66,7 +79,11 @@ fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Done {
     if splat.base().is_some_and(|base| base.splats_over(Kind::Index) || base.splats_over(Kind::GetAttr)) {
         return Err("this splat is inside another; rewrite both by hand".to_owned());
     }
-    let last = std::iter::successors(Some(splat), |step| step.next_step().filter(|next| matches!(next.kind(), Kind::GetAttr | Kind::LegacyIndex))).last().unwrap_or(splat);
+    let last = std::iter::successors(Some(splat), |step| {
+        step.next_step().filter(|next| matches!(next.kind(), Kind::GetAttr | Kind::LegacyIndex))
+    })
+    .last()
+    .unwrap_or(splat);
     edits.add(splat, [Edit::replace(star, "[*]")]);
     if last.next_step().is_some() {
         edits.add(splat, [Edit::insert(last.span().start, "("), Edit::insert(last.span().end, ")")]);
@@ -77,15 +94,29 @@ fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Done {
 fn unquoted(string: Node<'_>) -> Option<String> {
     let (argument, holder) = block::enclosing_argument(string)?;
     let text = string.string()?;
-    let is_provider = || Address::of_provider_reference(string).is_some_and(|address| address.reference() == text && text.split('.').all(syntax::is_identifier));
+    let is_provider = || {
+        Address::of_provider_reference(string)
+            .is_some_and(|address| address.reference() == text && text.split('.').all(syntax::is_identifier))
+    };
     match (holder.name(), argument.name()) {
         ("provisioner", "when" | "on_failure") if syntax::is_identifier(&text) => Some(text.into_owned()),
-        ("lifecycle", "ignore_changes") if text == "*" => string.parent().filter(|list| list.kind() == Kind::List && list.children().count() == 1).map(|_| "all".to_owned()),
+        ("lifecycle", "ignore_changes") if text == "*" => string
+            .parent()
+            .filter(|list| list.kind() == Kind::List && list.children().count() == 1)
+            .map(|_| "all".to_owned()),
         ("lifecycle", "ignore_changes") if string.parent()?.kind() == Kind::List => {
-            let step = |name: &str| if syntax::is_identifier(name) { Some(format!(".{name}")) } else { name.parse::<usize>().ok().map(|index| format!("[{index}]")) };
+            let step = |name: &str| {
+                if syntax::is_identifier(name) {
+                    Some(format!(".{name}"))
+                } else {
+                    name.parse::<usize>().ok().map(|index| format!("[{index}]"))
+                }
+            };
             Some(text.split('.').map(step).collect::<Option<String>>()?.strip_prefix('.')?.to_owned())
         }
-        ("module", "providers") | ("resource" | "data", "provider") if holder == holder.top() && is_provider() => Some(text.into_owned()),
+        ("module", "providers") | ("resource" | "data", "provider") if holder == holder.top() && is_provider() => {
+            Some(text.into_owned())
+        }
         (_, "depends_on") if holder == holder.top() => Reference::at(string).map(|_| text.into_owned()),
         _ => None,
     }
@@ -98,7 +129,9 @@ fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Done {
         return Err("`map` has a key without a value".to_owned());
     }
     let opener = call.span().start + call.text().find('(').map_or(0, |position| position + 1);
-    let space = |next_to: usize| if arguments.is_empty() || source[next_to..].starts_with(char::is_whitespace) { "" } else { " " };
+    let space = |next_to: usize| {
+        if arguments.is_empty() || source[next_to..].starts_with(char::is_whitespace) { "" } else { " " }
+    };
     let mut changes = vec![Edit::replace(Span::new(call.span().start, opener), format!("tomap({{{}", space(opener)))];
     for pair in arguments.chunks(2) {
         let (key, value) = (pair[0], pair[1]);
@@ -106,11 +139,21 @@ fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Done {
         if !call.document().comments_in(between).is_empty() {
             return Err("a comment stands between a key and its value".to_owned());
         }
-        let key_text = if matches!(key.kind(), Kind::String | Kind::Template) { key.text().to_owned() } else { format!("({})", Code::of(key).fit(Slot::ARGUMENT)) };
-        changes.push(Edit::replace(Span::new(key.span().start, value.span().end), format!("{key_text} = {}", Code::of(value).fit(Slot::VALUE))));
+        let key_text = if matches!(key.kind(), Kind::String | Kind::Template) {
+            key.text().to_owned()
+        } else {
+            format!("({})", Code::of(key).fit(Slot::ARGUMENT))
+        };
+        changes.push(Edit::replace(
+            Span::new(key.span().start, value.span().end),
+            format!("{key_text} = {}", Code::of(value).fit(Slot::VALUE)),
+        ));
     }
     let closer = call.span().end - 1;
-    changes.push(Edit::replace(Span::new(closer, closer + 1), format!("{}}})", space(source.floor_char_boundary(closer - 1)))));
+    changes.push(Edit::replace(
+        Span::new(closer, closer + 1),
+        format!("{}}})", space(source.floor_char_boundary(closer - 1))),
+    ));
     edits.add(call, changes);
     Ok(())
 }

@@ -77,7 +77,8 @@ impl<'a> Site<'a> {
     /// Where the item at `path` in `scope` is written and read.
     pub fn uses(module: Module<'a>, scope: Node<'a>, path: &[String], side: Side) -> Uses<'a> {
         let whole = [&block::path_of(scope), path].concat();
-        let has_readers = side != Side::Argument && Address::of(scope.top()).is_some_and(|address| address.category.is_typed());
+        let has_readers =
+            side != Side::Argument && Address::of(scope.top()).is_some_and(|address| address.category.is_typed());
         Uses {
             written: if side == Side::Reads { Vec::new() } else { module.find(scope, path) },
             readers: if has_readers { readers(module, scope.top(), &whole) } else { Readers::default() },
@@ -93,8 +94,14 @@ impl<'a> Site<'a> {
             Subject::Item(path, side) => {
                 let Uses { path, written, readers } = Self::uses(self.module, self.scope?, path, *side);
                 let ignored = block::ignored_changes(self.scope?.top(), &path).into_iter();
-                let ignored = ignored.filter(|(_, names)| *side != Side::Reads && names.len() >= path.len()).map(|(entry, _)| entry);
-                let first_reader = readers.direct.into_iter().chain(readers.mixed).min_by_key(|node| (node.document().path(), node.span()));
+                let ignored = ignored
+                    .filter(|(_, names)| *side != Side::Reads && names.len() >= path.len())
+                    .map(|(entry, _)| entry);
+                let first_reader = readers
+                    .direct
+                    .into_iter()
+                    .chain(readers.mixed)
+                    .min_by_key(|node| (node.document().path(), node.span()));
                 written.into_iter().chain(first_reader).chain(ignored).next()
             }
         }

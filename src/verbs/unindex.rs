@@ -14,10 +14,20 @@ pub(super) fn unindex<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
         let is_first = step.and_then(|step| step.child(1)).is_some_and(|key| key.text() == "0");
         // In `a.*.b[0]`, the index is one into the splat's result.
         match step.filter(|step| is_first && reader.splats_over(step.kind()) == reader.splats_over(Kind::GetAttr)) {
-            Some(step) if readers.direct.contains(reader) => edits.add(step, [Edit::delete(Span::new(reader.span().end, step.span().end))]),
-            Some(_) => return Err(format!("the code at {} reads `{}` from this and from something else", at(*reader), path.join("."))),
+            Some(step) if readers.direct.contains(reader) => {
+                edits.add(step, [Edit::delete(Span::new(reader.span().end, step.span().end))])
+            }
+            Some(_) => {
+                return Err(format!(
+                    "the code at {} reads `{}` from this and from something else",
+                    at(*reader),
+                    path.join(".")
+                ));
+            }
             None if step.is_some_and(|step| step.kind() == Kind::GetAttr || step.kind().is_splat()) => {}
-            None => work.note(format!("`{}` at {} is an object now, and no longer a list", path.join("."), at(*reader))),
+            None => {
+                work.note(format!("`{}` at {} is an object now, and no longer a list", path.join("."), at(*reader)))
+            }
         }
     }
     work.apply(edits)

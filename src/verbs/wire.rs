@@ -13,9 +13,17 @@ pub(super) fn wire<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &Addre
     supply(work, module, provider, &mut BTreeSet::new())
 }
 
-fn supply<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &Address, seen: &mut BTreeSet<(FolderId, Address)>) -> Done {
+fn supply<'a>(
+    work: &mut Work<'a>,
+    module: Module<'a>,
+    provider: &Address,
+    seen: &mut BTreeSet<(FolderId, Address)>,
+) -> Done {
     let own = module.declaration(provider);
-    if !seen.insert((module.id, provider.clone())) || provider.name.is_empty() || own.is_some_and(|block| !is_empty_provider(block)) {
+    if !seen.insert((module.id, provider.clone()))
+        || provider.name.is_empty()
+        || own.is_some_and(|block| !is_empty_provider(block))
+    {
         return Ok(());
     }
     let callers = module.callers();
@@ -25,7 +33,12 @@ fn supply<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &Address, seen:
             return Ok(());
         }
         if let Some(call) = callers.iter().find(|call| call.passed(provider).is_none()) {
-            return Err(format!("{} does not pass `{}`, and so configures it from the environment through the block at {}", call.shown(), provider.reference(), at(proxy)));
+            return Err(format!(
+                "{} does not pass `{}`, and so configures it from the environment through the block at {}",
+                call.shown(),
+                provider.reference(),
+                at(proxy)
+            ));
         }
         if block::attribute(proxy, "version").is_some() {
             return Err(format!("the provider block at {} has a `version`; run `modernize` first", at(proxy)));
@@ -37,13 +50,19 @@ fn supply<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &Address, seen:
         // A module that declares the alias and has no caller here is called from elsewhere.
         let is_supplied = module.locate(provider).is_some() || !module.units().is_empty();
         if !is_supplied {
-            return Err(format!("{} does not configure `{}`; add a provider block with that alias there", shown_root(module), provider.reference()));
+            return Err(format!(
+                "{} does not configure `{}`; add a provider block with that alias there",
+                shown_root(module),
+                provider.reference()
+            ));
         }
     }
     receive(work, module, provider)?;
     for Call { caller, block, .. } in callers {
         let call = Call { caller, block: work.fresh(block)?, callee: module };
-        let outer = call.passed(provider).map_or_else(|| pass(work, call, provider, provider).map(|()| provider.clone()), Ok)?;
+        let outer = call
+            .passed(provider)
+            .map_or_else(|| pass(work, call, provider, provider).map(|()| provider.clone()), Ok)?;
         supply(work, caller, &outer, seen)?;
     }
     Ok(())
@@ -60,12 +79,20 @@ pub(super) fn receive<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &Ad
     }
     work.needs_terraform(module, "0.15", "`configuration_aliases`")?;
     let callers = module.callers();
-    let mut sources = std::iter::once(module).chain(callers.iter().map(|call| call.caller)).filter(|module| module.requirements().iter().any(|entry| entry.name() == provider.kind));
+    let mut sources = std::iter::once(module)
+        .chain(callers.iter().map(|call| call.caller))
+        .filter(|module| module.requirements().iter().any(|entry| entry.name() == provider.kind));
     let source = sources.next().unwrap_or(module).provider_source(&provider.kind);
     if source != module.provider_source(&provider.kind) {
         work.doubt(format!("`{}` in {} is meant to be {source}", provider.kind, module.shown()));
     }
-    require_provider(work, module, &provider.kind, &source, &format!("configuration_aliases = [{}]", provider.reference()))
+    require_provider(
+        work,
+        module,
+        &provider.kind,
+        &source,
+        &format!("configuration_aliases = [{}]", provider.reference()),
+    )
 }
 
 /// Adds `inner = outer` to a call's `providers`.
@@ -79,7 +106,13 @@ pub(super) fn pass<'a>(work: &mut Work<'a>, call: Call<'a>, inner: &Address, out
         None => {
             let body = block::outer_body(call.block).ok_or("the call has no body")?;
             let gap = if block::items(call.block).count() > 0 { "\n" } else { "" };
-            work.edit(body, edit::add(body, Additions { attributes: vec![format!("{gap}providers = {{\n{entry}\n}}")], ..Additions::default() }))
+            work.edit(
+                body,
+                edit::add(
+                    body,
+                    Additions { attributes: vec![format!("{gap}providers = {{\n{entry}\n}}")], ..Additions::default() },
+                ),
+            )
         }
     }
 }

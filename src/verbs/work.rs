@@ -56,7 +56,8 @@ impl<'a> Edits<'a> {
     /// Edits the document of `node`.
     pub fn add(&mut self, node: Node<'a>, edits: impl IntoIterator<Item = Edit>) {
         for edit in edits {
-            self.restructured_json = self.restructured_json.or(Some(node.document()).filter(|document| document.is_json()));
+            self.restructured_json =
+                self.restructured_json.or(Some(node.document()).filter(|document| document.is_json()));
             self.edits.push((node.document(), edit));
         }
     }
@@ -111,7 +112,10 @@ impl<'a> Work<'a> {
     }
 
     pub fn announce(&mut self, module: Module<'a>, address: &Address) {
-        push_new(&mut self.effects.announced, Announcement { module: module.path().to_owned(), address: address.reference() });
+        push_new(
+            &mut self.effects.announced,
+            Announcement { module: module.path().to_owned(), address: address.reference() },
+        );
     }
 
     pub fn cover(&mut self, module: Module<'a>) {

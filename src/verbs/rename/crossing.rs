@@ -18,12 +18,21 @@ struct Border<'a> {
     name: String,
 }
 
-pub(super) fn cross<'a>(work: &mut Work<'a>, source: Module<'a>, old: &Address, target: Module<'a>, new: &Address) -> Done {
+pub(super) fn cross<'a>(
+    work: &mut Work<'a>,
+    source: Module<'a>,
+    old: &Address,
+    target: Module<'a>,
+    new: &Address,
+) -> Done {
     let between = |parent: Module<'a>, child| parent.calls().into_iter().find(|call| call.callee == child);
-    let call = between(source, target).or_else(|| between(target, source)).ok_or("a block moves across one module call at a time")?;
+    let call = between(source, target)
+        .or_else(|| between(target, source))
+        .ok_or("a block moves across one module call at a time")?;
     check_call(call)?;
     let block = check_block(source, old, new)?;
-    let (border, is_down) = (Border { parent: call.caller, child: call.callee, name: call.name().to_owned() }, call.caller == source);
+    let (border, is_down) =
+        (Border { parent: call.caller, child: call.callee, name: call.name().to_owned() }, call.caller == source);
     work.cover(target);
     border.carry_provider(work, block, is_down)?;
     border.pass_reads(work, source, old, is_down)?;
@@ -39,9 +48,16 @@ pub(super) fn cross<'a>(work: &mut Work<'a>, source: Module<'a>, old: &Address, 
     if old.category != Category::Resource {
         return Ok(());
     }
-    let seen_from_parent = |address: &Address, is_inside: bool| if is_inside { format!("module.{}.{address}", border.name) } else { address.reference() };
+    let seen_from_parent = |address: &Address, is_inside: bool| {
+        if is_inside { format!("module.{}.{address}", border.name) } else { address.reference() }
+    };
     work.needs_terraform(border.parent, "1.1", "a `moved` block")?;
-    record_move(work, border.parent, &[(seen_from_parent(old, !is_down), seen_from_parent(new, is_down))], Some(border.call()?.block))
+    record_move(
+        work,
+        border.parent,
+        &[(seen_from_parent(old, !is_down), seen_from_parent(new, is_down))],
+        Some(border.call()?.block),
+    )
 }
 
 fn declaration<'a>(module: Module<'a>, address: &Address) -> Done<Node<'a>> {
@@ -50,22 +66,41 @@ fn declaration<'a>(module: Module<'a>, address: &Address) -> Done<Node<'a>> {
 
 fn check_call(call: Call<'_>) -> Done {
     let child = call.callee.shown();
-    Err(match (call.callee.callers().into_iter().find(|other| other.block != call.block || other.caller != call.caller), call.callee.units().first()) {
-        (Some(other), _) => format!("{child} is also called by {}, which the move would change too", other.shown()),
-        (_, Some(unit)) => format!("{child} is also run by the Terragrunt unit {}, which the move would change too", unit.folder.shown()),
-        _ if call.callee.is_applied() => format!("{child} has state of its own, which the move would change too"),
-        _ if call.caller.is_repeated(call.block) => format!("{} has several instances, and the resource belongs to one", call.shown()),
-        _ => return Ok(()),
-    })
+    Err(
+        match (
+            call.callee.callers().into_iter().find(|other| other.block != call.block || other.caller != call.caller),
+            call.callee.units().first(),
+        ) {
+            (Some(other), _) => format!("{child} is also called by {}, which the move would change too", other.shown()),
+            (_, Some(unit)) => format!(
+                "{child} is also run by the Terragrunt unit {}, which the move would change too",
+                unit.folder.shown()
+            ),
+            _ if call.callee.is_applied() => format!("{child} has state of its own, which the move would change too"),
+            _ if call.caller.is_repeated(call.block) => {
+                format!("{} has several instances, and the resource belongs to one", call.shown())
+            }
+            _ => return Ok(()),
+        },
+    )
 }
 
 fn check_block<'a>(module: Module<'a>, old: &Address, new: &Address) -> Done<Node<'a>> {
-    let [block] = module.declarations(old)[..] else { return Err(format!("`{old}` is declared in several files; merge them first")) };
-    let above = module.ancestry().into_iter().skip(1).flat_map(|above| above.deep_targets().into_iter().filter_map(move |target| above.step_into(target, module, old)));
-    let stays = reference::uses_of(block, "path", "module").into_iter().chain(module.test_references(old)).chain(above).next();
+    let [block] = module.declarations(old)[..] else {
+        return Err(format!("`{old}` is declared in several files; merge them first"));
+    };
+    let above = module.ancestry().into_iter().skip(1).flat_map(|above| {
+        above.deep_targets().into_iter().filter_map(move |target| above.step_into(target, module, old))
+    });
+    let stays =
+        reference::uses_of(block, "path", "module").into_iter().chain(module.test_references(old)).chain(above).next();
     match stays {
-        _ if !old.category.is_typed() || old.kind != new.kind => Err("only a resource or a data source moves between modules, and it keeps its type".to_owned()),
-        _ if block != block.top() || block.document().is_json() => Err(format!("the block at {} cannot be moved as it is written", at(block))),
+        _ if !old.category.is_typed() || old.kind != new.kind => {
+            Err("only a resource or a data source moves between modules, and it keeps its type".to_owned())
+        }
+        _ if block != block.top() || block.document().is_json() => {
+            Err(format!("the block at {} cannot be moved as it is written", at(block)))
+        }
         Some(node) => Err(format!("`{}` at {} would mean something else after the move", node.text(), at(node))),
         None => Ok(block),
     }
@@ -73,12 +108,15 @@ fn check_block<'a>(module: Module<'a>, old: &Address, new: &Address) -> Done<Nod
 
 /// Whether Terraform wants a bare address at this place, and no value.
 fn is_address(used: Node<'_>) -> bool {
-    block::enclosing_argument(used).is_some_and(|(argument, block)| matches!((block.name(), argument.name()), (_, "depends_on" | "replace_triggered_by") | ("import", "to")))
+    block::enclosing_argument(used).is_some_and(|(argument, block)| {
+        matches!((block.name(), argument.name()), (_, "depends_on" | "replace_triggered_by") | ("import", "to"))
+    })
 }
 
 /// A reference with the attribute that it reads, and a name for that value.
 fn value_at<'a>(module: Module<'a>, used: &Reference<'a>) -> (Node<'a>, String) {
-    let is_single = !matches!(used.address.category, Category::Variable | Category::Local) && module.declaration(&used.address).is_some_and(|block| !module.is_repeated(block));
+    let is_single = !matches!(used.address.category, Category::Variable | Category::Local)
+        && module.declaration(&used.address).is_some_and(|block| !module.is_repeated(block));
     match used.node.next_step().filter(|step| step.kind() == Kind::GetAttr && is_single) {
         Some(step) => (step, format!("{}_{}", used.address.name, step.name())),
         None => (used.node, used.address.name.clone()),
@@ -93,14 +131,22 @@ impl<'a> Border<'a> {
     /// The resource must keep the very configuration that it has.
     fn carry_provider(&self, work: &mut Work<'a>, block: Node<'a>, is_down: bool) -> Done {
         let (source, target) = if is_down { (self.parent, self.child) } else { (self.child, self.parent) };
-        let Some(provider) = source.provider_of(block).filter(|provider| provider.kind != "terraform") else { return Ok(()) };
+        let Some(provider) = source.provider_of(block).filter(|provider| provider.kind != "terraform") else {
+            return Ok(());
+        };
         let is_configured_inside = self.child.declaration(&provider).is_some_and(|own| !is_empty_provider(own));
         if is_configured_inside || self.call()?.passed(&provider).is_some_and(|outer| outer != provider) {
-            return Err(format!("`{}` is another configuration on the other side of module.{}", provider.reference(), self.name));
+            return Err(format!(
+                "`{}` is another configuration on the other side of module.{}",
+                provider.reference(),
+                self.name
+            ));
         }
         let wanted = source.provider_source(&provider.kind);
         if target.provider_source(&provider.kind) != wanted {
-            if target.provider_source(&provider.kind) != source::provider(&provider.kind) || !target.local_names(&provider.kind).is_empty() {
+            if target.provider_source(&provider.kind) != source::provider(&provider.kind)
+                || !target.local_names(&provider.kind).is_empty()
+            {
                 return Err(format!("`{}` is another provider in {}", provider.kind, target.shown()));
             }
             require_provider(work, target, &provider.kind, &wanted, "")?;
@@ -111,7 +157,8 @@ impl<'a> Border<'a> {
     /// Makes what the block reads available on the other side, one reference at a time.
     fn pass_reads(&self, work: &mut Work<'a>, source: Module<'a>, address: &Address, is_down: bool) -> Done {
         let block = declaration(source, address)?;
-        let reads: Vec<_> = Reference::within(block).filter(|used| reference::usage(used.node) == Usage::Values).collect();
+        let reads: Vec<_> =
+            Reference::within(block).filter(|used| reference::usage(used.node) == Usage::Values).collect();
         if let Some(used) = reads.iter().find(|used| is_address(used.node)) {
             return Err(format!("`{}` at {} names something that stays behind", used.address, at(used.node)));
         }
@@ -135,17 +182,31 @@ impl<'a> Border<'a> {
     }
 
     /// Gives the block's readers its values from the other side.
-    fn pass_results(&self, work: &mut Work<'a>, source: Module<'a>, old: &Address, new: &Address, is_down: bool) -> Done {
+    fn pass_results(
+        &self,
+        work: &mut Work<'a>,
+        source: Module<'a>,
+        old: &Address,
+        new: &Address,
+        is_down: bool,
+    ) -> Done {
         let mut replacements = Vec::new();
         for used in source.references(old).into_iter().filter_map(Reference::exactly) {
             let (node, name) = value_at(source, &used);
             let name = format!("{}{}", new.name, &name[old.name.len()..]);
-            let renamed = work.view.fragment(&if node == used.node { new.reference() } else { format!("{new}.{}", node.name()) }).ok_or("the new name is not valid")?;
+            let renamed = work
+                .view
+                .fragment(&if node == used.node { new.reference() } else { format!("{new}.{}", node.name()) })
+                .ok_or("the new name is not valid")?;
             let is_call = used.node.top().name() == "module" && used.node.top().label(0) == self.name;
             replacements.push(match (is_down, used.node.top().name()) {
                 (true, "import") if is_address(node) => (used.node, Code::term(format!("module.{}.{new}", self.name))),
-                (true, _) if used.only_orders() && !is_call && used.node.next_step().is_none() => (used.node, Code::term(format!("module.{}", self.name))),
-                _ if is_address(node) => return Err(format!("`{old}` is named at {}, where nothing in another module can be", at(node))),
+                (true, _) if used.only_orders() && !is_call && used.node.next_step().is_none() => {
+                    (used.node, Code::term(format!("module.{}", self.name)))
+                }
+                _ if is_address(node) => {
+                    return Err(format!("`{old}` is named at {}, where nothing in another module can be", at(node)));
+                }
                 (true, _) => (node, self.send_up(work, renamed, &name)?),
                 (false, "output") if self.inline_output(work, node, renamed)? => continue,
                 (false, _) => (node, self.send_down(work, renamed, &name)?),
@@ -157,11 +218,20 @@ impl<'a> Border<'a> {
     /// The child's expression for a value of the parent, which is passed to it if it is not yet.
     fn send_down(&self, work: &mut Work<'a>, value: Node<'a>, name: &str) -> Done<Code> {
         let variable = |name: &str| self.child.declaration(&Address::named(Category::Variable, name));
-        let own = Reference::exactly(value).and_then(|used| self.parent.declaration(&used.address)).filter(|own| own.name() == "variable");
+        let own = Reference::exactly(value)
+            .and_then(|used| self.parent.declaration(&used.address))
+            .filter(|own| own.name() == "variable");
         let own_type = own.and_then(|own| block::attribute(own, "type"));
-        let keeps_value = |variable: Node<'a>| block::attribute(variable, "nullable").is_none() && block::attribute(variable, "type").is_none_or(|kind| own_type.is_some_and(|own| pattern::same(own, kind)));
+        let keeps_value = |variable: Node<'a>| {
+            block::attribute(variable, "nullable").is_none()
+                && block::attribute(variable, "type")
+                    .is_none_or(|kind| own_type.is_some_and(|own| pattern::same(own, kind)))
+        };
         let call = self.call()?;
-        let passes = |argument: &Node<'a>| argument.value().is_some_and(|given| pattern::same(given, value)) && variable(argument.name()).is_some_and(keeps_value);
+        let passes = |argument: &Node<'a>| {
+            argument.value().is_some_and(|given| pattern::same(given, value))
+                && variable(argument.name()).is_some_and(keeps_value)
+        };
         if let Some(argument) = block::items(call.block).find(passes) {
             return Ok(Code::term(format!("var.{}", argument.name())));
         }
@@ -174,12 +244,22 @@ impl<'a> Border<'a> {
 
     /// The parent's expression for a value of the child, which gets an output if it has none.
     fn send_up(&self, work: &mut Work<'a>, value: Node<'a>, name: &str) -> Done<Code> {
-        let gives = |output: &Node<'a>| block::attribute(*output, "sensitive").is_none() && block::attribute(*output, "value").is_some_and(|given| pattern::same(given, value));
+        let gives = |output: &Node<'a>| {
+            block::attribute(*output, "sensitive").is_none()
+                && block::attribute(*output, "value").is_some_and(|given| pattern::same(given, value))
+        };
         let name = match self.child.blocks("output").find(gives) {
             Some(output) => output.label(0).to_owned(),
             None => {
-                let name = free_name(name, |name| self.child.declaration(&Address::named(Category::Output, name)).is_some());
-                place(work, self.child, "output", &format!("output \"{name}\" {{\nvalue = {}\n}}", value.text()), None)?;
+                let name =
+                    free_name(name, |name| self.child.declaration(&Address::named(Category::Output, name)).is_some());
+                place(
+                    work,
+                    self.child,
+                    "output",
+                    &format!("output \"{name}\" {{\nvalue = {}\n}}", value.text()),
+                    None,
+                )?;
                 name
             }
         };
@@ -188,17 +268,28 @@ impl<'a> Border<'a> {
 
     /// What `module.CHILD.NAME` is, in the child's terms.
     fn output_value(&self, read: Node<'a>) -> Done<Code> {
-        let output = self.child.declaration(&Address::named(Category::Output, read.name())).filter(|_| Reference::exactly(read).is_none());
-        output.and_then(|output| self.child.attribute(output, "value")).map(Code::of).ok_or_else(|| format!("the block reads all of module.{}, at {}", self.name, at(read)))
+        let output = self
+            .child
+            .declaration(&Address::named(Category::Output, read.name()))
+            .filter(|_| Reference::exactly(read).is_none());
+        output
+            .and_then(|output| self.child.attribute(output, "value"))
+            .map(Code::of)
+            .ok_or_else(|| format!("the block reads all of module.{}, at {}", self.name, at(read)))
     }
 
     /// What a variable of the child is, in the parent's terms.
     fn argument_value(&self, work: &mut Work<'a>, variable: &Address) -> Done<Code> {
         let declared = declaration(self.child, variable)?;
         let value = self.call()?.argument(&variable.name).or_else(|| self.child.attribute(declared, "default"));
-        let outer_type = value.and_then(Reference::exactly).and_then(|used| block::attribute(self.parent.declaration(&used.address)?, "type"));
-        let converts = |kind: Node<'a>| !matches!(kind.text(), "string" | "any") && !outer_type.is_some_and(|outer| pattern::same(outer, kind));
-        if block::attribute(declared, "type").is_some_and(converts) || block::attribute(declared, "nullable").is_some() {
+        let outer_type = value
+            .and_then(Reference::exactly)
+            .and_then(|used| block::attribute(self.parent.declaration(&used.address)?, "type"));
+        let converts = |kind: Node<'a>| {
+            !matches!(kind.text(), "string" | "any") && !outer_type.is_some_and(|outer| pattern::same(outer, kind))
+        };
+        if block::attribute(declared, "type").is_some_and(converts) || block::attribute(declared, "nullable").is_some()
+        {
             work.doubt(format!("`{variable}` leaves the value that it is given as it is"));
         }
         value.map(Code::of).ok_or_else(|| format!("module.{} gives `{variable}` no value", self.name))
@@ -207,7 +298,8 @@ impl<'a> Border<'a> {
     fn drop_unused_variable(&self, work: &mut Work<'a>, variable: &Address, moving: Node<'a>) -> Done {
         let moving = work.fresh(moving)?;
         let parts = self.child.declarations(variable);
-        let is_used = self.child.references(variable).into_iter().any(|used| !moving.contains(used)) || !self.child.test_blocks().is_empty();
+        let is_used = self.child.references(variable).into_iter().any(|used| !moving.contains(used))
+            || !self.child.test_blocks().is_empty();
         if is_used || !self.child.assignments(&variable.name).is_empty() {
             return Ok(());
         }
@@ -220,12 +312,28 @@ impl<'a> Border<'a> {
     /// Lets the parent read the block directly, where an output does nothing but hand `value` up.
     fn inline_output(&self, work: &mut Work<'a>, value: Node<'a>, renamed: Node<'a>) -> Done<bool> {
         let output = work.fresh(value.top())?;
-        let is_plain = block::attribute(value.top(), "value") == Some(value) && block::items(output).all(|item| matches!(item.name(), "value" | "description"));
+        let is_plain = block::attribute(value.top(), "value") == Some(value)
+            && block::items(output).all(|item| matches!(item.name(), "value" | "description"));
         let uses = self.parent.references(&self.call()?.address());
-        let reads: Option<Vec<_>> = uses.into_iter().filter(|used| !is_address(*used)).map(|used| used.next_step().filter(|step| step.kind() == Kind::GetAttr)).collect();
-        let Some(reads) = reads.filter(|_| is_plain && self.child.test_blocks().is_empty() && self.parent.test_blocks().is_empty()) else { return Ok(false) };
+        let reads: Option<Vec<_>> = uses
+            .into_iter()
+            .filter(|used| !is_address(*used))
+            .map(|used| used.next_step().filter(|step| step.kind() == Kind::GetAttr))
+            .collect();
+        let Some(reads) =
+            reads.filter(|_| is_plain && self.child.test_blocks().is_empty() && self.parent.test_blocks().is_empty())
+        else {
+            return Ok(false);
+        };
         work.edit(output, edit::delete(&[output]))?;
-        substitute(work, reads.into_iter().filter(|read| read.name() == output.label(0)).map(|read| (read, Code::of(renamed))).collect())?;
+        substitute(
+            work,
+            reads
+                .into_iter()
+                .filter(|read| read.name() == output.label(0))
+                .map(|read| (read, Code::of(renamed)))
+                .collect(),
+        )?;
         Ok(true)
     }
 }

@@ -9,14 +9,20 @@ use crate::verbs::work::{Edits, at};
 use crate::verbs::{Done, Site, Work};
 
 /// Renames arguments of one module call or Terragrunt unit, and the outputs that are read from it.
-pub(in crate::verbs) fn interface<'a>(work: &mut Work<'a>, site: &Site<'a>, inputs: &[(String, String)], outputs: &[(String, String)]) -> Done {
+pub(in crate::verbs) fn interface<'a>(
+    work: &mut Work<'a>,
+    site: &Site<'a>,
+    inputs: &[(String, String)],
+    outputs: &[(String, String)],
+) -> Done {
     let (module, call) = (site.module, site.block()?.top());
     let mut edits = Edits::default();
     if call.name() == "module" {
         rename_keys(&mut edits, &module.parts(call), inputs)?;
         outputs.iter().try_for_each(|(old, new)| call_output(work, &mut edits, module, call, old, new))?;
     } else if !(inputs.is_empty() && outputs.is_empty()) {
-        let is_run_by = |unit: &Unit<'a>| unit.source().is_some_and(|source| source.document().path() == call.document().path());
+        let is_run_by =
+            |unit: &Unit<'a>| unit.source().is_some_and(|source| source.document().path() == call.document().path());
         let units: Vec<_> = Unit::all(module).filter(is_run_by).collect();
         inputs.iter().try_for_each(|pair| unit_inputs(work, &mut edits, &units, pair))?;
         outputs.iter().try_for_each(|(old, new)| unit_outputs(work, &mut edits, &units, old, new))?;
@@ -37,7 +43,13 @@ fn rename_keys<'a>(edits: &mut Edits<'a>, scopes: &[Node<'a>], pairs: &[(String,
     Ok(())
 }
 
-pub(super) fn variable<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Module<'a>, old: &str, new: &str) -> Done {
+pub(super) fn variable<'a>(
+    work: &mut Work<'a>,
+    edits: &mut Edits<'a>,
+    module: Module<'a>,
+    old: &str,
+    new: &str,
+) -> Done {
     let pair = [(old.to_owned(), new.to_owned())];
     for call in module.callers() {
         work.cover(call.caller);
@@ -60,7 +72,9 @@ pub(super) fn variable<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: M
         rename_keys(edits, &values, &pair)?;
     }
     unit_inputs(work, edits, &module.units(), &pair[0])?;
-    work.note(format!("tfmod cannot see callers in other repositories, `TF_VAR_{old}`, `-var` flags or workspace variables"));
+    work.note(format!(
+        "tfmod cannot see callers in other repositories, `TF_VAR_{old}`, `-var` flags or workspace variables"
+    ));
     Ok(())
 }
 
@@ -74,16 +88,29 @@ pub(super) fn output<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Mod
         rename_readers(work, edits, &readers_of_values(module, results, &[old]), old, new)?;
     }
     unit_outputs(work, edits, &module.units(), old, new)?;
-    work.note(format!("tfmod cannot see callers in other repositories, or what reads `{old}` from remote state or `terraform output`"));
+    work.note(format!(
+        "tfmod cannot see callers in other repositories, or what reads `{old}` from remote state or `terraform output`"
+    ));
     Ok(())
 }
 
-fn call_output<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, caller: Module<'a>, call: Node<'a>, old: &str, new: &str) -> Done {
+fn call_output<'a>(
+    work: &mut Work<'a>,
+    edits: &mut Edits<'a>,
+    caller: Module<'a>,
+    call: Node<'a>,
+    old: &str,
+    new: &str,
+) -> Done {
     rename_readers(work, edits, &readers(caller, call, &[old]), old, new)?;
     let target = format!("module.{}", call.label(0));
-    let overrides = caller.test_blocks().into_iter().flat_map(Node::descendants).filter(|node| node.name() == "override_module");
-    let own = overrides.filter(|stub| block::attribute(*stub, "target").is_some_and(|value| value.text().split('[').next() == Some(&target)));
-    own.filter_map(|stub| block::attribute(stub, "outputs")).try_for_each(|outputs| rename_keys(edits, &[outputs], &[(old.to_owned(), new.to_owned())]))
+    let overrides =
+        caller.test_blocks().into_iter().flat_map(Node::descendants).filter(|node| node.name() == "override_module");
+    let own = overrides.filter(|stub| {
+        block::attribute(*stub, "target").is_some_and(|value| value.text().split('[').next() == Some(&target))
+    });
+    own.filter_map(|stub| block::attribute(stub, "outputs"))
+        .try_for_each(|outputs| rename_keys(edits, &[outputs], &[(old.to_owned(), new.to_owned())]))
 }
 
 /// Each `ROOT.NAME` in a document.
@@ -97,7 +124,10 @@ fn literals<'a>(unit: Unit<'a>, value: Node<'a>, is_computed: &mut bool, depth: 
     let parts: Vec<_> = match (value.kind(), value.function()) {
         (Kind::Object, _) => return vec![value],
         (_, Some("merge")) => value.arguments().collect(),
-        _ => terragrunt::local(unit.folder, value).filter(|_| depth < 8 && members(value.document(), "local", value.name()).len() == 1).into_iter().collect(),
+        _ => terragrunt::local(unit.folder, value)
+            .filter(|_| depth < 8 && members(value.document(), "local", value.name()).len() == 1)
+            .into_iter()
+            .collect(),
     };
     *is_computed |= parts.is_empty();
     parts.into_iter().flat_map(|part| literals(unit, part, is_computed, depth + 1)).collect()
@@ -105,10 +135,15 @@ fn literals<'a>(unit: Unit<'a>, value: Node<'a>, is_computed: &mut bool, depth: 
 
 /// Refuses to edit a file that a unit outside `units` includes too.
 fn check_unshared<'a>(units: &[Unit<'a>], key: Node<'a>) -> Done {
-    let Some(first) = units.first().filter(|_| units.iter().all(|unit| unit.document.path() != key.document().path())) else { return Ok(()) };
+    let Some(first) = units.first().filter(|_| units.iter().all(|unit| unit.document.path() != key.document().path()))
+    else {
+        return Ok(());
+    };
     let includes = |unit: &Unit<'a>| unit.documents().iter().any(|document| document.path() == key.document().path());
     match Unit::all(first.folder).filter(includes).find(|other| units.iter().all(|unit| unit.folder != other.folder)) {
-        Some(other) => Err(format!("the input at {} also goes to {}, which runs another module", at(key), other.folder.shown())),
+        Some(other) => {
+            Err(format!("the input at {} also goes to {}, which runs another module", at(key), other.folder.shown()))
+        }
         None => Ok(()),
     }
 }
@@ -125,13 +160,37 @@ fn unit_inputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>
         if !is_computed {
             continue;
         }
-        let above = paths::ancestors(unit.folder.path()).filter_map(|path| work.view.repository().folder_at(path)).map(|id| work.view.module(id));
-        let files = above.flat_map(|folder| folder.files(Role::Terragrunt).chain(folder.files(Role::Variables))).filter_map(|(_, id)| work.view.document(id));
-        let is_unseen_key = |node: &Node<'a>| node.kind() == Kind::Attribute && node.name() == old && !node.parent().is_some_and(|object| objects.contains(&object));
-        let is_plain_local = |node: &Node<'a>| node.top().name() == "locals" && unit.documents().iter().any(|own| own.path() == node.document().path()) && block::holder(*node) == Some(node.top());
-        match files.flat_map(|document| document.root().descendants()).find(|node| is_unseen_key(node) && !is_plain_local(node)) {
-            Some(key) => return Err(format!("the inputs of {} are computed, and may take `{old}` from {}", unit.folder.shown(), at(key))),
-            None => work.note(format!("the inputs of {} are computed, so check that none is named `{old}`", unit.folder.shown())),
+        let above = paths::ancestors(unit.folder.path())
+            .filter_map(|path| work.view.repository().folder_at(path))
+            .map(|id| work.view.module(id));
+        let files = above
+            .flat_map(|folder| folder.files(Role::Terragrunt).chain(folder.files(Role::Variables)))
+            .filter_map(|(_, id)| work.view.document(id));
+        let is_unseen_key = |node: &Node<'a>| {
+            node.kind() == Kind::Attribute
+                && node.name() == old
+                && !node.parent().is_some_and(|object| objects.contains(&object))
+        };
+        let is_plain_local = |node: &Node<'a>| {
+            node.top().name() == "locals"
+                && unit.documents().iter().any(|own| own.path() == node.document().path())
+                && block::holder(*node) == Some(node.top())
+        };
+        match files
+            .flat_map(|document| document.root().descendants())
+            .find(|node| is_unseen_key(node) && !is_plain_local(node))
+        {
+            Some(key) => {
+                return Err(format!(
+                    "the inputs of {} are computed, and may take `{old}` from {}",
+                    unit.folder.shown(),
+                    at(key)
+                ));
+            }
+            None => work.note(format!(
+                "the inputs of {} are computed, so check that none is named `{old}`",
+                unit.folder.shown()
+            )),
         }
     }
     Ok(())
@@ -139,10 +198,18 @@ fn unit_inputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>
 
 fn unit_outputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>], old: &str, new: &str) -> Done {
     for (dependent, dependency) in units.iter().flat_map(|unit| unit.dependents()) {
-        let values = dependent.documents().into_iter().flat_map(|document| members(document, "dependency", dependency.label(0))).collect();
+        let values = dependent
+            .documents()
+            .into_iter()
+            .flat_map(|document| members(document, "dependency", dependency.label(0)))
+            .collect();
         work.cover(dependent.folder);
         rename_readers(work, edits, &readers_of_values(dependent.folder, values, &["outputs", old]), old, new)?;
-        rename_keys(edits, block::attribute(dependency, "mock_outputs").as_slice(), &[(old.to_owned(), new.to_owned())])?;
+        rename_keys(
+            edits,
+            block::attribute(dependency, "mock_outputs").as_slice(),
+            &[(old.to_owned(), new.to_owned())],
+        )?;
     }
     Ok(())
 }

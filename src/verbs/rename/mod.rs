@@ -30,27 +30,44 @@ impl Renaming {
     /// The hole of `value` and `read`.
     pub const HOLE: &str = "value";
 
-    pub(super) fn apply<'a>(&'a self, work: &mut Work<'a>, site: &Site<'a>, filler: &Filler<'_, 'a>) -> Done<Option<Site<'a>>> {
+    pub(super) fn apply<'a>(
+        &'a self,
+        work: &mut Work<'a>,
+        site: &Site<'a>,
+        filler: &Filler<'_, 'a>,
+    ) -> Done<Option<Site<'a>>> {
         let to = self.to.as_ref().map(|to| to.fill(filler.holes)).transpose()?;
         let item = match &site.subject {
             Subject::Item(from, side) => {
-                let change = item::Change { from, to: to.as_deref().unwrap_or(from), side: *side, renaming: self, filler };
+                let change =
+                    item::Change { from, to: to.as_deref().unwrap_or(from), side: *side, renaming: self, filler };
                 return change.apply(work, site.module, site.block()?).map(|()| None);
             }
             Subject::Match(node) if node.kind().is_item() => *node,
             Subject::Match(_) => return Err("an expression has no name to change".to_owned()),
             Subject::Scope => {
                 let scope = site.block()?;
-                let is_alias = scope.parent().and_then(|list| list.parent()).is_some_and(|entry| entry.name() == "configuration_aliases");
-                if is_alias { scope } else { scope.ancestors().find(|node| node.kind().is_item()).ok_or("a file cannot be renamed")? }
+                let is_alias = scope
+                    .parent()
+                    .and_then(|list| list.parent())
+                    .is_some_and(|entry| entry.name() == "configuration_aliases");
+                if is_alias {
+                    scope
+                } else {
+                    scope.ancestors().find(|node| node.kind().is_item()).ok_or("a file cannot be renamed")?
+                }
             }
         };
         let declared = if item.kind().is_item() { Address::of(item) } else { Address::of_provider_reference(item) };
-        if let Some((address, to)) = declared.zip(to.as_ref()).filter(|(address, _)| item.kind() == Kind::Block || site.module.locate(address).is_some()) {
+        if let Some((address, to)) = declared
+            .zip(to.as_ref())
+            .filter(|(address, _)| item.kind() == Kind::Block || site.module.locate(address).is_some())
+        {
             return address::rename(work, site.module, &address, to, self.state);
         }
         let from = [block::item_name(item).to_owned()];
-        let change = item::Change { from: &from, to: to.as_deref().unwrap_or(&from), side: Side::Both, renaming: self, filler };
+        let change =
+            item::Change { from: &from, to: to.as_deref().unwrap_or(&from), side: Side::Both, renaming: self, filler };
         change.apply(work, site.module, block::holder(item).ok_or("this is in no block")?).map(|()| None)
     }
 }
@@ -64,7 +81,10 @@ fn check_readers<'a>(work: &mut Work<'a>, readers: &Readers<'a>, name: &str) -> 
         work.doubt(format!("nothing reads `{name}` from the whole object that is handed on at {}", at(*escape)));
     }
     if let Some(output) = readers.exports.first() {
-        work.note(format!("output `{}` hands out the whole object, so check its readers for `{name}`", output.label(0)));
+        work.note(format!(
+            "output `{}` hands out the whole object, so check its readers for `{name}`",
+            output.label(0)
+        ));
     }
     Ok(())
 }

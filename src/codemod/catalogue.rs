@@ -1,0 +1,159 @@
+//! Finds codemods: the built-ins, which are read only when asked for, and users' files.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use include_dir::{Dir, include_dir};
+
+use super::Codemod;
+use super::source::Source;
+use crate::finding::Failure;
+use crate::text;
+
+static BUILT_INS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/codemods");
+
+const EXTENSION: &str = ".toml";
+/// A file that codemods include, and that is none itself.
+const DATA_EXTENSION: &str = ".data.toml";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Origin {
+    BuiltIn(PathBuf),
+    File(PathBuf),
+}
+
+#[derive(Default)]
+pub(crate) struct Catalogue {
+    loaded: Mutex<HashMap<Origin, Arc<Codemod>>>,
+}
+
+impl Origin {
+    pub fn read(&self) -> Result<Source, Failure> {
+        let (Self::BuiltIn(path) | Self::File(path)) = self;
+        let shown = path.to_string_lossy();
+        let text = match self {
+            Self::BuiltIn(path) => BUILT_INS
+                .get_file(path)
+                .and_then(|file| file.contents_utf8())
+                .map(str::to_owned)
+                .ok_or_else(|| "no such built-in file".to_owned()),
+            Self::File(path) => std::fs::read_to_string(path).map_err(|error| error.to_string()),
+        };
+        text.map(|text| Source::new(shown.trim_start_matches("./"), &text))
+            .map_err(|cause| Failure::In(shown.into(), cause))
+    }
+
+    /// The file at a path relative to this one.
+    pub fn beside(&self, name: &str) -> Self {
+        match self {
+            Self::BuiltIn(path) => Self::BuiltIn(path.with_file_name(name)),
+            Self::File(path) => Self::File(path.with_file_name("").join(name)),
+        }
+    }
+
+    /// A file's name is its path below the nearest `codemods` folder, or else its stem.
+    fn name(&self) -> String {
+        let (Self::BuiltIn(path) | Self::File(path)) = self;
+        let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
+        let below_codemods = parts.iter().rposition(|part| part == "codemods").map(|position| position + 1);
+        let start =
+            below_codemods.unwrap_or(if matches!(self, Self::BuiltIn(_)) { 0 } else { parts.len().saturating_sub(1) });
+        let name = parts[start..].join("/");
+        name.strip_suffix(EXTENSION).unwrap_or(&name).to_owned()
+    }
+
+    fn identity(&self) -> Self {
+        match self {
+            Self::File(path) => Self::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            built_in => built_in.clone(),
+        }
+    }
+}
+
+fn is_codemod(path: &Path) -> bool {
+    path.to_str().is_some_and(|path| path.ends_with(EXTENSION) && !path.ends_with(DATA_EXTENSION))
+        && !path.ends_with("tfmod.toml")
+}
+
+fn built_in(name: &str) -> Option<Origin> {
+    let path = PathBuf::from(format!("{name}{EXTENSION}"));
+    (is_codemod(&path) && BUILT_INS.get_file(&path).is_some()).then_some(Origin::BuiltIn(path))
+}
+
+fn unknown(name: &str) -> Failure {
+    let names = Catalogue::built_in_names();
+    let by_last_part = names
+        .iter()
+        .find(|known| known.rsplit('/').next() == Some(name))
+        .map(|known| format!("; did you mean `{known}`?"));
+    let hint = by_last_part.or_else(|| Some(text::suggestion(name, &names)).filter(|hint| !hint.is_empty()));
+    Failure::General(format!(
+        "there is no codemod `{name}`{}",
+        hint.unwrap_or_else(|| "; `tfmod list` shows the built-in ones".to_owned())
+    ))
+}
+
+impl Catalogue {
+    pub fn built_in_names() -> Vec<&'static str> {
+        let folders = std::iter::once(&BUILT_INS).chain(BUILT_INS.dirs());
+        let paths = folders.flat_map(Dir::files).map(|file| file.path()).filter(|path| is_codemod(path));
+        let mut names: Vec<_> = paths.filter_map(|path| path.to_str()?.strip_suffix(EXTENSION)).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// A built-in by name, or else a file or every codemod in a folder, relative to `base`.
+    pub fn load(&self, reference: &str, base: &Path) -> Result<Vec<Arc<Codemod>>, Failure> {
+        let path = base.join(reference);
+        let origins = match built_in(reference) {
+            Some(origin) => vec![origin],
+            None if path.is_dir() => {
+                let walk = ignore::WalkBuilder::new(&path)
+                    .standard_filters(false)
+                    .hidden(true)
+                    .sort_by_file_path(Path::cmp)
+                    .build();
+                let paths: Vec<_> = walk
+                    .map(|entry| entry.map(ignore::DirEntry::into_path))
+                    .collect::<Result<_, _>>()
+                    .map_err(|error| Failure::In(reference.into(), error.to_string()))?;
+                paths.into_iter().filter(|path| is_codemod(path)).map(Origin::File).collect()
+            }
+            None if reference.ends_with(EXTENSION) => vec![Origin::File(path)],
+            None => return Err(unknown(reference)),
+        };
+        if origins.is_empty() {
+            return Err(Failure::In(reference.into(), "this folder holds no codemod".to_owned()));
+        }
+        origins.iter().map(|origin| self.open(origin, &[])).collect()
+    }
+
+    /// `users` are the recipes that are being loaded, outermost first.
+    fn open(&self, origin: &Origin, users: &[Origin]) -> Result<Arc<Codemod>, Failure> {
+        let identity = origin.identity();
+        if let Some(known) = self.loaded.lock().ok().and_then(|loaded| loaded.get(&identity).cloned()) {
+            return Ok(known);
+        }
+        if users.contains(&identity) {
+            return Err(Failure::General(format!("`{}` comes to use itself here", origin.name())));
+        }
+        let users = [users, std::slice::from_ref(&identity)].concat();
+        let member = |name: &str| {
+            self.open(
+                &if name.ends_with(EXTENSION) {
+                    origin.beside(name)
+                } else {
+                    built_in(name).ok_or_else(|| unknown(name))?
+                },
+                &users,
+            )
+        };
+        let codemod =
+            Arc::new(Codemod::read(&origin.name(), &origin.read()?, &|name| origin.beside(name).read(), &member)?);
+        if let Ok(mut loaded) = self.loaded.lock() {
+            loaded.insert(identity, codemod.clone());
+        }
+        Ok(codemod)
+    }
+}

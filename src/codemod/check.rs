@@ -1,0 +1,358 @@
+//! Turns a rule as written into one that can run, or says at its line why it cannot.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use regex::Regex;
+
+use super::format::{Files, Guards, RenameFile, RuleFile, TextOr};
+use super::functions::{self, Shapes};
+use super::rule::{Action, Guard, Needs, Rule, Selector};
+use super::source::Source;
+use super::{Codemod, Message};
+use crate::finding::Failure;
+use crate::pattern::{Hole, Path, Pattern};
+use crate::syntax::{Kind, SyntaxError};
+use crate::terraform::Role;
+use crate::text::{self, Span};
+use crate::verbs::{Extraction, Renaming, Side, Verb};
+
+type Checked<T> = Result<T, Failure>;
+
+pub(super) struct Checker<'c> {
+    pub source: &'c Source,
+    /// Where the top-level rule starts in the source.
+    pub start: usize,
+    /// The names of parameters and data.
+    pub given: &'c [String],
+    pub shapes: &'c Shapes,
+    pub regexes: &'c mut HashMap<String, Regex>,
+    pub load: &'c dyn Fn(&str) -> Checked<Arc<Codemod>>,
+}
+
+impl Checker<'_> {
+    fn at_key(&self, key: &str, message: impl Into<String>) -> Failure {
+        self.source.mistake(Span::at(self.source.key(self.start, key)), message)
+    }
+
+    fn located<T>(&self, text: &str, result: Result<T, SyntaxError>) -> Checked<T> {
+        result.map_err(|error| self.source.mistake_in(self.start, text, error.offset, error.message))
+    }
+
+    /// `inherited` are the holes of the rules above. A top-level rule has none.
+    pub fn rule(&mut self, file: &RuleFile, inherited: Option<&[String]>) -> Checked<Rule> {
+        self.placement(file, inherited.is_some())?;
+        let mut bound = inherited.unwrap_or(self.given).to_vec();
+        let paths = file.r#in.iter().chain(file.elsewhere.iter());
+        let scopes = paths.map(|text| self.located(text, Path::parse(text))).collect::<Checked<Vec<_>>>()?;
+        bound.extend(common(scopes.iter().map(|path| path.holes().collect())));
+        let selector = self.selector(file, &mut bound)?;
+        let each = file.each.as_ref().map(|text| self.condition(text, &bound)).transpose()?;
+        bound.extend(each.as_ref().map(|_| "each".to_owned()));
+        let lets = self.lets(file, &mut bound)?;
+        Ok(Rule {
+            files: match file.files.unwrap_or_default() {
+                Files::Terraform => Role::Configuration,
+                Files::Tfvars => Role::Variables,
+                Files::Terragrunt => Role::Terragrunt,
+            },
+            starts_at_module: !file.elsewhere.is_empty(),
+            wheres: self.guards(&file.r#where, &bound)?,
+            requires: self.guards(&file.require, &bound)?,
+            assumes: self.guards(&file.assume, &bound)?,
+            action: self.action(file, &selector, &bound)?,
+            then: file.then.iter().map(|next| self.rule(next, Some(&bound))).collect::<Checked<_>>()?,
+            is_optional: file.optional,
+            message: file.message.as_ref().map(|text| self.message(text, &bound)).transpose()?,
+            note: file.note.as_ref().map(|text| self.message(text, &bound)).transpose()?,
+            holds: file.holds,
+            announces: file.announces,
+            scopes,
+            selector,
+            each,
+            lets,
+        })
+    }
+
+    /// Keys that make sense in one place only.
+    fn placement(&self, file: &RuleFile, is_inner: bool) -> Checked<()> {
+        let selects = !(file.r#in.is_empty() && file.find.is_empty() && file.then.is_empty());
+        let misplaced = [
+            ("files", is_inner && file.files.is_some(), "is for a top-level rule"),
+            ("holds", is_inner && file.holds, "is for a top-level rule"),
+            ("table", file.table.is_some(), "is for a top-level rule that has only guards besides"),
+            ("optional", !is_inner && file.optional, "is for a `then` rule"),
+            (
+                "elsewhere",
+                !file.elsewhere.is_empty() && !(is_inner && file.r#in.is_empty()),
+                "is for a `then` rule without `in`",
+            ),
+            ("with", file.r#use.is_none() && !file.with.is_empty(), "goes with `use`"),
+            (
+                "use",
+                file.r#use.is_some() && !is_inner && selects,
+                "stands alone in a top-level rule; put it under `then`",
+            ),
+        ];
+        misplaced
+            .into_iter()
+            .find(|(_, is_wrong, _)| *is_wrong)
+            .map_or(Ok(()), |(key, _, why)| Err(self.at_key(key, format!("`{key}` {why}"))))
+    }
+
+    fn selector(&self, file: &RuleFile, bound: &mut Vec<String>) -> Checked<Selector> {
+        let mut selectors = Vec::new();
+        if !file.find.is_empty() {
+            let pattern = |text: &String| {
+                let one = |pattern: Pattern| match pattern.root().children().count() {
+                    1 => Ok(pattern),
+                    _ => Err(SyntaxError::new(0, "`find` takes one expression or one item")),
+                };
+                self.located(text, Pattern::parse(text).and_then(one))
+            };
+            let patterns = file.find.iter().map(pattern).collect::<Checked<Vec<_>>>()?;
+            bound.extend(common(patterns.iter().map(|pattern| pattern.holes().map(|(_, hole)| hole.name()).collect())));
+            selectors.push(("find", Selector::Find(patterns)));
+        }
+        for (key, text, side) in [
+            ("item", &file.item, Side::Both),
+            ("argument", &file.argument, Side::Argument),
+            ("reads", &file.reads, Side::Reads),
+        ] {
+            if let Some(text) = text {
+                selectors.push((key, Selector::Item(self.path(text, bound)?, side)));
+            }
+        }
+        selectors.extend(file.respell.map(|spelling| ("respell", Selector::Spelling(spelling))));
+        match &selectors[..] {
+            [(one, _), (other, _), ..] => {
+                Err(self.at_key(other, format!("a rule selects in one way, and this has `{one}` and `{other}`")))
+            }
+            _ => Ok(selectors.pop().map_or(Selector::Scope, |(_, selector)| selector)),
+        }
+    }
+
+    /// The lets in an order in which each needs only earlier ones.
+    fn lets(&mut self, file: &RuleFile, bound: &mut Vec<String>) -> Checked<Vec<(String, Pattern)>> {
+        let (mut open, mut lets): (Vec<_>, _) = (file.r#let.iter().collect(), Vec::new());
+        while !open.is_empty() {
+            let is_ready = |text: &str| Pattern::expression(text).is_ok_and(|pattern| unbound(&pattern, bound).is_ok());
+            let (name, text) = open.remove(open.iter().position(|(_, text)| is_ready(text)).unwrap_or(0));
+            if bound.contains(name) {
+                return Err(self.at_key(name, format!("`${name}` is bound already")));
+            }
+            lets.push((name.clone(), self.condition(text, bound)?));
+            bound.push(name.clone());
+        }
+        Ok(lets)
+    }
+
+    fn guards(&mut self, guards: &Guards, bound: &[String]) -> Checked<Vec<Guard>> {
+        let guard = |guard: &TextOr<super::format::GuardFile>| {
+            let (condition, otherwise) = match guard {
+                TextOr::Text(text) => (self.condition(text, bound)?, None),
+                TextOr::Table(table) => {
+                    (self.condition(&table.that, bound)?, Some(self.message(&table.r#else, bound)?))
+                }
+            };
+            let calls = condition
+                .root()
+                .descendants()
+                .filter(|node| matches!(node.kind(), Kind::Call { .. }))
+                .map(|call| functions::needs(call.name()));
+            let needs = calls
+                .chain(unbound(&condition, self.given).is_err().then_some(Needs::Site))
+                .max()
+                .unwrap_or(Needs::Run);
+            Ok(Guard { condition, otherwise, needs })
+        };
+        guards.iter().map(guard).collect()
+    }
+
+    fn condition(&mut self, text: &str, bound: &[String]) -> Checked<Pattern> {
+        let checked = Pattern::expression(text).and_then(|pattern| self.computable(&pattern, bound).map(|()| pattern));
+        self.located(text, checked)
+    }
+
+    fn computable(&mut self, pattern: &Pattern, bound: &[String]) -> Result<(), SyntaxError> {
+        functions::check(pattern.node(), self.shapes, self.regexes, &|node| match Hole::of(node) {
+            Some(hole) => check_hole(hole.name(), node.span().start, bound),
+            None => Ok(()),
+        })
+    }
+
+    fn message(&mut self, text: &str, bound: &[String]) -> Checked<Message> {
+        let message = self.located(text, Message::parse(text))?;
+        for (offset, expression) in message.expressions() {
+            let checked = self
+                .computable(expression, bound)
+                .map_err(|error| SyntaxError::new(offset + error.offset, error.message));
+            self.located(text, checked)?;
+        }
+        Ok(message)
+    }
+
+    /// A template, which must be an expression or must not, if `is_expression` says.
+    fn template(&self, text: &str, bound: &[String], is_expression: Option<bool>) -> Checked<Pattern> {
+        let check = |pattern: Pattern| match is_expression.filter(|wanted| *wanted != pattern.is_expression()) {
+            Some(true) => Err(SyntaxError::new(0, "this must be an expression")),
+            Some(false) => Err(SyntaxError::new(0, "this must be attributes or blocks, not an expression")),
+            None => unbound(&pattern, bound).map(|()| pattern),
+        };
+        self.located(text, Pattern::parse(text).and_then(check))
+    }
+
+    fn path(&self, text: &str, bound: &[String]) -> Checked<Path> {
+        let check = |path: Path| {
+            let holes =
+                path.holes().try_for_each(|hole| check_hole(hole, text.find(&format!("${hole}")).unwrap_or(0), bound));
+            holes.map(|()| path)
+        };
+        self.located(text, Path::parse(text).and_then(check))
+    }
+
+    /// An argument of a verb. It may use holes, and leaves functions to `let`.
+    fn argument(&self, text: Option<&String>, bound: &[String]) -> Checked<Pattern> {
+        let text = text.map_or("null", String::as_str);
+        let argument = self.template(text, bound, Some(true))?;
+        let stray = argument.root().descendants().find(|node| {
+            matches!(node.kind(), Kind::Call { .. }) || (node.kind() == Kind::Variable && Hole::of(*node).is_none())
+        });
+        let stray = stray.map(|node| {
+            SyntaxError::new(
+                node.span().start,
+                "this takes constants and holes; quote text, and compute the rest with `let`",
+            )
+        });
+        self.located(text, stray.map_or(Ok(argument), Err))
+    }
+
+    fn rename(&self, file: &TextOr<RenameFile>, bound: &[String]) -> Checked<Verb> {
+        let file = match file {
+            TextOr::Text(to) => &RenameFile { to: Some(to.clone()), ..RenameFile::default() },
+            TextOr::Table(file) => file,
+        };
+        let with_value = [bound, &[Renaming::HOLE.to_owned()]].concat();
+        let template =
+            |text: &Option<String>| text.as_ref().map(|text| self.template(text, &with_value, Some(true))).transpose();
+        match (
+            file.to.is_some() || file.value.is_some() || file.read.is_some(),
+            file.inputs.is_some() || file.outputs.is_some(),
+        ) {
+            (true, false) => {
+                let to = file.to.as_ref().map(|to| self.path(to, bound)).transpose()?;
+                Ok(Verb::Rename(Renaming {
+                    to,
+                    state: file.state,
+                    value: template(&file.value)?,
+                    read: template(&file.read)?,
+                }))
+            }
+            (false, true) => Ok(Verb::RenameInterface {
+                inputs: self.argument(file.inputs.as_ref(), bound)?,
+                outputs: self.argument(file.outputs.as_ref(), bound)?,
+            }),
+            _ => {
+                Err(self.at_key("rename", "`rename` takes either `to`, `value` and `read`, or `inputs` and `outputs`"))
+            }
+        }
+    }
+
+    fn verbs(&self, file: &RuleFile, selector: &Selector, bound: &[String]) -> Vec<(&'static str, Checked<Verb>)> {
+        let finds_expression = match selector {
+            Selector::Find(patterns) => patterns.first().map(Pattern::is_expression),
+            _ => None,
+        };
+        let items = |text| self.template(text, bound, Some(false));
+        let argument = |text| self.argument(text, bound);
+        let bump = file.bump.as_ref().map(|bump| {
+            let to = argument(Some(&bump.to))?;
+            Ok(match &bump.provider {
+                Some(provider) => Verb::BumpProvider {
+                    provider: argument(Some(provider))?,
+                    to,
+                    adds_floor: argument(bump.floor.as_ref())?,
+                },
+                None => Verb::BumpModule { to, commit: argument(bump.commit.as_ref())? },
+            })
+        });
+        let extract = file.extract.clone().map(|file| {
+            let when = file.when.map(|text| self.template(&text, bound, Some(true))).transpose()?;
+            Ok(Verb::Extract(Extraction {
+                item: file.item,
+                into: file.into,
+                link: file.link.into_iter().collect(),
+                copy: file.copy,
+                unwraps: file.unwrap,
+                when,
+            }))
+        });
+        let verbs = [
+            (
+                "replace",
+                file.replace.as_ref().map(|text| self.template(text, bound, finds_expression).map(Verb::Replace)),
+            ),
+            ("ensure", file.ensure.as_ref().map(|text| items(text).map(Verb::Ensure))),
+            ("declare", file.declare.as_ref().map(|text| items(text).map(Verb::Declare))),
+            ("rename", file.rename.as_ref().map(|rename| self.rename(rename, bound))),
+            ("bump", bump),
+            ("wire", file.wire.as_ref().map(|text| self.path(text, bound).map(Verb::Wire))),
+            ("hoist", file.hoist.then_some(Ok(Verb::Hoist))),
+            (
+                "repoint",
+                file.repoint.as_ref().map(|file| {
+                    Ok(Verb::Repoint { settings: items(&file.set)?, alias: self.path(&file.alias, bound)? })
+                }),
+            ),
+            ("rekey", file.rekey.as_ref().map(|keys| argument(Some(keys)).map(|keys| Verb::Rekey { keys }))),
+            ("extract", extract),
+            ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
+            ("import", file.import.as_ref().map(|text| self.template(text, bound, Some(true)).map(Verb::Import))),
+            ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
+            ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),
+        ];
+        verbs.into_iter().filter_map(|(key, verb)| Some((key, verb?))).collect()
+    }
+
+    fn action(&self, file: &RuleFile, selector: &Selector, bound: &[String]) -> Checked<Action> {
+        let mut verbs = self.verbs(file, selector, bound);
+        let keys: Vec<_> = verbs.iter().map(|(key, _)| *key).chain(file.r#use.as_ref().map(|_| "use")).collect();
+        if let [one, other, ..] = keys[..] {
+            return Err(self.at_key(
+                other,
+                format!("a rule has one verb, and this has `{one}` and `{other}`; put the second under `then`"),
+            ));
+        }
+        let Some(name) = &file.r#use else {
+            return verbs.pop().map_or(Ok(Action::Nothing), |(_, verb)| Ok(Action::Verb(Box::new(verb?))));
+        };
+        let member = (self.load)(name).map_err(|failure| match failure {
+            Failure::General(message) => self.source.mistake_in(self.start, name, 0, message),
+            inside => inside,
+        })?;
+        let argument = |(key, value): (&String, &toml::Value)| {
+            let accepted = member.param(key).and_then(|param| param.accept(value, std::path::Path::new("")));
+            accepted.map(|argument| (key.clone(), argument)).map_err(|message| self.at_key(key, message))
+        };
+        let with = file.with.iter().map(argument).collect::<Checked<_>>()?;
+        Ok(Action::Use(member, with))
+    }
+}
+
+/// The holes that every alternative binds.
+fn common<'p>(alternatives: impl Iterator<Item = Vec<&'p str>>) -> Vec<String> {
+    let shared = alternatives.reduce(|all, next| all.into_iter().filter(|hole| next.contains(hole)).collect());
+    shared.unwrap_or_default().into_iter().filter(|hole| *hole != Hole::WILDCARD).map(str::to_owned).collect()
+}
+
+fn check_hole(name: &str, offset: usize, bound: &[String]) -> Result<(), SyntaxError> {
+    if bound.iter().any(|hole| hole == name) {
+        return Ok(());
+    }
+    let hint = text::suggestion(&format!("${name}"), bound.iter().map(|hole| format!("${hole}")));
+    Err(SyntaxError::new(offset, format!("`${name}` is not bound by `in`, `find`, `let` or a parameter{hint}")))
+}
+
+fn unbound(pattern: &Pattern, bound: &[String]) -> Result<(), SyntaxError> {
+    pattern.holes().try_for_each(|(node, hole)| check_hole(hole.name(), node.span().start, bound))
+}

@@ -1,0 +1,348 @@
+//! Evaluates conditions at a site.
+
+use std::cell::RefCell;
+
+use super::Codemod;
+use super::functions::Shape;
+use crate::pattern::{self, Filler, Hole, Holes, Pattern, Scope, Value, evaluate};
+use crate::syntax::{Kind, Node, Slot};
+use crate::terraform::history::{Former, History};
+use crate::terraform::origin::{Origin, trace};
+use crate::terraform::reference::Reference;
+use crate::terraform::source::{self, Location};
+use crate::terraform::{Address, Category, Constraint, Module, Range, Version, View, block, dependency};
+use crate::text;
+use crate::verbs::{Side, Site, bump, repoint};
+
+/// What is known of a run before any module is looked at.
+pub(crate) struct RunContext<'c, 'a> {
+    pub holes: &'c Holes<'a>,
+    pub has_earlier: bool,
+}
+
+impl<'a> Scope<'a> for RunContext<'_, 'a> {
+    fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
+        Hole::of(node).map_or_else(
+            || (node.function() == Some("since")).then_some(Value::Bool(self.has_earlier)),
+            |hole| self.holes.get(hole.name()).cloned(),
+        )
+    }
+}
+
+pub(crate) struct Context<'c, 'a> {
+    codemod: &'a Codemod,
+    site: &'c Site<'a>,
+    holes: &'c Holes<'a>,
+    lets: &'a [(String, Pattern)],
+    evaluated: RefCell<Holes<'a>>,
+    earlier: Option<&'a View<'a>>,
+}
+
+impl<'a> Scope<'a> for Context<'_, 'a> {
+    fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
+        match Hole::of(node) {
+            Some(hole) => self.hole(hole.name()),
+            None => node.function().map(|name| self.call(name, node).unwrap_or(Value::Unknown)),
+        }
+    }
+
+    fn resolve(&self, code: Node<'a>) -> Value<'a> {
+        self.site.module.constant(code)
+    }
+
+    fn is_never_null(&self, code: Node<'a>) -> bool {
+        self.site.module.is_never_null(code)
+    }
+}
+
+impl<'c, 'a> Context<'c, 'a> {
+    pub fn new(
+        codemod: &'a Codemod,
+        site: &'c Site<'a>,
+        holes: &'c Holes<'a>,
+        lets: &'a [(String, Pattern)],
+        earlier: Option<&'a View<'a>>,
+    ) -> Self {
+        Self { codemod, site, holes, lets, evaluated: RefCell::default(), earlier }
+    }
+
+    pub fn value(&self, expression: &'a Pattern) -> Value<'a> {
+        self.plain(evaluate(expression.node(), self))
+    }
+
+    /// The holes with every `let` evaluated, so that they go on describing the site as it was.
+    pub fn into_holes(self) -> Holes<'a> {
+        let mut holes = self.holes.clone();
+        for (name, _) in self.lets {
+            holes.bind(name, self.hole(name).unwrap_or(Value::Unknown));
+        }
+        holes
+    }
+
+    fn hole(&self, name: &str) -> Option<Value<'a>> {
+        let Some((name, expression)) = self.lets.iter().find(|(own, _)| own == name) else {
+            return self.holes.get(name).cloned();
+        };
+        let known = self.evaluated.borrow().get(name).cloned();
+        let value = known.unwrap_or_else(|| evaluate(expression.node(), self));
+        self.evaluated.borrow_mut().bind(name, value.clone());
+        Some(value)
+    }
+
+    /// `None` is unknown.
+    fn call(&self, function: &str, call: Node<'a>) -> Option<Value<'a>> {
+        let code = |position: usize| call.child(position + 1);
+        let raw = |position| code(position).map_or(Value::Null, |argument| evaluate(argument, self));
+        let data = |position| self.plain(raw(position));
+        let text = |position| data(position).interpolated();
+        let regex = |position| self.codemod.regexes.get(&text(position)?);
+        Some(match function {
+            "surely" => Value::Bool(data(0).truth() == Some(true)),
+            "literal" => Value::Bool(raw(0).node().map_or_else(|| raw(0), pattern::literal).code().is_some()),
+            "length" => match data(0) {
+                Value::List(elements) => Value::Number(elements.iter().fold(0.0, |count, _| count + 1.0)),
+                Value::Map(entries) => Value::Number(entries.iter().fold(0.0, |count, _| count + 1.0)),
+                _ => return None,
+            },
+            "contains" => {
+                let (list, wanted) = (Some(data(0)).filter(|list| !matches!(list, Value::Unknown))?, raw(1));
+                any(list.elements().iter().map(|element| pattern::equal(element, &wanted, self))).into()
+            }
+            "matches" if matches!(data(0), Value::Null) => Value::Bool(false),
+            "matches" => Value::Bool(regex(1)?.is_match(&text(0)?)),
+            "replace" => Value::Text(regex(1)?.replace_all(&text(0)?, text(2)?).into_owned()),
+            "like" => Value::Bool(
+                raw(0)
+                    .node()
+                    .zip(code(1))
+                    .is_some_and(|(found, shape)| pattern::matches(shape, found, &mut self.holes.clone())),
+            ),
+            "refers_to" => {
+                let address = Address::parse(&text(1)?)?;
+                Value::Bool(
+                    raw(0)
+                        .node()
+                        .is_some_and(|value| Reference::within(value).any(|reference| reference.address == address)),
+                )
+            }
+            "any_origin" => Value::Bool(self.origins(&raw(0), &text(1)?)?.contains(&Some(true))),
+            "all_origins" => any(self.origins(&raw(0), &text(1)?)?.into_iter().map(|fits| fits.map(|fits| !fits)))
+                .map(|other| !other)
+                .into(),
+            "package" => Value::Text(Location::of(&text(0)?).package),
+            "ref" => text(0).map(|source| {
+                source::revision(&source).map_or(Value::Null, |span| Value::Text(span.of(&source).to_owned()))
+            })?,
+            "with_ref" => {
+                let mut source = text(0)?;
+                let span = source::revision(&source)?;
+                source.replace_range(span.start..span.end, &text(1)?);
+                Value::Text(source)
+            }
+            "older" => Value::Bool(
+                Version::parse(&text(0).filter(|text| !source::is_commit(text))?)? < Version::parse(&text(1)?)?,
+            ),
+            "declared" | "resembles" => {
+                let spelled =
+                    Filler { holes: self.holes, is_never_null: &|_| false }.expression(code(0)?, Slot::VALUE).ok();
+                Value::Bool(
+                    spelled
+                        .and_then(|text| Address::parse(&text))
+                        .is_some_and(|address| self.is_declared(&address, function == "resembles")),
+                )
+            }
+            "version" => self.site.module.admitted(&text(0)?).satisfies(&Constraint::parse(&text(1)?)?.range()).into(),
+            "locked" => Value::Bool(is_locked(self.site.module, &text(0)?, &Constraint::parse(&text(1)?)?.range())),
+            "root" => Value::Bool(self.site.module.is_root()),
+            "folder" => Value::Text(self.site.module.shown().to_owned()),
+            "since" => Value::Bool(self.earlier.is_some()),
+            "stranded" => {
+                let pair = |(provider, resource)| {
+                    Value::Map(vec![
+                        ("provider".to_owned(), Value::Text(provider)),
+                        ("resource".to_owned(), Value::Text(resource)),
+                    ])
+                };
+                let mut stranded = self.history().map(History::stranded).unwrap_or_default();
+                stranded.sort();
+                stranded.dedup_by(|next, first| next.0 == first.0);
+                Value::List(stranded.into_iter().map(pair).collect())
+            }
+            _ => self.about_block(function, self.site.scope?, &data(0), &data(1))?,
+        })
+    }
+
+    fn about_block(&self, function: &str, scope: Node<'a>, first: &Value<'a>, second: &Value<'a>) -> Option<Value<'a>> {
+        let (module, top) =
+            (self.site.module, scope.ancestors().find(|node| Address::of(*node).is_some()).unwrap_or(scope.top()));
+        let path = || Some(first.text()?.split('.').map(str::to_owned).collect::<Vec<_>>());
+        Some(match function {
+            "has" => Value::Bool(!items(module, scope, &path()?)?.is_empty()),
+            "is_dynamic" => Value::Bool(module.find(scope, &path()?).into_iter().any(block::is_dynamic)),
+            "attr" => attribute(module, scope, &path()?)?,
+            "read" => {
+                let readers = Site::uses(module, scope, &path()?, Side::Reads).readers;
+                Value::Bool(
+                    !(readers.direct.is_empty()
+                        && readers.mixed.is_empty()
+                        && readers.escapes.is_empty()
+                        && readers.exports.is_empty()),
+                )
+            }
+            "address" => Value::Name(Address::of(top)?.to_string()),
+            "type" => Value::Name(Address::of(top)?.kind),
+            "name" => Value::Name(Address::of(top)?.name),
+            "configuration" => Value::Name(module.provider_of(top).or_else(|| Address::of(top))?.reference()),
+            "passed" => Value::Bool(
+                Address::of(top)
+                    .is_some_and(|provider| module.callers().iter().any(|call| call.passed(&provider).is_some())),
+            ),
+            "used_by" => Value::Bool(is_used_by(module, Address::of(top)?, first, second)),
+            "any_dependency" => {
+                let path = path()?;
+                let has_value = |(module, block): (Module<'a>, Node<'a>)| {
+                    attribute(module, block, &path)
+                        .is_some_and(|value| pattern::equal(&value, second, &pattern::Nothing) == Some(true))
+                };
+                Value::Bool(dependency::upstream(module, top).into_iter().any(has_value))
+            }
+            "settings" => {
+                let name = first.text()?;
+                let mut values: Vec<_> = module
+                    .routes()?
+                    .iter()
+                    .map(|route| {
+                        route.setting(top, name).and_then(|(place, value)| place.constant(value).interpolated())
+                    })
+                    .collect();
+                values.sort();
+                values.dedup();
+                Value::List(values.into_iter().map(Value::from).collect())
+            }
+            "sole_difference" => repoint::sole_difference(module, top, first.text()?).unwrap_or(Value::Null),
+            "comes_from" => Value::Bool(
+                bump::Source::of(module, scope)
+                    .is_some_and(|source| first.text().is_some_and(|wanted| source.is_from(wanted))),
+            ),
+            "behind" => Value::Bool(bump::is_behind(module, scope, first.text()?)),
+            "drift" => {
+                let drift = self.history().and_then(|history| {
+                    history.drift(history.then.declaration(&Address::of(top)?)?, top, first.text()?)
+                });
+                drift.map_or(Value::Null, |(was, now)| {
+                    Value::Map(vec![("was".to_owned(), Value::Text(was)), ("now".to_owned(), Value::Text(now))])
+                })
+            }
+            "formerly" => match self
+                .history()
+                .map_or(Former::Nothing, |history| history.former(top, first.text().unwrap_or_default()))
+            {
+                Former::Nothing => Value::Null,
+                Former::One(address) => Value::Name(address.reference()),
+                Former::Ambiguous => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    fn history(&self) -> Option<History<'a>> {
+        let earlier = self.earlier?;
+        Some(History {
+            now: self.site.module,
+            then: earlier.module(earlier.repository().folder_at(self.site.module.path())?),
+        })
+    }
+
+    /// With `is_misspelt`, whether something that the same file does not also set has nearly this name.
+    fn is_declared(&self, address: &Address, is_misspelt: bool) -> bool {
+        let module = self.site.module;
+        if !is_misspelt {
+            return module.declaration(address).is_some();
+        }
+        let is_set_too = |name: &str| {
+            self.site.scope.is_some_and(|file| file.kind() == Kind::File && block::named(file, name).next().is_some())
+        };
+        let plain = |name: &str| name.to_lowercase().replace('-', "_");
+        let others = module
+            .declared()
+            .map(|(other, _)| other)
+            .filter(|other| other.category == address.category && other != address && !is_set_too(&other.name));
+        text::nearest(&plain(&address.name), others.map(|other| plain(&other.name))).is_some()
+    }
+
+    /// For each origin of a value, whether it has the shape. One that is out of sight is unknown.
+    fn origins(&self, value: &Value<'a>, shape: &str) -> Option<Vec<Option<bool>>> {
+        let has_names = |shape: &Shape, names: &[String]| match shape {
+            Shape::Reference(path) => {
+                path.segments().len() == names.len()
+                    && path
+                        .segments()
+                        .iter()
+                        .zip(names)
+                        .all(|(segment, name)| segment.accepts(name, &mut Holes::default()))
+            }
+            Shape::Text(_) => false,
+        };
+        let (wanted, all) = (self.codemod.shapes.get(shape)?, &self.codemod.shapes);
+        let fits = |origin: Origin| match origin {
+            Origin::Text(text) => {
+                Some(wanted.iter().any(|shape| matches!(shape, Shape::Text(regex) if regex.is_match(&text))))
+            }
+            Origin::Reference(names) => Some(wanted.iter().any(|shape| has_names(shape, &names))),
+            Origin::OutOfSight => None,
+        };
+        let traced = |element: &Value<'a>| match element {
+            Value::Code(code) => {
+                trace(self.site.module, *code, &|names| all.values().flatten().any(|shape| has_names(shape, names)))
+            }
+            other => vec![other.interpolated().map_or(Origin::OutOfSight, Origin::Text)],
+        };
+        Some(value.elements().iter().flat_map(traced).map(fits).collect())
+    }
+}
+
+fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    answers
+        .fold(Some(false), |all, next| if all == Some(true) || next == Some(true) { Some(true) } else { all.and(next) })
+}
+
+/// The items at a path, unless a computed value on the way hides them.
+fn items<'a>(module: Module<'a>, scope: Node<'a>, path: &[String]) -> Option<Vec<Node<'a>>> {
+    let found = module.find(scope, path);
+    let is_computed = |item: Node<'a>| {
+        item.value().is_some_and(|value| !matches!(value.peeled().kind(), Kind::Object | Kind::List | Kind::Null))
+    };
+    (!found.is_empty() || !(1..path.len()).flat_map(|length| module.find(scope, &path[..length])).any(is_computed))
+        .then_some(found)
+}
+
+fn attribute<'a>(module: Module<'a>, scope: Node<'a>, path: &[String]) -> Option<Value<'a>> {
+    let found = items(module, scope, path)?;
+    let Some(&last) = found.last() else { return Some(Value::Null) };
+    let is_repeated = found.iter().filter(|item| item.document().path() == last.document().path()).count() > 1;
+    let in_dynamic = last.ancestors().any(|outer| block::is_dynamic(outer) && outer != scope && scope.contains(outer));
+    last.value().filter(|_| !is_repeated && !in_dynamic).map(Value::Code)
+}
+
+/// Whether every root has a lock file, with a version in `wanted`.
+fn is_locked(module: Module<'_>, provider: &str, wanted: &Range) -> bool {
+    let roots = module.roots();
+    !roots.is_empty()
+        && roots.iter().all(|root| {
+            root.locked(provider)
+                .is_some_and(|locked| locked.and(&root.admitted(provider)).satisfies(wanted) == Some(true))
+        })
+}
+
+/// Each of `users` is a type, and then any names that the path of the argument must have.
+fn is_used_by(module: Module<'_>, address: Address, users: &Value<'_>, through: &Value<'_>) -> bool {
+    let passes_on = |kind: &str| through.elements().iter().any(|wanted| wanted.text() == Some(kind));
+    let is_wanted = |used: Node<'_>, wanted: &str| {
+        let mut names = wanted.split('.');
+        let path = block::enclosing_argument(used).map(|(argument, _)| block::path_of(argument)).unwrap_or_default();
+        names.next() == Some(used.top().label(0)) && names.all(|name| path.iter().any(|step| step == name))
+    };
+    let is_own = |used: &Node<'_>| Address::of(used.top()).is_some_and(|user| user.category == Category::Resource);
+    let uses = dependency::downstream(module, address, &passes_on).into_iter().map(|(_, used)| used).filter(is_own);
+    uses.into_iter().any(|used| users.elements().iter().filter_map(Value::text).any(|wanted| is_wanted(used, wanted)))
+}

@@ -1,0 +1,367 @@
+//! A codemod file as it is written. The comments here are also those of its JSON Schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::{Deserialize, Deserializer};
+use serde_untagged::UntaggedEnumVisitor;
+use toml::Spanned;
+
+use crate::verbs::{Shape, Spelling, State};
+
+type Json = BTreeMap<String, serde_json::Value>;
+
+/// One value, or an array of them.
+#[derive(Clone, JsonSchema)]
+#[schemars(untagged, rename = "OneOrMany{T}")]
+pub(super) enum Many<T> {
+    One(Box<T>),
+    Several(Vec<T>),
+}
+
+/// A string, or a table that says more.
+#[derive(Clone, JsonSchema)]
+#[schemars(untagged, rename = "TextOr{T}")]
+pub(super) enum TextOr<T> {
+    Text(String),
+    Table(T),
+}
+
+impl<T> Default for Many<T> {
+    fn default() -> Self {
+        Self::Several(Vec::new())
+    }
+}
+
+impl<T> std::ops::Deref for Many<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::Several(all) => all,
+        }
+    }
+}
+
+// A derived untagged enum would lose the line and the cause of a mistake inside.
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Many<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .string(|text| T::deserialize(text.into_deserializer()).map(|one| Self::One(Box::new(one))))
+            .map(|table| table.deserialize().map(Self::One))
+            .seq(|array| array.deserialize().map(Self::Several))
+            .deserialize(input)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for TextOr<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .string(|text| Ok(Self::Text(text.to_owned())))
+            .map(|table| table.deserialize().map(Self::Table))
+            .deserialize(input)
+    }
+}
+
+/// A tfmod codemod.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Codemod")]
+pub(super) struct CodemodFile {
+    /// One line that says what the codemod does.
+    pub summary: String,
+    /// Markdown for `tfmod explain`.
+    #[serde(default)]
+    pub docs: String,
+    #[serde(default)]
+    pub safety: Safety,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, ParamFile>")]
+    pub params: BTreeMap<String, Spanned<ParamFile>>,
+    /// Constants, each of which is a hole.
+    #[serde(default)]
+    #[schemars(with = "Json")]
+    pub data: toml::Table,
+    /// `.data.toml` files beside this one, whose keys are holes too.
+    #[serde(default)]
+    pub include: Vec<String>,
+    /// Named sets of origins, for `any_origin` and `all_origins`.
+    #[serde(default)]
+    pub shapes: BTreeMap<String, Many<TextOr<TextShape>>>,
+    #[serde(default)]
+    #[schemars(with = "Vec<RuleFile>")]
+    pub rule: Vec<Spanned<RuleFile>>,
+    #[serde(default)]
+    pub test: Vec<TestFile>,
+}
+
+/// Whether the next plan is unchanged by the fixes, or loses only the fault that they are for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Safety {
+    Safe,
+    #[default]
+    Unsafe,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Param")]
+pub(super) struct ParamFile {
+    pub r#type: ParamType,
+    #[serde(default)]
+    pub docs: String,
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub default: Option<toml::Value>,
+    /// Null when it is not given.
+    #[serde(default)]
+    pub optional: bool,
+    /// The values of a choice.
+    #[serde(default)]
+    pub of: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ParamType {
+    String,
+    Name,
+    Bool,
+    List,
+    Map,
+    Choice,
+    Version,
+    Expression,
+    /// Something that exactly one module declares. The codemod runs in that module only.
+    Address,
+    /// A saved reply of the workspace variables API, read as the list of its Terraform variables' keys.
+    WorkspaceVariables,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct TextShape {
+    /// A regular expression for a constant string.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Files {
+    #[default]
+    Terraform,
+    Tfvars,
+    Terragrunt,
+}
+
+pub(super) type Guards = Many<TextOr<GuardFile>>;
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Guard")]
+pub(super) struct GuardFile {
+    pub that: String,
+    /// What to say when the condition is not known to hold.
+    pub r#else: String,
+}
+
+/// Selects sites, checks them, and applies at most one verb.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Rule")]
+pub(super) struct RuleFile {
+    pub files: Option<Files>,
+    /// Dotted paths to blocks or objects.
+    pub r#in: Many<String>,
+    /// In a `then` rule: like `in`, from the top of the module.
+    pub elsewhere: Many<String>,
+    /// An item directly in the block, or an expression at any depth.
+    pub find: Many<String>,
+    /// A dotted path in the block that is set or read.
+    pub item: Option<String>,
+    /// A dotted path in the block that is set.
+    pub argument: Option<String>,
+    /// A dotted path in the block that is read.
+    pub reads: Option<String>,
+    /// A list. The rule runs for each element, which is `$each`.
+    pub each: Option<String>,
+    pub r#let: BTreeMap<String, String>,
+    /// False: not a site. Unknown: a finding.
+    pub r#where: Guards,
+    /// False or unknown: a finding.
+    pub require: Guards,
+    /// False or unknown: the fix is unsafe.
+    pub assume: Guards,
+    /// Swaps the match for a template. An empty one deletes it.
+    pub replace: Option<String>,
+    /// Merges a template into the block or object.
+    pub ensure: Option<String>,
+    /// Merges top-level blocks into the module.
+    pub declare: Option<String>,
+    pub rename: Option<TextOr<RenameFile>>,
+    pub bump: Option<BumpFile>,
+    /// Passes `PROVIDER.ALIAS` down through module calls.
+    pub wire: Option<String>,
+    /// Moves the provider block to the roots.
+    pub hoist: bool,
+    pub repoint: Option<RepointFile>,
+    /// Turns `count` into `for_each`, with this list of keys, or with keys worked out if it is empty.
+    pub rekey: Option<String>,
+    pub extract: Option<ExtractFile>,
+    /// Turns the blocks of each name into one attribute.
+    pub collapse: Option<BTreeMap<String, Shape>>,
+    /// Writes `import` blocks with this ID in the roots.
+    pub import: Option<String>,
+    /// Takes `[0]` from what `reads` selects.
+    pub unindex: bool,
+    /// Selects and rewrites one old spelling.
+    pub respell: Option<Spelling>,
+    /// Runs another codemod: a built-in, or a file relative to this one.
+    pub r#use: Option<String>,
+    #[schemars(with = "Json")]
+    pub with: toml::Table,
+    /// One rule for each `resource.TYPE.path`, `data.TYPE.path` or `provider.NAME.path`.
+    pub table: Option<Table>,
+    /// Rules that run once each, in order, on the result.
+    pub then: Many<RuleFile>,
+    /// In a `then` rule: a refusal becomes a note.
+    pub optional: bool,
+    /// What is wrong. The default is the summary.
+    pub message: Option<String>,
+    /// Advice.
+    pub note: Option<String>,
+    /// While a site is left, no later rule raises a provider's version in its module, or in those run with it.
+    pub holds: bool,
+    /// The next plan is meant to change the resource.
+    pub announces: bool,
+}
+
+/// Rows, in the order written.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct Table(#[schemars(with = "BTreeMap<String, Row>")] pub indexmap::IndexMap<String, Row>);
+
+/// What becomes of one type, argument or attribute.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Row {
+    /// The new path. One that starts with a dot is relative to the block that holds the old.
+    pub rename: Option<String>,
+    /// Negates the value and its readers. Null stays null.
+    pub invert: bool,
+    /// New values by old: a string, `true` or `false`. Null stays null.
+    #[schemars(with = "Json")]
+    pub map: toml::Table,
+    /// A template for the new value, in which `$value` is the old.
+    pub value: Option<String>,
+    /// A template for readers, in which `$value` reads the new attribute.
+    pub read: Option<String>,
+    pub drop: bool,
+    /// A finding that says what to do.
+    pub report: Option<String>,
+    /// A note for each block that does not set the path.
+    pub unset: Option<String>,
+    /// Limits the row to where the path is set, or to where it is read.
+    pub only: Option<Only>,
+    pub r#where: Guards,
+    pub require: Guards,
+    pub assume: Guards,
+    pub message: Option<String>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Only {
+    Argument,
+    Reads,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Rename")]
+pub(super) struct RenameFile {
+    pub to: Option<String>,
+    pub state: Option<State>,
+    /// A template for the new value, in which `$value` is the old.
+    pub value: Option<String>,
+    /// A template for readers, in which `$value` reads the new attribute.
+    pub read: Option<String>,
+    /// A map from old to new names of a module call's arguments.
+    pub inputs: Option<String>,
+    /// A map from old to new names of the outputs read from a module call.
+    pub outputs: Option<String>,
+}
+
+/// Each value is an expression.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Bump")]
+pub(super) struct BumpFile {
+    pub to: String,
+    /// A provider's source, or `"terraform"`. Without it, the selected module call is bumped.
+    pub provider: Option<String>,
+    /// The commit of the new version, for commit pins.
+    pub commit: Option<String>,
+    /// Whether a module that uses the provider and has no constraint gets one.
+    pub floor: Option<String>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Repoint")]
+pub(super) struct RepointFile {
+    /// The provider settings that are to differ.
+    pub set: String,
+    /// The alias of a configuration that has to be written.
+    pub alias: String,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Extract")]
+pub(super) struct ExtractFile {
+    pub item: String,
+    /// The type of the new resource.
+    pub into: String,
+    /// Its arguments that read an attribute of the old one.
+    pub link: BTreeMap<String, String>,
+    /// Arguments that both must have alike, besides `provider`.
+    #[serde(default)]
+    pub copy: Vec<String>,
+    /// The item is one block, whose contents become the new resource's own.
+    #[serde(default)]
+    pub unwrap: bool,
+    /// A template for the condition under which the new resource exists.
+    pub when: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Test")]
+pub(super) struct TestFile {
+    pub name: String,
+    /// The text of `main.tf`, or a table from path to text.
+    pub before: TextOr<BTreeMap<String, String>>,
+    /// The files that change. Without it, nothing may.
+    pub after: Option<TextOr<BTreeMap<String, String>>>,
+    /// The files at the commit that `--since` names, where they differ from `before`.
+    pub earlier: Option<TextOr<BTreeMap<String, String>>>,
+    #[serde(default)]
+    #[schemars(with = "Json")]
+    pub with: toml::Table,
+    /// As `--target`.
+    #[serde(default)]
+    pub target: BTreeMap<String, String>,
+    /// As `--unsafe`.
+    #[serde(default)]
+    pub r#unsafe: bool,
+    /// Part of the text of each finding or held fix, in order.
+    #[serde(default)]
+    pub findings: Vec<String>,
+    /// Part of the text of notes that must be given.
+    #[serde(default)]
+    pub notes: Vec<String>,
+}

@@ -1,0 +1,169 @@
+//! The functions that conditions may call, and what can be checked of a call before it runs.
+
+use std::collections::{BTreeMap, HashMap};
+
+use regex::Regex;
+
+use super::rule::Needs;
+use crate::pattern::{Hole, Path};
+use crate::syntax::{Kind, Node, SyntaxError};
+use crate::terraform::Constraint;
+use crate::text;
+
+pub(super) enum Shape {
+    Reference(Path),
+    Text(Regex),
+}
+
+pub(super) type Shapes = BTreeMap<String, Vec<Shape>>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Any,
+    Text,
+    List,
+    /// May be left out.
+    OptionalList,
+    Regex,
+    Shape,
+    Constraint,
+    /// Code that is not evaluated: an address, or a pattern in which `$_` is allowed.
+    Code,
+}
+
+use Takes::{Any, Code, List, OptionalList, Text};
+
+const FUNCTIONS: [(&str, &[Takes]); 39] = [
+    ("address", &[]),
+    ("all_origins", &[Any, Takes::Shape]),
+    ("any_dependency", &[Text, Any]),
+    ("any_origin", &[Any, Takes::Shape]),
+    ("attr", &[Text]),
+    ("behind", &[Text]),
+    ("comes_from", &[Text]),
+    ("configuration", &[]),
+    ("contains", &[List, Any]),
+    ("declared", &[Code]),
+    ("drift", &[Text]),
+    ("formerly", &[Text]),
+    ("has", &[Text]),
+    ("is_dynamic", &[Text]),
+    ("length", &[Any]),
+    ("like", &[Any, Code]),
+    ("literal", &[Any]),
+    ("locked", &[Text, Takes::Constraint]),
+    ("matches", &[Any, Takes::Regex]),
+    ("name", &[]),
+    ("older", &[Text, Text]),
+    ("package", &[Text]),
+    ("passed", &[]),
+    ("read", &[Text]),
+    ("ref", &[Text]),
+    ("refers_to", &[Any, Text]),
+    ("replace", &[Text, Takes::Regex, Text]),
+    ("resembles", &[Code]),
+    ("root", &[]),
+    ("settings", &[Text]),
+    ("since", &[]),
+    ("sole_difference", &[Text]),
+    ("stranded", &[]),
+    ("surely", &[Any]),
+    ("type", &[]),
+    ("used_by", &[List, OptionalList]),
+    ("version", &[Text, Takes::Constraint]),
+    ("with_ref", &[Text, Text]),
+    ("folder", &[]),
+];
+
+pub(super) fn needs(function: &str) -> Needs {
+    match function {
+        "since" => Needs::Run,
+        "root" => Needs::Module,
+        _ => Needs::Site,
+    }
+}
+
+type Checked = Result<(), SyntaxError>;
+
+/// Checks that an expression can be evaluated, and compiles its regular expressions.
+pub(super) fn check(
+    node: Node<'_>,
+    shapes: &Shapes,
+    regexes: &mut HashMap<String, Regex>,
+    check_hole: &dyn Fn(Node<'_>) -> Checked,
+) -> Checked {
+    let mistake = |at: Node<'_>, message: String| Err(SyntaxError::new(at.span().start, message));
+    check_hole(node)?;
+    match node.kind() {
+        Kind::Variable if Hole::of(node).is_none() => {
+            return mistake(
+                node,
+                format!("`{0}` means nothing here; write a hole as `${0}` and text as \"{0}\"", node.text()),
+            );
+        }
+        Kind::For { .. } | Kind::ForDirective | Kind::IfDirective | Kind::Heredoc => {
+            return mistake(node, "a condition has no `for`, directives or heredocs".to_owned());
+        }
+        Kind::Call { .. } => {}
+        _ => return node.children().try_for_each(|child| check(child, shapes, regexes, check_hole)),
+    }
+    let name = node.name();
+    let Some((_, wanted)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
+        return mistake(
+            node,
+            format!("there is no function `{name}`{}", text::suggestion(name, FUNCTIONS.map(|(known, _)| known))),
+        );
+    };
+    let least = wanted.iter().filter(|takes| **takes != OptionalList).count();
+    if !(least..=wanted.len()).contains(&node.arguments().count()) {
+        return mistake(node, format!("`{name}` takes {least} argument{}", if least == 1 { "" } else { "s" }));
+    }
+    for (argument, takes) in node.arguments().zip(*wanted) {
+        let constant = argument.string().map(String::from);
+        match (takes, constant) {
+            (Code, _) => {
+                let mut named = argument
+                    .descendants()
+                    .filter(|inner| Hole::of(*inner).is_some_and(|hole| hole.name() != Hole::WILDCARD));
+                named.try_for_each(check_hole)?;
+            }
+            (Takes::Regex, Some(text)) => drop(regexes.insert(
+                text.clone(),
+                regex(&text).map_err(|message| SyntaxError::new(argument.span().start, message))?,
+            )),
+            (Takes::Shape, Some(text)) if !shapes.contains_key(&text) => {
+                return mistake(
+                    argument,
+                    format!("`[shapes]` has no `{text}`{}", text::suggestion(&text, shapes.keys())),
+                );
+            }
+            (Takes::Regex | Takes::Shape, None) => {
+                return mistake(argument, "this must be a constant string".to_owned());
+            }
+            (Takes::Constraint, Some(text)) if Constraint::parse(&text).is_none() => {
+                return mistake(argument, "this is not a version constraint".to_owned());
+            }
+            (Text | Takes::Constraint, _)
+                if matches!(argument.kind(), Kind::Number | Kind::Bool | Kind::Null | Kind::List | Kind::Object) =>
+            {
+                return mistake(argument, "this must be a string".to_owned());
+            }
+            (List | OptionalList, _)
+                if matches!(argument.kind(), Kind::Number | Kind::Bool | Kind::String | Kind::Object) =>
+            {
+                return mistake(argument, "this must be a list".to_owned());
+            }
+            _ => check(argument, shapes, regexes, check_hole)?,
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn regex(text: &str) -> Result<Regex, String> {
+    Regex::new(text).map_err(|error| {
+        format!(
+            "this is not a regular expression: {}",
+            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
+        )
+    })
+}

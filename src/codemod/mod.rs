@@ -1,0 +1,172 @@
+//! From TOML to a checked codemod: parameters, rules, conditions and the catalogue.
+
+mod catalogue;
+mod check;
+mod context;
+mod format;
+mod functions;
+mod message;
+mod param;
+mod program;
+pub(crate) mod rule;
+mod source;
+mod table;
+mod test;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use regex::Regex;
+
+pub(crate) use catalogue::Catalogue;
+pub(crate) use context::{Context, RunContext};
+pub(crate) use format::{ParamType, Safety};
+pub(crate) use message::Message;
+pub(crate) use param::{Argument, Param};
+pub(crate) use program::{Call, Chosen, Program, Request, Step};
+pub(crate) use test::Test;
+
+use crate::finding::Failure;
+use crate::pattern::{Path, Value};
+use crate::text::{self, Span};
+use check::Checker;
+use format::{CodemodFile, RuleFile, TextOr};
+use functions::{Shape, Shapes};
+use rule::{Action, Rule};
+use source::Source;
+
+pub(crate) struct Codemod {
+    pub name: Arc<str>,
+    pub summary: String,
+    pub docs: String,
+    pub safety: Safety,
+    pub params: Vec<Param>,
+    pub rules: Vec<Rule>,
+    pub tests: Vec<Test>,
+    data: Vec<(String, Value<'static>)>,
+    shapes: Shapes,
+    /// The regular expressions of its conditions, by their text.
+    regexes: HashMap<String, Regex>,
+}
+
+type Opener<'o, T> = &'o dyn Fn(&str) -> Result<T, Failure>;
+
+impl Codemod {
+    fn read(
+        name: &str,
+        source: &Source,
+        include: Opener<'_, Source>,
+        load: Opener<'_, Arc<Self>>,
+    ) -> Result<Self, Failure> {
+        let mut file: CodemodFile = source.read()?;
+        if file.rule.is_empty() {
+            return Err(source.mistake(Span::at(0), "a codemod needs at least one `[[rule]]`"));
+        }
+        for name in &file.include {
+            file.data.extend(include(name)?.read::<toml::Table>()?);
+        }
+        let mut params: Vec<_> = file.params.iter().collect();
+        params.sort_by_key(|(_, param)| param.span().start);
+        let param = |(name, param): (&String, &toml::Spanned<_>)| {
+            Param::new(name, param.get_ref()).map_err(|message| source.mistake(param.span().into(), message))
+        };
+        let params = params.into_iter().map(param).collect::<Result<Vec<_>, _>>()?;
+        let given: Vec<_> = file.params.keys().chain(file.data.keys()).cloned().collect();
+        let (shapes, mut regexes, mut rules) = (shapes(&file, source)?, HashMap::new(), Vec::new());
+        for rule in &file.rule {
+            let mut checker = Checker {
+                source,
+                start: rule.span().start,
+                given: &given,
+                shapes: &shapes,
+                regexes: &mut regexes,
+                load,
+            };
+            rules.extend(rules_of(rule.get_ref(), &mut checker)?);
+        }
+        Ok(Self {
+            name: name.into(),
+            summary: file.summary,
+            docs: file.docs,
+            safety: file.safety,
+            tests: file.test.into_iter().map(Test::from).collect(),
+            data: file.data.iter().map(|(name, value)| (name.clone(), param::data(value))).collect(),
+            params,
+            rules,
+            shapes,
+            regexes,
+        })
+    }
+
+    /// The codemod that swaps one pattern for one template.
+    pub fn rewrite(pattern: &str, template: &str) -> Result<Arc<Self>, Failure> {
+        let text = format!(
+            "summary = \"Rewrite a pattern\"\n[[rule]]\nfind = {}\nreplace = {}\n",
+            toml::Value::from(pattern),
+            toml::Value::from(template)
+        );
+        let nothing = || Failure::General("a rewrite uses no other file".to_owned());
+        Self::read("rewrite", &Source::new("rewrite", &text), &|_| Err(nothing()), &|_| Err(nothing()))
+            .map(Arc::new)
+            .map_err(|failure| match failure {
+                Failure::At(location, message) => Failure::General(format!(
+                    "the {} is not valid: {message}",
+                    if location.excerpt.starts_with("find") { "pattern" } else { "template" }
+                )),
+                other => other,
+            })
+    }
+
+    /// The codemods that a recipe uses directly.
+    pub fn members(&self) -> Vec<Arc<Self>> {
+        let member = |rule: &Rule| if let Action::Use(member, _) = &rule.action { Some(member.clone()) } else { None };
+        self.rules.iter().filter_map(member).collect()
+    }
+
+    pub fn schema() -> schemars::Schema {
+        schemars::schema_for!(CodemodFile)
+    }
+
+    pub fn data(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
+        self.data.iter().map(|(name, value)| (name.as_str(), value.clone()))
+    }
+
+    fn param(&self, name: &str) -> Result<&Param, String> {
+        let hint = || text::suggestion(name, self.params.iter().map(|param| &param.name));
+        self.params
+            .iter()
+            .find(|param| param.name == name)
+            .ok_or_else(|| format!("`{}` has no parameter `{name}`{}", self.name, hint()))
+    }
+}
+
+/// One rule, or one for each row of its table.
+fn rules_of(file: &RuleFile, checker: &mut Checker<'_>) -> Result<Vec<Rule>, Failure> {
+    let Some(table) =
+        file.table.as_ref().filter(|_| file.r#in.is_empty() && file.find.is_empty() && file.then.is_empty())
+    else {
+        return Ok(vec![checker.rule(file, None)?]);
+    };
+    let rule = |(key, row): (&String, _)| {
+        checker.start = checker.source.key(checker.start, key);
+        let expanded = table::expand(file, key, row)
+            .map_err(|message| checker.source.mistake(Span::at(checker.start), message))?;
+        checker.rule(&expanded, None)
+    };
+    table.0.iter().map(rule).collect()
+}
+
+fn shapes(file: &CodemodFile, source: &Source) -> Result<Shapes, Failure> {
+    let shape = |written: &TextOr<format::TextShape>| match written {
+        TextOr::Text(text) => Path::parse(text)
+            .map(Shape::Reference)
+            .map_err(|error| source.mistake_in(0, text, error.offset, error.message)),
+        TextOr::Table(table) => functions::regex(&table.text)
+            .map(Shape::Text)
+            .map_err(|message| source.mistake_in(0, &table.text, 0, message)),
+    };
+    file.shapes
+        .iter()
+        .map(|(name, written)| Ok((name.clone(), written.iter().map(shape).collect::<Result<_, _>>()?)))
+        .collect()
+}

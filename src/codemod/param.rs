@@ -1,0 +1,178 @@
+//! Typed parameters. Only an `expression` is ever read as code.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::format::{ParamFile, ParamType};
+use crate::pattern::{Pattern, Value};
+use crate::syntax::{self, quote};
+use crate::terraform::Version;
+use crate::text::{self, BOM};
+
+pub(crate) struct Param {
+    pub name: String,
+    pub docs: String,
+    pub kind: ParamType,
+    choices: Vec<String>,
+    /// `None` if the parameter is required.
+    pub default: Option<Argument>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Argument {
+    Data(Value<'static>),
+    Code(Arc<Pattern>),
+}
+
+impl Argument {
+    pub fn value(&self) -> Value<'_> {
+        match self {
+            Self::Data(value) => value.clone(),
+            Self::Code(code) => Value::Code(code.node()),
+        }
+    }
+}
+
+pub(super) fn data(value: &toml::Value) -> Value<'static> {
+    match value {
+        toml::Value::String(text) => Value::Text(text.clone()),
+        toml::Value::Boolean(truth) => Value::Bool(*truth),
+        toml::Value::Array(elements) => Value::List(elements.iter().map(data).collect()),
+        toml::Value::Table(entries) => {
+            Value::Map(entries.iter().map(|(key, value)| (key.clone(), data(value))).collect())
+        }
+        other => other.to_string().parse().map_or_else(|_| Value::Text(other.to_string()), Value::Number),
+    }
+}
+
+impl Param {
+    pub(super) fn new(name: &str, file: &ParamFile) -> Result<Self, String> {
+        if !syntax::is_identifier(name) || name.contains('-') {
+            return Err(format!("`{name}` cannot be a hole; use letters, digits and `_`"));
+        }
+        if (file.r#type == ParamType::Choice) == file.of.is_empty() {
+            return Err("a `choice`, and no other type, lists its values in `of`".to_owned());
+        }
+        let mut param = Self {
+            name: name.to_owned(),
+            docs: file.docs.clone(),
+            kind: file.r#type,
+            choices: file.of.clone(),
+            default: None,
+        };
+        let default = file.default.as_ref().map(|value| param.accept(value, Path::new(""))).transpose()?;
+        param.default = default.or(file.optional.then_some(Argument::Data(Value::Null)));
+        Ok(param)
+    }
+
+    fn expected(&self) -> String {
+        match self.kind {
+            ParamType::String => "string",
+            ParamType::Name => "name",
+            ParamType::Bool => "true or false",
+            ParamType::List => "list",
+            ParamType::Map => "map",
+            ParamType::Choice => return self.choices.join(" or "),
+            ParamType::Version => "version",
+            ParamType::Expression => "expression",
+            ParamType::Address => "address",
+            ParamType::WorkspaceVariables => "file",
+        }
+        .to_owned()
+    }
+
+    pub fn usage(&self) -> String {
+        let default = match self.default.as_ref().map(Argument::value) {
+            None => "required".to_owned(),
+            Some(Value::Null) => "optional".to_owned(),
+            Some(value) => format!(
+                "default {}",
+                value.interpolated().or_else(|| value.code().map(|code| code.text)).unwrap_or_default()
+            ),
+        };
+        format!("{}, {default}", self.expected())
+    }
+
+    /// Reads the values that `--set` gave. The last counts, but lists and maps take them all.
+    pub(super) fn accept_flags(&self, flags: &[&str]) -> Result<Argument, String> {
+        let parts = || flags.iter().flat_map(|flag| flag.split(',')).map(str::trim).filter(|part| !part.is_empty());
+        let last = flags.last().copied().unwrap_or_default();
+        let value = match self.kind {
+            ParamType::List => parts().collect::<Vec<_>>().into(),
+            ParamType::Map => {
+                let entry = |part: &str| {
+                    part.split_once('=')
+                        .map(|(key, value)| (key.to_owned(), value.into()))
+                        .ok_or_else(|| format!("`{}` takes KEY=VALUE, not {}", self.name, quote(part)))
+                };
+                toml::Value::Table(parts().map(entry).collect::<Result<_, _>>()?)
+            }
+            ParamType::Bool => last.parse::<bool>().map_or_else(|_| last.into(), Into::into),
+            _ => last.into(),
+        };
+        self.accept(&value, Path::new(""))
+    }
+
+    /// A file that the value names is relative to `folder`.
+    pub(super) fn accept(&self, value: &toml::Value, folder: &Path) -> Result<Argument, String> {
+        let is_address = |text: &str| text.contains('.') && text.split('.').all(syntax::is_identifier);
+        Ok(Argument::Data(match (self.kind, value) {
+            (ParamType::String, toml::Value::String(_))
+            | (ParamType::Bool, toml::Value::Boolean(_))
+            | (ParamType::List, toml::Value::Array(_))
+            | (ParamType::Map, toml::Value::Table(_)) => data(value),
+            (ParamType::Choice, toml::Value::String(text)) if self.choices.contains(text) => data(value),
+            (ParamType::Version, toml::Value::String(text)) if Version::parse(text).is_some() => data(value),
+            (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
+            (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
+            (ParamType::WorkspaceVariables, toml::Value::String(path)) => {
+                workspace_keys(&folder.join(path)).map_err(|cause| format!("{path}: {cause}"))?
+            }
+            (ParamType::Expression, toml::Value::String(text)) => {
+                let code = Pattern::expression(text)
+                    .map_err(|error| format!("`{}` is not a valid expression: {}", self.name, error.message))?;
+                return if code.holes().next().is_none() {
+                    Ok(Argument::Code(Arc::new(code)))
+                } else {
+                    Err(format!("`{}` cannot have holes", self.name))
+                };
+            }
+            (ParamType::Address, _) => {
+                return Err(format!(
+                    "{value} is not an address such as `TYPE.NAME`, `var.NAME` or `module.NAME`, without instance keys"
+                ));
+            }
+            _ => {
+                let hint = value.as_str().map(|text| text::suggestion(text, &self.choices)).unwrap_or_default();
+                return Err(format!("{value} is not valid for `{}` ({}){hint}", self.name, self.expected()));
+            }
+        }))
+    }
+}
+
+/// The values are never deserialised, so no message can show one.
+fn workspace_keys(path: &Path) -> Result<Value<'static>, String> {
+    #[derive(Deserialize)]
+    struct Reply {
+        data: Vec<Entry>,
+    }
+    #[derive(Deserialize)]
+    struct Entry {
+        attributes: Attributes,
+    }
+    #[derive(Deserialize)]
+    struct Attributes {
+        key: String,
+        category: String,
+    }
+    let json = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
+    let mistake = |error: serde_json::Error| {
+        format!("not a reply of the workspace variables API (line {}, column {})", error.line(), error.column())
+    };
+    let reply: Reply = serde_json::from_str(json.trim_start_matches(BOM)).map_err(mistake)?;
+    let variables =
+        reply.data.into_iter().map(|entry| entry.attributes).filter(|variable| variable.category == "terraform");
+    Ok(Value::List(variables.map(|variable| Value::Text(variable.key)).collect()))
+}

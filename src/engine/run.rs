@@ -1,0 +1,345 @@
+//! The fix loop: each rule in turn, over all its modules, until it changes nothing.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::batch::{self, Batch};
+use super::focus::Focus;
+use super::ledger::{Dated, Ledger, failure};
+use super::survey::{Draft, Task};
+use super::words::{Clauses, Index};
+use super::{Observer, Options};
+use crate::codemod::Step;
+use crate::finding::{Failure, Finding, Fix, Outcome, Verdict};
+use crate::pattern::{Holes, Value};
+use crate::terraform::{Access, FileId, FolderId, Listed, Problem, Repository, Role, View};
+use crate::text::Lines;
+use crate::verbs::Bounds;
+
+/// A rule whose number of fixes has not fallen in this many passes is taken never to settle.
+const MAX_STALLED_PASSES: usize = 10;
+/// Modules are tried this many at a time. In between, trees may be dropped.
+const CHUNK: usize = 128;
+/// How many bytes of source may stay parsed.
+const PARSED_BUDGET: usize = 6 << 20;
+
+/// A step that has work to do in this run.
+pub(super) struct Job<'j> {
+    pub step: &'j Step,
+    pub given: Vec<(&'j str, Value<'j>)>,
+    pub clauses: Clauses,
+    pub focus: Option<Focus>,
+}
+
+/// A draft whose verdict is final, but whose place may still move.
+struct Said {
+    codemod: Arc<str>,
+    place: Dated,
+    message: String,
+    verdict: Verdict,
+    notes: Vec<String>,
+}
+
+pub(super) struct Run<'r> {
+    pub repository: &'r mut Repository,
+    pub options: &'r Options<'r>,
+    pub observer: &'r mut dyn Observer,
+    pub index: Index,
+    /// Where to look for sites.
+    pub files: BTreeSet<FileId>,
+    pub reached: BTreeSet<FolderId>,
+    pub problems: BTreeSet<Problem>,
+    pub state: State,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    ledger: Ledger,
+    said: Vec<Said>,
+    held: BTreeMap<FolderId, String>,
+    /// The codemods and recipes that have had a site.
+    matched: BTreeSet<Arc<str>>,
+    /// The sites of the present rule whose fix is not to be proposed again, by their original place.
+    declined: HashSet<(Arc<str>, usize, String)>,
+    broken: HashSet<(Arc<str>, usize, String)>,
+}
+
+type Modules = BTreeMap<FolderId, Vec<FileId>>;
+
+impl Run<'_> {
+    /// The files that may have sites, by module.
+    fn modules(&self, job: &Job<'_>) -> Modules {
+        let (repository, role) = (&*self.repository, job.step.rule().files);
+        let mut modules = Modules::new();
+        if let Some(focus) = job.focus.as_ref().filter(|_| role == Role::Configuration) {
+            return Modules::from([(
+                focus.module,
+                View::new(repository).module(focus.module).files(role).map(|(_, file)| file).collect(),
+            )]);
+        }
+        let candidates = self.index.candidates(&job.clauses);
+        for &id in candidates
+            .as_ref()
+            .unwrap_or(&self.files)
+            .iter()
+            .filter(|id| self.files.contains(id) && repository.file(**id).role == role)
+        {
+            // Every module that links to a file has a say in it.
+            repository.file(id).folders.iter().for_each(|folder| modules.entry(*folder).or_default().push(id));
+        }
+        modules.values_mut().for_each(Vec::dedup);
+        modules
+    }
+
+    pub fn job(&mut self, job: &Job<'_>, progress: (usize, usize)) -> Result<(), Failure> {
+        let mut left: BTreeMap<FolderId, Vec<Said>> = BTreeMap::new();
+        let (mut open, mut fewest, mut stalled) = (self.modules(job), usize::MAX, 0);
+        let mut progress = Some(progress);
+        while !open.is_empty() {
+            open.keys().for_each(|folder| drop(left.remove(folder)));
+            let mut drafts = self.survey(job, &open, progress.take());
+            batch::check_links(self.repository, &mut drafts);
+            let (taken, mut reopened, proposed) = self.sort_out(job, drafts, &mut left);
+            (fewest, stalled) = if proposed < fewest { (proposed, 0) } else { (fewest, stalled + 1) };
+            if stalled >= MAX_STALLED_PASSES {
+                return Err(self.endless(job, &taken));
+            }
+            reopened.extend(self.commit(job, taken, stalled > 0)?);
+            open = if reopened.is_empty() { Modules::new() } else { self.modules(job) };
+            open.retain(|folder, _| reopened.contains(folder));
+        }
+        for (folder, said) in left {
+            if let Some(first) = said.iter().find(|said| job.step.rule().holds && said.verdict != Verdict::Note) {
+                self.hold(folder, first.place.shown());
+            }
+            self.state.said.extend(said);
+        }
+        self.state.declined.clear();
+        self.state.broken.clear();
+        Ok(())
+    }
+
+    fn survey(&mut self, job: &Job<'_>, modules: &Modules, progress: Option<(usize, usize)>) -> Vec<Draft> {
+        let (call, modules) = (&*job.step.call, modules.iter().collect::<Vec<_>>());
+        let mut drafts = Vec::new();
+        for (number, chunk) in modules.chunks(CHUNK).enumerate() {
+            if let Some((done, total)) = progress {
+                self.observer.progress(done * 100 + number * CHUNK * 100 / modules.len(), total * 100);
+            }
+            let bounds = Bounds {
+                codemods: &call.names,
+                reached: &self.reached,
+                held: &self.state.held,
+                anchor: job.focus.as_ref().map(|focus| focus.anchor),
+            };
+            let task = Task {
+                repository: self.repository,
+                earlier: self.options.earlier,
+                call,
+                rule: job.step.rule(),
+                holes: Holes::new(&job.given),
+                bounds,
+            };
+            for survey in chunk.par_iter().map(|(folder, files)| task.survey(**folder, files)).collect::<Vec<_>>() {
+                self.state.matched.extend(call.names.iter().filter(|_| survey.has_site).cloned());
+                self.problems.extend(survey.problems);
+                drafts.extend(survey.drafts);
+            }
+            self.repository.shed(PARSED_BUDGET);
+        }
+        drafts
+    }
+
+    fn key(&self, draft: &Draft) -> (Arc<str>, usize, String) {
+        let original = self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false);
+        (original.path, original.span.start, draft.message.clone())
+    }
+
+    fn say(&self, job: &Job<'_>, draft: Draft) -> Said {
+        let codemod = job.step.call.codemod.name.clone();
+        Said {
+            codemod,
+            place: self.state.ledger.date(draft.spot),
+            message: draft.message,
+            verdict: draft.verdict,
+            notes: draft.effects.notes,
+        }
+    }
+
+    /// Returns the fixes to make now, the modules with fixes that must wait, and how many there are of both.
+    fn sort_out(
+        &mut self,
+        job: &Job<'_>,
+        drafts: Vec<Draft>,
+        left: &mut BTreeMap<FolderId, Vec<Said>>,
+    ) -> (Vec<Draft>, BTreeSet<FolderId>, usize) {
+        let (mut batch, mut taken, mut waiting, mut proposed) = (Batch::default(), Vec::new(), BTreeSet::new(), 0);
+        let mut answers = BTreeMap::new();
+        for mut draft in drafts {
+            if let Verdict::Fixed(fix) = &draft.verdict {
+                let key = self.key(&draft);
+                if self.state.broken.contains(&key) {
+                    continue;
+                } else if !fix.doubts.is_empty() && !self.options.allows_unsafe {
+                    draft.verdict = Verdict::Held(fix.clone());
+                } else if self.state.declined.contains(&key) {
+                    draft.verdict = Verdict::Declined(fix.clone());
+                } else if !batch.admits(&draft, fix) {
+                    proposed += 1;
+                    waiting.insert(draft.module);
+                    continue;
+                // A site in a linked file comes once for each module, and is one question.
+                } else if *answers
+                    .entry(key.clone())
+                    .or_insert_with(|| self.observer.approves(&|| proposal(job, &draft)))
+                {
+                    proposed += 1;
+                    batch.take(&draft, fix);
+                    taken.push(draft);
+                    continue;
+                } else {
+                    self.state.declined.insert(key);
+                    draft.verdict = Verdict::Declined(fix.clone());
+                }
+            }
+            left.entry(draft.module).or_default().push(self.say(job, draft));
+        }
+        (taken, waiting, proposed)
+    }
+
+    fn endless(&self, job: &Job<'_>, taken: &[Draft]) -> Failure {
+        let message =
+            format!("`{}` never settles: its result matches again, so nothing was changed", job.step.call.codemod.name);
+        let Some(draft) = taken.first() else { return Failure::General(message) };
+        let spot = self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false);
+        Failure::At(spot.location(&Lines::new(&spot.text)), message)
+    }
+
+    /// Makes the fixes, but for any whose result is not HCL. Returns the modules to look at again.
+    fn commit(
+        &mut self,
+        job: &Job<'_>,
+        mut taken: Vec<Draft>,
+        is_stalled: bool,
+    ) -> Result<BTreeSet<FolderId>, Failure> {
+        let codemod = &job.step.call.codemod.name;
+        let mut reopened: BTreeSet<_> = taken.iter().map(|draft| draft.module).collect();
+        let files = loop {
+            let files = batch::splice(taken.iter().filter_map(fix_of));
+            let failed: Vec<_> =
+                files.iter().filter(|(_, result)| result.is_err()).map(|(path, _)| path.clone()).collect();
+            match &failed[..] {
+                [] => break files,
+                _ if is_stalled => return Err(self.endless(job, &taken)),
+                _ => failed.iter().for_each(|path| self.back_out(codemod, path, &mut taken)),
+            }
+        };
+        let said: Vec<_> = taken.into_iter().map(|draft| self.say(job, draft)).collect();
+        self.state.said.extend(said);
+        let mut changed = Vec::new();
+        for (path, spliced) in files.into_iter().filter_map(|(path, result)| Some((path, result.ok()?))) {
+            let known = self.repository.file_at(&path);
+            let Some(id) = known.or_else(|| {
+                self.repository.add(&Listed { path: path.to_string(), target: None, access: Access::Writable })
+            }) else {
+                continue;
+            };
+            self.repository.set_text(id, Some(spliced.text.clone()));
+            self.state.ledger.record(codemod, &path, spliced)?;
+            self.files.extend(known.is_none().then_some(id));
+            reopened.extend(&self.repository.file(id).folders);
+            changed.push(id);
+        }
+        self.index.add(self.repository, &changed);
+        Ok(reopened)
+    }
+
+    /// Drops the fixes that break a file by themselves. If none does, all but the first wait for the next pass.
+    fn back_out(&mut self, codemod: &str, path: &Arc<str>, taken: &mut Vec<Draft>) {
+        let (own, others): (Vec<_>, _) = std::mem::take(taken)
+            .into_iter()
+            .partition(|draft| fix_of(draft).is_some_and(|fix| fix.edits.iter().any(|edit| edit.path == *path)));
+        *taken = others;
+        let mut sound = Vec::new();
+        let count = own.len();
+        for draft in own {
+            let parts: Vec<_> =
+                fix_of(&draft).into_iter().flat_map(|fix| &fix.edits).filter(|edit| edit.path == *path).collect();
+            let Err(cause) = batch::splice_file(&parts) else {
+                sound.push(draft);
+                continue;
+            };
+            let spot = self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false);
+            let message = format!("the fix of `{codemod}` would not be valid HCL ({cause}), and was left out");
+            self.problems.insert(Problem { path: spot.path, at: Some((spot.text, spot.span.start)), message });
+            self.state.broken.insert(self.key(&draft));
+        }
+        if sound.len() == count {
+            sound.truncate(1);
+        }
+        taken.extend(sound);
+    }
+
+    /// Keeps back every module that is run together with this one.
+    fn hold(&mut self, folder: FolderId, site: String) {
+        let view = View::new(self.repository);
+        for module in view.module(folder).ancestry().into_iter().flat_map(|above| above.progeny()) {
+            self.state.held.entry(module.id).or_insert_with(|| site.clone());
+        }
+    }
+
+    pub fn finish(self, named: &[Arc<str>]) -> Outcome {
+        let State { ledger, said, matched, .. } = self.state;
+        let mut placed: Vec<_> = said
+            .into_iter()
+            .map(|said| {
+                (
+                    ledger.moved(said.place, self.options.locates_after),
+                    said.codemod,
+                    said.message,
+                    said.verdict,
+                    said.notes,
+                )
+            })
+            .collect();
+        placed.sort_by(|one, other| {
+            (&one.0.path, one.0.span.start, &one.1, &one.2).cmp(&(
+                &other.0.path,
+                other.0.span.start,
+                &other.1,
+                &other.2,
+            ))
+        });
+        let (mut findings, mut placed) = (Vec::<Finding>::new(), placed.into_iter().peekable());
+        while let Some((path, text)) = placed.peek().map(|(spot, ..)| (spot.path.clone(), spot.text.clone())) {
+            let lines = Lines::new(&text);
+            while let Some((spot, codemod, message, verdict, notes)) = placed.next_if(|(spot, ..)| spot.path == path) {
+                findings.push(Finding { codemod, location: spot.location(&lines), message, verdict, notes });
+            }
+        }
+        findings.dedup();
+        Outcome {
+            findings,
+            failures: self.problems.into_iter().map(failure).collect(),
+            stages: ledger.stages.clone(),
+            changes: ledger.into_changes(),
+            idle: named.iter().filter(|name| !matched.contains(*name)).cloned().collect(),
+        }
+    }
+}
+
+fn fix_of(draft: &Draft) -> Option<&Fix> {
+    if let Verdict::Fixed(fix) = &draft.verdict { Some(fix) } else { None }
+}
+
+fn proposal(job: &Job<'_>, draft: &Draft) -> Finding {
+    Finding {
+        codemod: job.step.call.codemod.name.clone(),
+        location: draft.spot.location(&Lines::new(&draft.spot.text)),
+        message: draft.message.clone(),
+        verdict: draft.verdict.clone(),
+        notes: draft.effects.notes.clone(),
+    }
+}

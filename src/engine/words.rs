@@ -1,0 +1,148 @@
+//! Rules out files by the words in them, so that most are never parsed.
+
+use std::collections::{BTreeSet, HashMap};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use rayon::prelude::*;
+
+use crate::codemod::rule::{Rule, Selector};
+use crate::finding::Failure;
+use crate::pattern::{Hole, Holes, Segment, Value};
+use crate::syntax::{Kind, Node};
+use crate::terraform::source::Location;
+use crate::terraform::{FileId, Problem, Repository, Role};
+use crate::verbs::Side;
+
+/// A file must have one word of each clause.
+pub(super) type Clauses = Vec<Vec<String>>;
+
+/// Nearly every file has these, so searching for them costs more than it saves.
+const COMMON: [&str; 5] = ["resource", "data", "module", "var", "local"];
+
+/// What a file must contain for a rule to have a site in it.
+pub(super) fn clauses<'a>(rule: &'a Rule, holes: &Holes<'a>) -> Clauses {
+    let of_hole = |name: &str| match holes.get(name) {
+        Some(value) => value.elements().iter().map(|word| Some(word.text()?.rsplit('.').next()?.to_owned())).collect(),
+        None => None,
+    };
+    let of_segment = |segment: &Segment| match segment {
+        Segment::Name(name) => Some(vec![name.clone()]),
+        Segment::Hole(name) => of_hole(name),
+        Segment::AnyDepth => None,
+    };
+    let of_node = |node: Node<'a>| match (Hole::of(node), node.kind()) {
+        (Some(hole), Kind::Name | Kind::Label) => of_hole(hole.name()),
+        (None, Kind::Name | Kind::Variable) => Some(vec![node.text().to_owned()]),
+        (None, Kind::Template) => node.wrapped().map(|_| vec!["\"${".to_owned()]),
+        _ => None,
+    };
+    let mut clauses = either(rule.scopes.iter().map(|path| path.segments().iter().filter_map(of_segment).collect()));
+    clauses.extend(match &rule.selector {
+        Selector::Find(patterns) => {
+            either(patterns.iter().map(|pattern| pattern.root().descendants().filter_map(of_node).collect()))
+        }
+        Selector::Spelling(spelling) => vec![spelling.words()],
+        // Readers and overrides may be in any other file.
+        Selector::Scope | Selector::Item(_, Side::Both | Side::Argument | Side::Reads) => Vec::new(),
+    });
+    // Terragrunt may take a source from another file.
+    let sources = rule
+        .wheres
+        .iter()
+        .map(|guard| guard.condition.node())
+        .filter(|call| call.function() == Some("comes_from") && rule.files == Role::Configuration);
+    let package = |call: Node<'a>| {
+        let source = call.child(1)?;
+        let text = Hole::of(source).map_or_else(
+            || source.string().map(String::from),
+            |hole| holes.get(hole.name()).and_then(Value::text).map(str::to_owned),
+        )?;
+        Location::of(&text).package.split('/').skip(1).max_by_key(|part| part.len()).map(|part| vec![part.to_owned()])
+    };
+    clauses.extend(sources.filter_map(package));
+    let is_telling = |clause: &Vec<String>| !clause.iter().any(|word| COMMON.contains(&word.as_str()));
+    if clauses.iter().any(is_telling) {
+        clauses.retain(is_telling);
+    }
+    clauses
+}
+
+/// Clauses that hold for a file that fits any one of the alternatives.
+fn either(alternatives: impl Iterator<Item = Clauses>) -> Clauses {
+    let mut alternatives: Vec<_> = alternatives.collect();
+    if alternatives.len() <= 1 {
+        return alternatives.pop().unwrap_or_default();
+    }
+    let best = |clauses: Clauses| {
+        clauses.into_iter().max_by_key(|clause| {
+            clause.iter().map(|word| if COMMON.contains(&word.as_str()) { 0 } else { word.len() }).min()
+        })
+    };
+    alternatives.into_iter().map(best).collect::<Option<Vec<_>>>().map(|clauses| clauses.concat()).into_iter().collect()
+}
+
+/// The files that have each word.
+pub(super) struct Index {
+    searcher: AhoCorasick,
+    numbers: HashMap<String, usize>,
+    files: Vec<BTreeSet<FileId>>,
+}
+
+impl Index {
+    pub fn new<'w>(words: impl Iterator<Item = &'w String>) -> Result<Self, Failure> {
+        let words: Vec<_> = words.collect::<BTreeSet<_>>().into_iter().collect();
+        // Hosts and repositories are named without regard to case.
+        let searcher = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind((words.len() < 100).then_some(AhoCorasickKind::DFA))
+            .build(&words);
+        Ok(Self {
+            searcher: searcher
+                .map_err(|error| Failure::General(format!("the codemods name too many words: {error}")))?,
+            files: vec![BTreeSet::new(); words.len()],
+            numbers: words.into_iter().cloned().zip(0..).collect(),
+        })
+    }
+
+    /// Searches files as they now stand. Returns those that cannot be read.
+    pub fn add(&mut self, repository: &Repository, files: &[FileId]) -> Vec<Problem> {
+        let search = |file: &FileId| {
+            let mut words: Vec<_> = self
+                .searcher
+                .find_overlapping_iter(&repository.read(*file)?)
+                .map(|found| found.pattern().as_usize())
+                .collect();
+            words.sort_unstable();
+            words.dedup();
+            words.shrink_to_fit();
+            Ok(words)
+        };
+        let results: Vec<Result<_, Problem>> = files.par_iter().map(search).collect();
+        let record = |(file, words): (&FileId, Result<Vec<usize>, _>)| {
+            words.map(|words| words.into_iter().for_each(|word| drop(self.files[word].insert(*file)))).err()
+        };
+        files.iter().zip(results).filter_map(record).collect()
+    }
+
+    /// The files that may fit. `None` stands for all.
+    pub fn candidates(&self, clauses: &Clauses) -> Option<BTreeSet<FileId>> {
+        let having = |clause: &Vec<String>| {
+            clause
+                .iter()
+                .filter_map(|word| self.numbers.get(word))
+                .map(|number| &self.files[*number])
+                .collect::<Vec<_>>()
+        };
+        let clauses: Vec<_> = clauses.iter().map(having).collect();
+        let rarest = clauses.iter().min_by_key(|sets| sets.iter().map(|set| set.len()).sum::<usize>())?;
+        Some(
+            rarest
+                .iter()
+                .copied()
+                .flatten()
+                .copied()
+                .filter(|file| clauses.iter().all(|sets| sets.iter().any(|set| set.contains(file))))
+                .collect(),
+        )
+    }
+}
