@@ -1,4 +1,12 @@
+//! Refactors Terraform and OpenTofu code with format-preserving codemods.
+
+mod cli;
+mod finding;
 mod pattern;
+mod report;
 mod syntax;
 mod terraform;
 mod text;
+mod workspace;
+
+pub use cli::run;

@@ -1,0 +1,209 @@
+//! The commands and their flags. The comments here are the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand};
+
+use crate::workspace::Target;
+
+const STATUSES: &str = "Exit status: 0 when nothing is left to do, 1 when something is, 2 after an error.";
+
+/// Refactor Terraform and OpenTofu code with format-preserving codemods
+#[derive(Parser)]
+#[command(name = "tfmod", bin_name = "tfmod", version, max_term_width = 120, after_help = STATUSES)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 100)]
+    pub color: ColorChoice,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N", display_order = 100)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub jobs: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run codemods, and rewrite files in place
+    Apply {
+        #[command(flatten)]
+        paths: Paths,
+        #[command(flatten)]
+        choice: Choice,
+        #[command(flatten)]
+        writing: Writing,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Report what codemods find, and write nothing
+    Check {
+        #[command(flatten)]
+        paths: Paths,
+        #[command(flatten)]
+        choice: Choice,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Rename a resource, module call, variable, local or output, with all that refers to it
+    Rename(Rename),
+    /// Raise the version of a module, a provider or Terraform
+    #[command(subcommand)]
+    Bump(Bump),
+    /// Replace each match of a pattern with a template
+    Rewrite(Rewrite),
+    /// List the built-in codemods
+    List,
+    /// Say what a codemod does, with its parameters and an example
+    Explain {
+        /// A built-in's name, or a .toml file
+        codemod: String,
+    },
+    /// Start a codemod of your own, with a test
+    New {
+        /// Its name in the codemods folder, or a path that ends in .toml
+        name: String,
+    },
+    /// Run the tests in codemods
+    Test {
+        /// A .toml file, a folder of them, or a built-in's name
+        #[arg(value_name = "PATH", default_value = super::new::FOLDER)]
+        paths: Vec<String>,
+    },
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Rename {
+    /// The address now, such as aws_s3_bucket.logs or var.size
+    pub from: String,
+    /// The new address
+    pub to: String,
+    /// The module that declares it
+    #[arg(default_value = ".")]
+    pub module_dir: PathBuf,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Bump {
+    /// Move the calls of a module to a newer release
+    Module {
+        /// The module's registry address or repository, without a version
+        source: String,
+        #[command(flatten)]
+        raise: Raise,
+        /// The commit of that release, for calls that pin one
+        #[arg(long, value_name = "SHA", display_order = 0)]
+        commit: Option<String>,
+        /// An input that the release renames
+        #[arg(long, value_name = "OLD=NEW", value_parser = pair, display_order = 0)]
+        input: Vec<(String, String)>,
+        /// An output that the release renames
+        #[arg(long, value_name = "OLD=NEW", value_parser = pair, display_order = 0)]
+        output: Vec<(String, String)>,
+    },
+    /// Raise the constraints on a provider
+    Provider {
+        /// The provider, such as hashicorp/aws
+        source: String,
+        #[command(flatten)]
+        raise: Raise,
+    },
+    /// Raise required_version
+    Terraform(Raise),
+}
+
+#[derive(Args)]
+pub(super) struct Raise {
+    /// The version to move to
+    pub version: String,
+    #[command(flatten)]
+    pub paths: Paths,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub(super) struct Rewrite {
+    /// An expression or attribute with holes, in single quotes: 'lookup($m, $k)'
+    pub pattern: String,
+    /// What to put in its place: '$m[$k]'
+    pub template: String,
+    #[command(flatten)]
+    pub paths: Paths,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub(super) struct Paths {
+    /// The folders and files in which to look for sites
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Choice {
+    /// A built-in's name, a .toml file or a folder of them [default: those of tfmod.toml, or else recommended]
+    #[arg(long, short)]
+    pub codemod: Vec<String>,
+    /// Give a parameter a value; repeat a key to fill a list
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+}
+
+// The flags of the commands that write.
+#[derive(Args)]
+pub(super) struct Writing {
+    /// Print the diff, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+// The flags of every command that runs a codemod.
+#[derive(Args)]
+pub(super) struct Common {
+    /// Include the fixes that rest on something unproved
+    #[arg(long = "unsafe")]
+    pub allows_unsafe: bool,
+    /// The version in use of a provider or of terraform, where constraints do not say
+    #[arg(long, value_name = "NAME=VERSION", value_parser = target)]
+    pub target: Vec<Target>,
+    /// Look only in folders that changed since this commit, and compare with it
+    #[arg(long, value_name = "REV")]
+    pub since: Option<String>,
+    /// Leave these files alone; written as in a .gitignore
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Include the files that git ignores
+    #[arg(long)]
+    pub no_ignore: bool,
+    /// Print no notes, summary or progress
+    #[arg(long, short)]
+    pub quiet: bool,
+    /// Exit with 0 although something is left to do; errors still give 2
+    #[arg(long)]
+    pub exit_zero: bool,
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("expected a name, `=` and a value")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+fn target(text: &str) -> Result<Target, String> {
+    pair(text).and_then(|(name, version)| Target::new(&name, &version))
+}

@@ -1,0 +1,106 @@
+//! What a command asks for. `rename`, `bump` and `rewrite` are short ways to name a codemod.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::args::{Bump, Choice, Common, Paths, Rename, Rewrite, Writing};
+use crate::codemod::{Catalogue, Chosen, Codemod, Program, Request};
+use crate::finding::Failure;
+use crate::report::Mode;
+use crate::terraform::Range;
+use crate::workspace::{Config, Depth};
+
+const DEFAULT: &str = "recommended";
+
+pub(super) struct Job {
+    pub catalogue: Catalogue,
+    /// The codemods on the command line.
+    named: Vec<Arc<Codemod>>,
+    set: Vec<(String, String)>,
+    pub paths: Vec<PathBuf>,
+    pub depth: Depth,
+    pub common: Common,
+    /// `None` for `check`.
+    pub writing: Option<Writing>,
+}
+
+impl Job {
+    pub fn chosen(choice: Choice, paths: Paths, common: Common, writing: Option<Writing>) -> Result<Self, Failure> {
+        let catalogue = Catalogue::default();
+        let named: Result<Vec<_>, _> = choice.codemod.iter().map(|name| catalogue.load(name, Path::new(""))).collect();
+        let (named, set, paths) = (named?.concat(), choice.set, paths.paths);
+        Ok(Self { catalogue, named, set, paths, depth: Depth::Recursive, common, writing })
+    }
+
+    pub fn rename(Rename { from, to, module_dir, writing, common }: Rename) -> Result<Self, Failure> {
+        if module_dir.is_file() {
+            return Err(Failure::In(
+                module_dir.to_string_lossy().into(),
+                "give the module's folder, not a file".into(),
+            ));
+        }
+        let choice = choice("terraform/rename", [("from", from), ("to", to)]);
+        let job = Self::chosen(choice, Paths { paths: vec![module_dir] }, common, Some(writing))?;
+        Ok(Self { depth: Depth::OneFolder, ..job })
+    }
+
+    pub fn bump(bump: Bump) -> Result<Self, Failure> {
+        let (codemod, mut set, raise) = match bump {
+            Bump::Module { source, raise, commit, input, output } => {
+                let mut set = vec![("source", source)];
+                set.extend(commit.map(|commit| ("commit", commit)));
+                for (key, renames) in [("inputs", input), ("outputs", output)] {
+                    set.extend(renames.iter().map(|(old, new)| (key, format!("{old}={new}"))));
+                }
+                ("module/upgrade", set, raise)
+            }
+            Bump::Provider { source, raise } => ("provider/upgrade", vec![("source", source)], raise),
+            Bump::Terraform(raise) => ("terraform/upgrade", Vec::new(), raise),
+        };
+        set.push(("to", raise.version));
+        Self::chosen(choice(codemod, set), raise.paths, raise.common, Some(raise.writing))
+    }
+
+    pub fn rewrite(Rewrite { pattern, template, paths, writing, common }: Rewrite) -> Result<Self, Failure> {
+        let job = Self::chosen(Choice { codemod: Vec::new(), set: Vec::new() }, paths, common, Some(writing))?;
+        Ok(Self { named: vec![Codemod::rewrite(&pattern, &template)?], ..job })
+    }
+
+    pub fn mode(&self) -> Mode {
+        match &self.writing {
+            None => Mode::Check,
+            Some(writing) if writing.dry_run => Mode::DryRun,
+            Some(_) => Mode::Write,
+        }
+    }
+
+    /// The versions in use where `config` holds. Flags win over it.
+    pub fn targets(&self, config: &Config) -> Vec<(String, Range)> {
+        let given = &self.common.target;
+        let kept = config.targets.iter().filter(|target| given.iter().all(|other| other.name != target.name));
+        given.iter().chain(kept).map(|target| (target.name.clone(), target.versions.clone())).collect()
+    }
+
+    /// What to run where `config` holds. Flags win over it.
+    pub fn program(&self, config: &Config) -> Result<Program, Failure> {
+        let is_named = !self.named.is_empty();
+        let codemods = match &config.codemods {
+            _ if is_named => self.named.clone(),
+            Some(codemods) => codemods.clone(),
+            None => self.catalogue.load(DEFAULT, Path::new(""))?,
+        };
+        let is_skipped = |name: &&String| !self.named.iter().any(|codemod| *codemod.name == ***name);
+        Program::new(&Request {
+            codemods: codemods.into_iter().map(|codemod| Chosen { codemod, is_named }).collect(),
+            flags: self.set.clone(),
+            settings: config.settings.clone(),
+            settings_folder: config.folder.clone(),
+            skip: config.skip.iter().filter(is_skipped).cloned().collect(),
+        })
+    }
+}
+
+fn choice(codemod: &str, set: impl IntoIterator<Item = (&'static str, String)>) -> Choice {
+    let set = set.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    Choice { codemod: vec![codemod.to_owned()], set }
+}

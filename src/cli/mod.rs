@@ -1,0 +1,61 @@
+//! The command line.
+
+mod args;
+mod catalogue;
+mod console;
+mod job;
+mod merge;
+mod new;
+mod output;
+mod run;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::args::{Arguments, Command};
+use self::console::{Console, Stream};
+use self::job::Job;
+use crate::finding::Failure;
+use crate::report::Status;
+
+/// Syntax trees are walked by recursion, up to the limit on their depth.
+const STACK: usize = 64 << 20;
+
+/// Runs the command that this process was given, and returns its exit status.
+pub fn run() -> ExitCode {
+    let arguments = Arguments::parse();
+    let console = Console::new(arguments.color);
+    let status = in_pool(arguments.jobs, || dispatch(arguments.command, &console)).unwrap_or_else(|failure| {
+        console.fail(&failure);
+        Status::Error
+    });
+    ExitCode::from(status.max(console.status()) as u8)
+}
+
+fn in_pool(jobs: Option<u16>, work: impl FnOnce() -> Result<Status, Failure> + Send) -> Result<Status, Failure> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).stack_size(STACK).build();
+    pool.map_err(|error| Failure::General(format!("cannot start threads: {error}; try --jobs 1")))?.install(work)
+}
+
+fn dispatch(command: Command, console: &Console) -> Result<Status, Failure> {
+    let job = match command {
+        Command::Apply { choice, paths, common, writing } => Job::chosen(choice, paths, common, Some(writing)),
+        Command::Check { choice, paths, common } => Job::chosen(choice, paths, common, None),
+        Command::Rename(rename) => Job::rename(rename),
+        Command::Bump(bump) => Job::bump(bump),
+        Command::Rewrite(rewrite) => Job::rewrite(rewrite),
+        Command::List => return catalogue::list(console),
+        Command::Explain { codemod } => return catalogue::explain(&codemod, console),
+        Command::New { name } => return new::new(&name, console),
+        Command::Test { paths } => return test::test(&paths, console),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "tfmod", &mut script);
+            console.write(Stream::Out, &script);
+            return Ok(Status::Done);
+        }
+    };
+    run::run(&job?, console)
+}

@@ -1,0 +1,56 @@
+//! `tfmod test`.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::console::{Console, Stream};
+use crate::codemod::Catalogue;
+use crate::engine::{self, Mismatch};
+use crate::finding::Failure;
+use crate::report::diff::{self, Sides};
+use crate::report::style::{BOLD, GREEN, PLAIN, Page, RED, YELLOW};
+use crate::report::{Status, count};
+
+pub(super) fn test(references: &[String], console: &Console) -> Result<Status, Failure> {
+    let catalogue = Catalogue::default();
+    let codemods = references.iter().map(|reference| catalogue.load(reference, Path::new("")));
+    let codemods = codemods.collect::<Result<Vec<_>, _>>()?.concat();
+    let results: Vec<Vec<_>> = codemods
+        .par_iter()
+        .map(|codemod| codemod.tests.par_iter().map(|test| engine::trial(codemod, test)).collect())
+        .collect();
+    let (total, failed) =
+        (results.iter().flatten().count(), results.iter().flatten().filter(|one| one.is_err()).count());
+
+    console.show(Stream::Out, |page| {
+        for (codemod, results) in codemods.iter().zip(&results) {
+            if results.is_empty() {
+                page.put(YELLOW, "none  ").line(PLAIN, &format!("{} has no tests", codemod.name));
+            } else if results.iter().all(Result::is_ok) {
+                page.put(GREEN, "ok    ").line(PLAIN, &format!("{} ({})", codemod.name, count(results.len(), "test")));
+            }
+            for (test, result) in codemod.tests.iter().zip(results) {
+                if let Err(mismatch) = result {
+                    page.put(RED.bold(), "FAIL  ").line(BOLD, &format!("{}: {}", codemod.name, test.name));
+                    describe(page, mismatch);
+                }
+            }
+        }
+        page.line(BOLD, &format!("{} passed, {failed} failed.", total - failed));
+    });
+    Ok(if failed == 0 { Status::Done } else { Status::Left })
+}
+
+fn describe(page: &mut Page, mismatch: &Mismatch) {
+    match mismatch {
+        Mismatch::File { path, expected, found } => {
+            page.line(PLAIN, "The test expects the - lines, and the codemod gives the + lines:");
+            diff::show(page, Sides { path, before: Some(expected), after: found });
+        }
+        Mismatch::Other(message) => {
+            page.paragraph(PLAIN, message, 0);
+        }
+    }
+    page.blank();
+}

@@ -1,0 +1,37 @@
+//! Which lines differ between two texts.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffOp};
+
+pub(super) struct Comparison<'a> {
+    /// Each line keeps its ending. As in git, only LF ends one.
+    pub old: Vec<&'a str>,
+    pub new: Vec<&'a str>,
+    /// In order, with equal lines between them.
+    pub swaps: Vec<Swap>,
+}
+
+/// Old lines, and the new ones that take their place.
+pub(super) struct Swap {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(before: &'a str, after: &'a str) -> Self {
+        let [old, new] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        let mut swaps: Vec<Swap> = Vec::new();
+        let (mut old_end, mut new_end) = (0, 0);
+        for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
+            let (old, new) = (old_end..old_end + step.old_range().len(), new_end..new_end + step.new_range().len());
+            (old_end, new_end) = (old.end, new.end);
+            match swaps.last_mut() {
+                _ if matches!(step, DiffOp::Equal { .. }) => {}
+                Some(last) if last.old.end == old.start => (last.old.end, last.new.end) = (old.end, new.end),
+                _ => swaps.push(Swap { old, new }),
+            }
+        }
+        Self { old, new, swaps }
+    }
+}

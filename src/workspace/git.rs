@@ -1,0 +1,66 @@
+//! Running git.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use super::{cause, listing};
+
+fn command(top: &Path) -> Command {
+    let mut command = Command::new("git");
+    // No hook program, and no lock on the index that could fail the user's own git.
+    command.args(["-c", "core.fsmonitor=false", "--no-optional-locks"]).current_dir(top);
+    command
+}
+
+fn unavailable(error: io::Error) -> String {
+    format!("cannot run git: {}", cause(&error))
+}
+
+/// What git prints, split at NUL bytes, or else what it complains of.
+pub(super) fn records(top: &Path, arguments: &[&str]) -> Result<Vec<String>, String> {
+    let output = command(top).args(arguments).output().map_err(unavailable)?;
+    if !output.status.success() {
+        return Err(format!("git says: {}", String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// One git process that gives the contents of any number of files.
+pub(super) struct Blobs {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Blobs {
+    pub fn open(top: &Path) -> Result<Self, String> {
+        let mut command = command(top);
+        command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process = command.spawn().map_err(unavailable)?;
+        let answers = BufReader::new(process.stdout.take().ok_or("cannot read from git")?);
+        Ok(Self { process, answers })
+    }
+
+    pub fn read(&mut self, id: &str) -> Result<Vec<u8>, String> {
+        let mut header = String::new();
+        writeln!(self.process.stdin.as_mut().ok_or("cannot write to git")?, "{id}").map_err(unavailable)?;
+        self.answers.read_line(&mut header).map_err(unavailable)?;
+        let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok());
+        let size = size.ok_or("git does not have the earlier text of this file")?;
+        // A line ending follows the contents. Both must be taken, or the next answer would be misread.
+        let mut answer = (&mut self.answers).take(size + 1);
+        let contents = listing::within_limit(size).and_then(|size| {
+            let mut bytes = vec![0; size];
+            answer.read_exact(&mut bytes).map(|()| bytes).map_err(unavailable)
+        });
+        io::copy(&mut answer, &mut io::sink()).map_err(unavailable)?;
+        contents
+    }
+}
+
+impl Drop for Blobs {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        let _ = self.process.wait();
+    }
+}

@@ -1,0 +1,61 @@
+//! The disk and git: finding, listing and writing a repository's files. Knows nothing of HCL.
+
+mod config;
+mod exclusion;
+mod git;
+mod ignores;
+mod journal;
+mod listing;
+mod lock;
+mod scope;
+pub(crate) mod signals;
+mod since;
+pub(crate) mod transaction;
+mod walk;
+
+use std::path::{Component, Path, PathBuf};
+
+pub(crate) use config::{Config, Target};
+pub(crate) use exclusion::Exclusion;
+pub(crate) use listing::Listing;
+pub(crate) use lock::{ReadLock, WriteLock};
+pub(crate) use scope::{Depth, Scope, locate};
+pub(crate) use since::Since;
+
+/// A repository on disk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Workspace {
+    /// Absolute, and free of links.
+    pub top: PathBuf,
+    pub is_git: bool,
+}
+
+impl Workspace {
+    /// The path from the top to a place that is free of links, if it is inside and can be named in UTF-8.
+    fn inner(&self, place: &Path) -> Option<String> {
+        let names: Option<Vec<_>> = place.strip_prefix(&self.top).ok()?.iter().map(|name| name.to_str()).collect();
+        Some(names?.join("/"))
+    }
+}
+
+/// A place as a user in the folder `current` would type it. Both are absolute.
+pub(crate) fn relative(place: &Path, current: &Path) -> String {
+    let shared = place.components().zip(current.components()).take_while(|(one, other)| one == other).count();
+    let ups = current.components().skip(shared).map(|_| Component::ParentDir);
+    let path: PathBuf = ups.chain(place.components().skip(shared)).collect();
+    match path.to_string_lossy() {
+        _ if shared <= 1 && current.parent().is_some() => place.to_string_lossy().into_owned(),
+        path if path.is_empty() => ".".to_owned(),
+        path => path.into_owned(),
+    }
+}
+
+/// The system's words for an error, without its number.
+pub(crate) fn cause(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    let mut words = text.split(" (os error").next().unwrap_or_default().to_owned();
+    if let Some(first) = words.get_mut(..1) {
+        first.make_ascii_lowercase();
+    }
+    words
+}

@@ -1,0 +1,52 @@
+//! Holds off Ctrl-C and SIGTERM while there is something to clean up.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::{flag, low_level};
+
+struct Flags {
+    is_deadly: Arc<AtomicBool>,
+    /// The signal that came, or zero.
+    received: Arc<AtomicUsize>,
+}
+
+static FLAGS: LazyLock<Flags> =
+    LazyLock::new(|| Flags { is_deadly: Arc::new(AtomicBool::new(true)), received: Arc::default() });
+
+static HANDLERS: LazyLock<io::Result<()>> = LazyLock::new(|| {
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_default(signal, FLAGS.is_deadly.clone())?;
+        flag::register_usize(signal, FLAGS.received.clone(), signal.unsigned_abs() as usize)?;
+    }
+    // With any handler, a write past `ulimit -f` is an ordinary error.
+    flag::register(SIGXFSZ, Arc::default()).map(drop)
+});
+
+/// While it lives, a signal only makes [`Shield::is_hit`] true. Once it is dropped, that signal ends the process.
+pub(crate) struct Shield(());
+
+impl Shield {
+    pub fn raise() -> Self {
+        // Without handlers a signal acts as SIGKILL does, which the journal covers.
+        LazyLock::force(&HANDLERS);
+        FLAGS.is_deadly.store(false, SeqCst);
+        Self(())
+    }
+
+    pub fn is_hit(&self) -> bool {
+        FLAGS.received.load(SeqCst) != 0
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        FLAGS.is_deadly.store(true, SeqCst);
+        if let Ok(signal @ 1..) = i32::try_from(FLAGS.received.load(SeqCst)) {
+            // Dying of the signal, and not merely exiting, is what stops a shell's loop.
+            let _ = low_level::emulate_default_handler(signal);
+        }
+    }
+}
