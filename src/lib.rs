@@ -1,8 +1,15 @@
+//! Refactors Terraform and OpenTofu code with format-preserving codemods.
+
+mod cli;
 mod codemod;
 mod engine;
 mod finding;
 mod pattern;
+mod report;
 mod syntax;
 mod terraform;
 mod text;
 mod verbs;
+mod workspace;
+
+pub use cli::run;

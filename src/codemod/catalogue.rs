@@ -9,6 +9,7 @@ use include_dir::{Dir, include_dir};
 use super::Codemod;
 use super::source::Source;
 use crate::finding::Failure;
+use crate::terraform::paths;
 use crate::text;
 
 static BUILT_INS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/codemods");
@@ -47,7 +48,9 @@ impl Origin {
     /// The file at a path relative to this one.
     pub fn beside(&self, name: &str) -> Self {
         match self {
-            Self::BuiltIn(path) => Self::BuiltIn(path.with_file_name(name)),
+            Self::BuiltIn(path) => {
+                Self::BuiltIn(paths::join(paths::parent(&path.to_string_lossy()), name).unwrap_or_default().into())
+            }
             Self::File(path) => Self::File(path.with_file_name("").join(name)),
         }
     }

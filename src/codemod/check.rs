@@ -26,6 +26,8 @@ pub(super) struct Checker<'c> {
     /// The names of parameters and data.
     pub given: &'c [String],
     pub shapes: &'c Shapes,
+    /// The named steps that are not being expanded already.
+    pub steps: Vec<(&'c String, &'c Vec<RuleFile>)>,
     pub regexes: &'c mut HashMap<String, Regex>,
     pub load: &'c dyn Fn(&str) -> Checked<Arc<Codemod>>,
 }
@@ -61,7 +63,7 @@ impl Checker<'_> {
             requires: self.guards(&file.require, &bound)?,
             assumes: self.guards(&file.assume, &bound)?,
             action: self.action(file, &selector, &bound)?,
-            then: file.then.iter().map(|next| self.rule(next, Some(&bound))).collect::<Checked<_>>()?,
+            then: self.following(file, &bound)?,
             is_optional: file.optional,
             message: file.message.as_ref().map(|text| self.message(text, &bound)).transpose()?,
             note: file.note.as_ref().map(|text| self.message(text, &bound)).transpose()?,
@@ -72,6 +74,30 @@ impl Checker<'_> {
             each,
             lets,
         })
+    }
+
+    fn following(&mut self, file: &RuleFile, bound: &[String]) -> Checked<Vec<Rule>> {
+        let mut rules = Vec::new();
+        if let Some(name) = &file.steps {
+            let position = self.steps.iter().position(|(known, _)| *known == name);
+            let missing = || {
+                self.source.mistake_in(
+                    self.start,
+                    name,
+                    0,
+                    format!("`[steps]` has no `{name}`, or it comes to use itself"),
+                )
+            };
+            let (steps, start) = (self.steps.remove(position.ok_or_else(missing)?), self.start);
+            self.start = self.source.key(0, &format!("steps.{name}"));
+            rules = steps.1.iter().map(|step| self.rule(step, Some(bound))).collect::<Checked<_>>()?;
+            self.steps.push(steps);
+            self.start = start;
+        }
+        for next in file.then.iter() {
+            rules.push(self.rule(next, Some(bound))?);
+        }
+        Ok(rules)
     }
 
     /// Keys that make sense in one place only.

@@ -8,9 +8,10 @@ use crate::pattern::{self, Filler, Hole, Holes, Pattern, Scope, Value, evaluate}
 use crate::syntax::{Kind, Node, Slot};
 use crate::terraform::history::{Former, History};
 use crate::terraform::origin::{Origin, trace};
-use crate::terraform::reference::Reference;
 use crate::terraform::source::{self, Location};
-use crate::terraform::{Address, Category, Constraint, Module, Range, Version, View, block, dependency};
+use crate::terraform::{
+    Address, Category, Constraint, Module, Range, Version, View, block, dependency, is_empty_provider,
+};
 use crate::text;
 use crate::verbs::{Side, Site, bump, repoint};
 
@@ -118,17 +119,14 @@ impl<'c, 'a> Context<'c, 'a> {
                     .is_some_and(|(found, shape)| pattern::matches(shape, found, &mut self.holes.clone())),
             ),
             "refers_to" => {
-                let address = Address::parse(&text(1)?)?;
-                Value::Bool(
-                    raw(0)
-                        .node()
-                        .is_some_and(|value| Reference::within(value).any(|reference| reference.address == address)),
-                )
+                let (module, address) = (self.site.module, Address::parse(&text(1)?)?);
+                Value::Bool(raw(0).node().is_some_and(|value| dependency::refers_to(module, value, &address)))
             }
             "any_origin" => Value::Bool(self.origins(&raw(0), &text(1)?)?.contains(&Some(true))),
             "all_origins" => any(self.origins(&raw(0), &text(1)?)?.into_iter().map(|fits| fits.map(|fits| !fits)))
                 .map(|other| !other)
                 .into(),
+            "shell" => Value::Text(shlex::try_quote(&text(0)?).ok()?.into_owned()),
             "package" => Value::Text(Location::of(&text(0)?).package),
             "ref" => text(0).map(|source| {
                 source::revision(&source).map_or(Value::Null, |span| Value::Text(span.of(&source).to_owned()))
@@ -193,10 +191,12 @@ impl<'c, 'a> Context<'c, 'a> {
             "type" => Value::Name(Address::of(top)?.kind),
             "name" => Value::Name(Address::of(top)?.name),
             "configuration" => Value::Name(module.provider_of(top).or_else(|| Address::of(top))?.reference()),
-            "passed" => Value::Bool(
-                Address::of(top)
-                    .is_some_and(|provider| module.callers().iter().any(|call| call.passed(&provider).is_some())),
-            ),
+            "configures" => {
+                let provider = Address::of(top)?;
+                let is_filled =
+                    provider.name.is_empty() || module.callers().iter().any(|call| call.passed(&provider).is_some());
+                Value::Bool(!is_empty_provider(top) || !is_filled)
+            }
             "used_by" => Value::Bool(is_used_by(module, Address::of(top)?, first, second)),
             "any_dependency" => {
                 let path = path()?;

@@ -93,6 +93,9 @@ pub(super) struct CodemodFile {
     #[serde(default)]
     #[schemars(with = "Vec<RuleFile>")]
     pub rule: Vec<Spanned<RuleFile>>,
+    /// Named lists of `then` rules, for use in several places.
+    #[serde(default)]
+    pub steps: BTreeMap<String, Vec<RuleFile>>,
     #[serde(default)]
     pub test: Vec<TestFile>,
 }
@@ -226,6 +229,8 @@ pub(super) struct RuleFile {
     pub table: Option<Table>,
     /// Rules that run once each, in order, on the result.
     pub then: Many<RuleFile>,
+    /// The name of a list under `[steps]`, which runs before `then`.
+    pub steps: Option<String>,
     /// In a `then` rule: a refusal becomes a note.
     pub optional: bool,
     /// What is wrong. The default is the summary.

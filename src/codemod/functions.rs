@@ -33,7 +33,7 @@ enum Takes {
 
 use Takes::{Any, Code, List, OptionalList, Text};
 
-const FUNCTIONS: [(&str, &[Takes]); 39] = [
+const FUNCTIONS: [(&str, &[Takes]); 40] = [
     ("address", &[]),
     ("all_origins", &[Any, Takes::Shape]),
     ("any_dependency", &[Text, Any]),
@@ -42,9 +42,11 @@ const FUNCTIONS: [(&str, &[Takes]); 39] = [
     ("behind", &[Text]),
     ("comes_from", &[Text]),
     ("configuration", &[]),
+    ("configures", &[]),
     ("contains", &[List, Any]),
     ("declared", &[Code]),
     ("drift", &[Text]),
+    ("folder", &[]),
     ("formerly", &[Text]),
     ("has", &[Text]),
     ("is_dynamic", &[Text]),
@@ -56,7 +58,7 @@ const FUNCTIONS: [(&str, &[Takes]); 39] = [
     ("name", &[]),
     ("older", &[Text, Text]),
     ("package", &[Text]),
-    ("passed", &[]),
+    ("shell", &[Text]),
     ("read", &[Text]),
     ("ref", &[Text]),
     ("refers_to", &[Any, Text]),
@@ -72,7 +74,6 @@ const FUNCTIONS: [(&str, &[Takes]); 39] = [
     ("used_by", &[List, OptionalList]),
     ("version", &[Text, Takes::Constraint]),
     ("with_ref", &[Text, Text]),
-    ("folder", &[]),
 ];
 
 pub(super) fn needs(function: &str) -> Needs {

@@ -79,6 +79,7 @@ impl Codemod {
                 start: rule.span().start,
                 given: &given,
                 shapes: &shapes,
+                steps: file.steps.iter().collect(),
                 regexes: &mut regexes,
                 load,
             };

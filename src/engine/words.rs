@@ -119,7 +119,7 @@ impl Index {
         };
         let results: Vec<Result<_, Problem>> = files.par_iter().map(search).collect();
         let record = |(file, words): (&FileId, Result<Vec<usize>, _>)| {
-            words.map(|words| words.into_iter().for_each(|word| drop(self.files[word].insert(*file)))).err()
+            words.map(|words| words.into_iter().for_each(|word| self.files[word].extend([*file]))).err()
         };
         files.iter().zip(results).filter_map(record).collect()
     }

@@ -104,3 +104,16 @@ pub(crate) fn downstream<'a>(
     }
     found
 }
+
+/// Whether a value uses `address`: itself, through locals, or through its block's `for_each`.
+pub(crate) fn refers_to<'a>(module: Module<'a>, value: Node<'a>, address: &Address) -> bool {
+    let each = module
+        .attribute(value.top(), "for_each")
+        .filter(|_| !super::reference::uses_of(value, "each", "value").is_empty());
+    let (mut open, mut seen): (Vec<_>, _) = (each.into_iter().chain([value]).collect(), BTreeSet::new());
+    while let Some(code) = open.pop() {
+        let new = Reference::within(code).map(|reference| reference.address).filter(|used| seen.insert(used.clone()));
+        open.extend(new.filter(|used| used.category == Category::Local).filter_map(|local| module.local(&local.name)));
+    }
+    seen.contains(address)
+}

@@ -1,6 +1,6 @@
 //! Compares a module with what it was at an earlier commit.
 
-use super::{Address, Category, Module, Route, block, is_empty_provider};
+use super::{Address, Category, Module, Route, block, is_empty_provider, same_settings};
 use crate::pattern;
 use crate::syntax::Node;
 
@@ -33,17 +33,21 @@ fn described<'a>(route: &Route<'a>, resource: Node<'a>, name: &str) -> (String, 
 }
 
 impl<'a> History<'a> {
-    /// A provider setting that a resource had and has, where the two differ on some route.
+    /// A provider setting that a resource had and has, or else its configuration, where the two differ on some route.
     pub fn drift(self, old: Node<'a>, new: Node<'a>, name: &str) -> Option<(String, String)> {
         let earlier = self.then.routes()?;
         self.now.routes()?.into_iter().find_map(|route| {
             let before = earlier.iter().find(|before| before.key() == route.key())?;
             let ((was, was_known), (is, is_known)) = (described(before, old, name), described(&route, new, name));
             let configuration =
-                |route: &Route<'a>, resource| Address::of(route.configuration(&route.module.provider_of(resource)?)?.1);
+                |route: &Route<'a>, resource| Some(route.configuration(&route.module.provider_of(resource)?)?.1);
+            let (first, second) = (configuration(before, old), configuration(&route, new));
             // The same configuration, respelled with a value that is out of sight, proves nothing.
-            (was != is && ((was_known && is_known) || configuration(before, old) != configuration(&route, new)))
-                .then_some((was, is))
+            if was != is && ((was_known && is_known) || first.and_then(Address::of) != second.and_then(Address::of)) {
+                return Some((was, is));
+            }
+            let (was, is) = (self.then.provider_of(old)?, self.now.provider_of(new)?);
+            (was != is && !same_settings(first?, second?, &[name])).then(|| (was.to_string(), is.to_string()))
         })
     }
 

@@ -29,7 +29,7 @@ pub(crate) use graph::Call;
 pub(crate) use module::Module;
 pub(crate) use repository::{Access, FileId, FolderId, Listed, Loader, Problem, Repository, parse_as};
 pub(crate) use role::Role;
-pub(crate) use route::{Route, is_empty_provider};
+pub(crate) use route::{Route, is_empty_provider, same_settings};
 pub(crate) use version::{Constraint, Range, Version};
 pub(crate) use view::View;
 

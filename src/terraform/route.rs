@@ -40,6 +40,15 @@ pub(crate) fn is_empty_provider(provider: Node<'_>) -> bool {
     block::items(provider).all(|item| matches!(item.name(), "alias" | "version"))
 }
 
+/// Whether two provider blocks say the same, leaving aside their aliases and the settings in `except`.
+pub(crate) fn same_settings<'a>(one: Node<'a>, other: Node<'a>, except: &[&str]) -> bool {
+    let settings = |block| {
+        block::items(block).filter(|item| !matches!(item.name(), "alias" | "version") && !except.contains(&item.name()))
+    };
+    settings(one).count() == settings(other).count()
+        && settings(one).all(|item| settings(other).any(|twin| crate::pattern::same(item, twin)))
+}
+
 impl<'a> Route<'a> {
     pub fn root(&self) -> Module<'a> {
         self.calls.first().map_or(self.module, |call| call.caller)

@@ -3,9 +3,8 @@
 use super::declare::{place, require_provider};
 use super::work::{Edits, at};
 use super::{Done, Site, Work, wire};
-use crate::pattern;
 use crate::syntax::{self, Node, Slot, edit};
-use crate::terraform::{Address, Call, Category, Module, Route, block, is_empty_provider};
+use crate::terraform::{Address, Call, Category, Module, Route, block, is_empty_provider, same_settings};
 use crate::text::{Edit, Patch, Span};
 
 pub(super) fn hoist<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
@@ -75,15 +74,6 @@ fn restated<'a>(route: &Route<'a>, block: Node<'a>) -> Done<String> {
         ))
     };
     Ok(Patch::new(values.map(edit).collect::<Done<_>>()?).unwrap_or_default().apply(whole.of(block.document().text())))
-}
-
-/// Whether two provider blocks say the same, leaving aside their aliases and the settings in `except`.
-pub(super) fn same_settings<'a>(one: Node<'a>, other: Node<'a>, except: &[&str]) -> bool {
-    let settings = |block| {
-        block::items(block).filter(|item| !matches!(item.name(), "alias" | "version") && !except.contains(&item.name()))
-    };
-    settings(one).count() == settings(other).count()
-        && settings(one).all(|item| settings(other).any(|twin| pattern::same(item, twin)))
 }
 
 /// Finds or writes the root's block with these settings, and returns its address there.

@@ -5,6 +5,7 @@ use super::{Done, Side, Site, Subject, Work};
 use crate::pattern::{Filler, Hole, Pattern, Value};
 use crate::syntax::{Kind, Node, Slot, edit};
 use crate::terraform::{Address, Module, block, reference};
+use crate::text::Span;
 
 pub(super) fn replace<'a>(
     work: &mut Work<'a>,
@@ -29,12 +30,31 @@ pub(super) fn replace<'a>(
         return Err("the template and the match are not both expressions".to_owned());
     } else if template.is_expression() {
         expression(work, &mut edits, target, filler.expression(template.node(), Slot::of(target))?);
+    } else if template.is_empty()
+        && target.document().is_json()
+        && target == target.top()
+        && target.kind() == Kind::Attribute
+    {
+        edits.retype(target.document(), with_comma(target), "");
     } else if template.is_empty() {
         edits.remove(&retire(work, site.module, target)?, edit::delete);
     } else {
         items(work, &mut edits, site.module, target, template, filler)?;
     }
     work.apply(edits)
+}
+
+/// A member of a JSON object with the comma that parts it from a neighbour.
+fn with_comma(member: Node<'_>) -> Span {
+    let previous = member.parent().and_then(|object| object.children().take_while(|other| *other != member).last());
+    match (member.next_sibling(), previous) {
+        (Some(next), _) => Span::new(member.span().start, next.span().start),
+        (None, Some(previous)) => Span::new(previous.span().end, member.span().end),
+        (None, None) => {
+            let before = &member.document().text()[..member.span().start];
+            Span::new(before.trim_end().len(), member.span().end)
+        }
+    }
 }
 
 /// Swaps `old` for `new`, and doubts the fix if a comment would go.

@@ -2,12 +2,12 @@
 
 use super::declare::place;
 use super::ensure::ensure_text;
-use super::hoist::{same_settings, with_settings};
+use super::hoist::with_settings;
 use super::work::at;
 use super::{Done, Site, Work, wire};
 use crate::pattern::{self, Filler, Pattern, Value};
 use crate::syntax::{self, Node, Slot, edit};
-use crate::terraform::{Address, Category, Module, Route, block};
+use crate::terraform::{Address, Category, Module, Route, block, same_settings};
 use crate::text::Edit;
 
 type Settings<'s, 'a> = &'s [(&'a str, Node<'a>)];

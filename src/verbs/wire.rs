@@ -32,6 +32,10 @@ fn supply<'a>(
         if module.is_applied() || callers.iter().all(|call| call.passed(provider).is_none()) {
             return Ok(());
         }
+        // Before `configuration_aliases`, such a block was the way to receive an alias.
+        if work.needs_terraform(module, "0.15", "").is_err() {
+            return Ok(());
+        }
         if let Some(call) = callers.iter().find(|call| call.passed(provider).is_none()) {
             return Err(format!(
                 "{} does not pass `{}`, and so configures it from the environment through the block at {}",
