@@ -108,6 +108,11 @@ impl<'a> Filler<'_, 'a> {
             (kind, _) if kind == Kind::Name || is_key => {
                 self.key(child, is_key && child.ancestors().nth(2).is_some_and(|holder| holder.kind() == Kind::Object))
             }
+            // A template may be written on one line for brevity, and a block reads best on several.
+            (Kind::Body, _) if child.child(0).is_some() && !child.text().contains('\n') => {
+                let text = self.around_children(child, outer)?;
+                Ok(format!("{{\n{}\n}}", text[1..text.len() - 1].trim()))
+            }
             (kind, _) if kind.is_expression() => {
                 let slot = Slot::within(child, outer);
                 let code = self.code(child, outer)?;

@@ -27,7 +27,7 @@ pub(crate) use address::{Address, Category};
 pub(crate) use admitted::TERRAFORM;
 pub(crate) use graph::Call;
 pub(crate) use module::Module;
-pub(crate) use repository::{Access, FileId, FolderId, Listed, Loader, Problem, Repository, parse_as};
+pub(crate) use repository::{Access, FileId, FolderId, Listed, Problem, Repository, parse_as};
 pub(crate) use role::Role;
 pub(crate) use route::{Route, is_empty_provider, same_settings};
 pub(crate) use version::{Constraint, Range, Version};

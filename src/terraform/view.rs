@@ -161,14 +161,6 @@ impl<'r> View<'r> {
         document.nodes_at(start).filter(alike).min_by_key(|found| found.span().end.abs_diff(end))
     }
 
-    /// Where `node` was before this fix's edits.
-    pub fn original_offset(&self, node: Node<'_>) -> usize {
-        let later = self.since(node.document()).count();
-        self.history(node.document().path())
-            .skip(later)
-            .fold(node.span().start, |offset, draft| draft.patch.backward(offset))
-    }
-
     /// The repository's own text of a file, unless this fix creates it.
     pub fn original(&self, path: &str) -> Option<&'r Document> {
         self.repository.parsed(self.repository.file_at(path)?).as_ref().ok().map(|parsed| &parsed.document)

@@ -1,7 +1,7 @@
 //! `hoist`: moves a child's provider block to its roots, and passes it back down.
 
 use super::declare::{place, require_provider};
-use super::work::{Edits, at};
+use super::work::at;
 use super::{Done, Site, Work, wire};
 use crate::syntax::{self, Node, Slot, edit};
 use crate::terraform::{Address, Call, Category, Module, Route, block, is_empty_provider, same_settings};
