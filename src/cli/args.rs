@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, Subcommand};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
 use crate::workspace::Target;
 
@@ -170,6 +170,40 @@ pub(super) struct Writing {
     /// Print the diff, and write nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Show each fix, and ask whether to make it
+    #[arg(long, short)]
+    pub interactive: bool,
+    /// Write the diff as several patches, into the folder given by --out
+    #[arg(long, value_name = "BY", requires_all = ["dry_run", "out"])]
+    pub split: Option<Split>,
+    /// A new or empty folder for the patches of --split
+    #[arg(long, value_name = "DIR", requires = "split")]
+    pub out: Option<PathBuf>,
+    /// Run terraform or tofu in each root before and after, and put the files back if anything is added
+    #[arg(long, value_name = "WITH", conflicts_with = "dry_run")]
+    pub verify: Option<Verify>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Split {
+    Root,
+    Owner,
+    Codemod,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Verify {
+    Validate,
+    Plan,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Markdown,
 }
 
 // The flags of every command that runs a codemod.
@@ -190,6 +224,9 @@ pub(super) struct Common {
     /// Include the files that git ignores
     #[arg(long)]
     pub no_ignore: bool,
+    /// What to print on standard output
+    #[arg(long, default_value = "text")]
+    pub format: Format,
     /// Print no notes, summary or progress
     #[arg(long, short)]
     pub quiet: bool,

@@ -30,7 +30,7 @@ impl Console {
     pub fn show(&self, stream: Stream, fill: impl FnOnce(&mut Page)) {
         let mut page = Page::new(self.has_colour(stream));
         fill(&mut page);
-        self.write(stream, page.as_bytes());
+        self.write(stream, page.as_str().as_bytes());
     }
 
     pub fn fail(&self, failure: &Failure) {

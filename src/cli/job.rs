@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::args::{Bump, Choice, Common, Paths, Rename, Rewrite, Writing};
+use super::args::{Bump, Choice, Common, Paths, Rename, Rewrite, Split, Verify, Writing};
 use crate::codemod::{Catalogue, Chosen, Codemod, Program, Request};
 use crate::finding::Failure;
 use crate::report::Mode;
 use crate::terraform::Range;
+use crate::workspace::verify::Method;
 use crate::workspace::{Config, Depth};
 
 const DEFAULT: &str = "recommended";
@@ -21,7 +22,7 @@ pub(super) struct Job {
     pub depth: Depth,
     pub common: Common,
     /// `None` for `check`.
-    pub writing: Option<Writing>,
+    writing: Option<Writing>,
 }
 
 impl Job {
@@ -72,6 +73,22 @@ impl Job {
             Some(writing) if writing.dry_run => Mode::DryRun,
             Some(_) => Mode::Write,
         }
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        self.writing.as_ref().is_some_and(|writing| writing.interactive)
+    }
+
+    /// How to split the diff, and into which folder.
+    pub fn split(&self) -> Option<(Split, &Path)> {
+        self.writing.as_ref().and_then(|writing| writing.split.zip(writing.out.as_deref()))
+    }
+
+    pub fn verification(&self) -> Option<Method> {
+        Some(match self.writing.as_ref()?.verify? {
+            Verify::Validate => Method::Validate,
+            Verify::Plan => Method::Plan,
+        })
     }
 
     /// The versions in use where `config` holds. Flags win over it.

@@ -7,8 +7,15 @@ mod job;
 mod merge;
 mod new;
 mod output;
+mod patches;
+mod plan;
+mod reach;
+mod review;
 mod run;
+#[cfg(test)]
+mod schemas;
 mod test;
+mod write;
 
 use std::process::ExitCode;
 

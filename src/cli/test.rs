@@ -5,6 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::console::{Console, Stream};
+use super::new::FOLDER;
 use crate::codemod::Catalogue;
 use crate::engine::{self, Mismatch};
 use crate::finding::Failure;
@@ -13,6 +14,11 @@ use crate::report::style::{BOLD, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::report::{Status, count};
 
 pub(super) fn test(references: &[String], console: &Console) -> Result<Status, Failure> {
+    if references == [FOLDER] && !Path::new(FOLDER).exists() {
+        return Err(Failure::General(format!(
+            "there is no {FOLDER} folder here; give a path, or start with `tfmod new`"
+        )));
+    }
     let catalogue = Catalogue::default();
     let codemods = references.iter().map(|reference| catalogue.load(reference, Path::new("")));
     let codemods = codemods.collect::<Result<Vec<_>, _>>()?.concat();

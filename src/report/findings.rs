@@ -14,9 +14,10 @@ const REACH: usize = 120;
 /// How many places are named for one note.
 const PLACES: usize = 3;
 
-/// What is left to do.
+/// What is left to do, but for what the user has just declined.
 pub(crate) fn left(page: &mut Page, run: &Run) {
-    for finding in run.outcome.findings.iter().filter(|finding| run.is_left(finding)) {
+    let is_news = |finding: &&Finding| run.is_left(finding) && !matches!(finding.verdict, Verdict::Declined(_));
+    for finding in run.outcome.findings.iter().filter(is_news) {
         one(page, run, finding);
     }
 }
@@ -38,8 +39,14 @@ pub(crate) fn one(page: &mut Page, run: &Run, finding: &Finding) {
     page.blank();
 }
 
+/// All that a finding says, a line each, for a format that shows the place itself.
+pub(super) fn in_words(finding: &Finding) -> String {
+    let remarks = remarks(finding).map(|(label, remark)| format!("\n{label}: {remark}"));
+    std::iter::once(finding.message.clone()).chain(remarks).collect()
+}
+
 /// What a finding says beyond its message, with a label for each.
-pub(super) fn remarks(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
+fn remarks(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
     let reason = if let Verdict::Unfixed(reason) = &finding.verdict { reason.as_deref() } else { None };
     let doubts = finding.fix().into_iter().flat_map(|fix| &fix.doubts).map(|doubt| ("assumes", doubt.as_str()));
     let notes = finding.notes.iter().map(|note| ("note", note.as_str()));
@@ -47,14 +54,14 @@ pub(super) fn remarks(finding: &Finding) -> impl Iterator<Item = (&'static str, 
 }
 
 /// Something that a codemod says in the same words at any number of places.
-pub(super) struct Advice<'a> {
-    pub codemod: &'a str,
-    pub text: String,
-    pub places: Vec<&'a Location>,
+pub(crate) struct Advice<'a> {
+    codemod: &'a str,
+    text: String,
+    places: Vec<&'a Location>,
 }
 
 /// The advice that comes with the sites that need no more work, in order of first place.
-pub(super) fn advice(run: &Run) -> Vec<Advice<'_>> {
+pub(crate) fn advice(run: &Run) -> Vec<Advice<'_>> {
     let mut folded: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for finding in run.outcome.findings.iter().filter(|finding| !run.is_left(finding)) {
         let own = (finding.verdict == Verdict::Note).then(|| finding.message.clone());
@@ -72,17 +79,15 @@ pub(super) fn advice(run: &Run) -> Vec<Advice<'_>> {
     advice
 }
 
-pub(crate) fn notes(page: &mut Page, run: &Run) {
-    for Advice { codemod, text, places } in advice(run) {
-        headline(page, CYAN, &format!("note[{codemod}]"), &text);
-        for location in places.iter().take(PLACES) {
-            page.put(BLUE.bold(), "  --> ").line(PLAIN, &place(&run.shown(&location.path), location));
-        }
-        if places.len() > PLACES {
-            page.line(PLAIN, &format!("      and {}", count(places.len() - PLACES, "other place")));
-        }
-        page.blank();
+pub(crate) fn note(page: &mut Page, run: &Run, Advice { codemod, text, places }: &Advice<'_>) {
+    headline(page, CYAN, &format!("note[{codemod}]"), text);
+    for location in places.iter().take(PLACES) {
+        page.put(BLUE.bold(), "  --> ").line(PLAIN, &place(&run.shown(&location.path), location));
     }
+    if places.len() > PLACES {
+        page.line(PLAIN, &format!("      and {}", count(places.len() - PLACES, "other place")));
+    }
+    page.blank();
 }
 
 pub(crate) fn warning(page: &mut Page, message: &str) {
@@ -106,7 +111,7 @@ pub(crate) fn failure(page: &mut Page, failure: &Failure, shown: impl Fn(&str) -
     }
 }
 
-pub(super) fn place(path: &str, location: &Location) -> String {
+fn place(path: &str, location: &Location) -> String {
     format!("{path}:{}:{}", location.position.line, location.position.column)
 }
 

@@ -2,19 +2,28 @@
 
 pub(crate) mod diff;
 pub(crate) mod findings;
+pub(crate) mod github;
 mod hunks;
+pub(crate) mod json;
 pub(crate) mod manual;
+pub(crate) mod markdown;
 mod progress;
+pub(crate) mod sarif;
+pub(crate) mod split;
 pub(crate) mod style;
 pub(crate) mod summary;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use progress::Progress;
 
-use crate::finding::{Failure, Finding, Outcome, Verdict};
+use crate::finding::{Change, Failure, Finding, Location, Outcome, Verdict};
 use crate::terraform::{Role, paths};
+use crate::text::Position;
 use crate::workspace::relative;
+use crate::workspace::verify::Proof;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -30,8 +39,10 @@ pub(crate) struct Run {
     /// The user's folder, from which messages name files.
     pub current: PathBuf,
     pub outcome: Outcome,
-    /// The root modules that the changes reach, in order.
-    pub roots: Vec<String>,
+    /// The root modules that each changed file reaches.
+    pub reach: BTreeMap<Arc<str>, BTreeSet<String>>,
+    /// What `--verify` made of each root.
+    pub proofs: Vec<(String, Proof)>,
     /// What the user should know of the run itself. It leaves the exit status alone.
     pub warnings: Vec<String>,
 }
@@ -46,23 +57,62 @@ pub(crate) enum Status {
 impl Run {
     pub fn new(mode: Mode, top: &Path, current: &Path) -> Self {
         let (top, current) = (top.to_owned(), current.to_owned());
-        Self { mode, top, current, outcome: Outcome::default(), roots: Vec::new(), warnings: Vec::new() }
+        Self {
+            mode,
+            top,
+            current,
+            outcome: Outcome::default(),
+            reach: BTreeMap::new(),
+            proofs: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// Forgets the changes, which were not made after all.
-    pub fn abandon(&mut self, failures: Vec<Failure>) {
+    pub fn abandon(&mut self, mut failures: Vec<Failure>) {
+        for failure in &mut failures {
+            // A configuration file and its codemods go by their full paths.
+            if let Failure::At(Location { path, .. }, _) | Failure::In(path, _) = failure
+                && let Ok(inner) = Path::new(&**path).strip_prefix(&self.top)
+            {
+                *path = inner.to_string_lossy().into();
+            }
+        }
         self.outcome = Outcome { failures, ..Outcome::default() };
-        self.roots.clear();
+        self.reach.clear();
     }
 
     pub fn status(&self) -> Status {
         if !self.outcome.failures.is_empty() {
             Status::Error
-        } else if self.outcome.findings.iter().any(|finding| self.is_left(finding)) {
+        } else if self.is_rejected() || self.outcome.findings.iter().any(|finding| self.is_left(finding)) {
             Status::Left
         } else {
             Status::Done
         }
+    }
+
+    pub fn is_rejected(&self) -> bool {
+        self.proofs.iter().any(|(_, proof)| matches!(proof, Proof::Rejected(_)))
+    }
+
+    /// The root modules that need a plan.
+    pub fn roots(&self) -> BTreeSet<&str> {
+        self.reach.values().flatten().map(String::as_str).collect()
+    }
+
+    fn roots_of(&self, path: &str) -> impl Iterator<Item = &str> {
+        self.reach.get(path).into_iter().flatten().map(String::as_str)
+    }
+
+    fn change(&self, path: &str) -> Option<&Change> {
+        let changes = &self.outcome.changes;
+        changes.get(changes.binary_search_by(|change| (*change.path).cmp(path)).ok()?)
+    }
+
+    /// Whether a site's fix is on disk.
+    fn is_mended(&self, finding: &Finding) -> bool {
+        self.mode == Mode::Write && matches!(finding.verdict, Verdict::Fixed(_))
     }
 
     fn is_left(&self, finding: &Finding) -> bool {
@@ -72,12 +122,20 @@ impl Run {
     /// A path as the user would type it. One that is not from the top, such as a codemod's, is like that already.
     pub fn shown(&self, path: &str) -> String {
         let place = self.top.join(path);
-        let is_created = || self.outcome.changes.binary_search_by(|change| (*change.path).cmp(path)).is_ok();
-        if self.top != self.current && (place.symlink_metadata().is_ok() || is_created()) {
+        if self.top != self.current && (place.symlink_metadata().is_ok() || self.change(path).is_some()) {
             relative(&place, &self.current)
         } else {
             paths::shown(path).to_owned()
         }
+    }
+}
+
+/// A failure's message, file and position.
+fn parts(failure: &Failure) -> (&str, Option<&str>, Option<Position>) {
+    match failure {
+        Failure::At(location, message) => (message, Some(&location.path), Some(location.position)),
+        Failure::In(path, message) => (message, Some(path), None),
+        Failure::General(message) => (message, None, None),
     }
 }
 
@@ -88,6 +146,6 @@ fn holds_values(path: &str) -> bool {
 
 /// `1 file`, `2 files`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
-    let ending = if noun.ends_with('x') { "es" } else { "s" };
+    let ending = if noun.ends_with(['x', 'h']) { "es" } else { "s" };
     format!("{number} {noun}{}", if number == 1 { "" } else { ending })
 }

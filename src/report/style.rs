@@ -54,8 +54,8 @@ impl Page {
         self.line(PLAIN, "")
     }
 
-    pub fn as_bytes(&self) -> &[u8] {
-        self.text.as_bytes()
+    pub fn as_str(&self) -> &str {
+        &self.text
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::style::{BOLD, PLAIN, Page};
 use super::{Mode, Run, count};
 use crate::finding::Verdict;
+use crate::workspace::verify::Proof;
 
 /// How many roots the text names. The other formats name them all.
 const ROOTS: usize = 10;
@@ -44,6 +45,9 @@ pub(super) fn headline(run: &Run) -> String {
     let left = outcome.findings.iter().filter(|finding| finding.is_left()).count();
     let (fixes, files) = (count(fixed, "fix"), count(outcome.changes.len(), "file"));
     let mut sentences = vec![match run.mode {
+        _ if run.is_rejected() && outcome.failures.is_empty() => {
+            "The change did not verify, and the files were put back.".to_owned()
+        }
         _ if outcome.changes.is_empty() && left == 0 && outcome.failures.is_empty() => "Nothing to do.".to_owned(),
         Mode::Write if outcome.changes.is_empty() => "No file was changed.".to_owned(),
         _ if outcome.changes.is_empty() => "No file would change.".to_owned(),
@@ -51,9 +55,22 @@ pub(super) fn headline(run: &Run) -> String {
         Mode::DryRun => format!("Would make {fixes} in {files}."),
         Mode::Write => format!("Made {fixes} in {files}."),
     }];
+    let verified = run.proofs.iter().filter(|(_, proof)| *proof == Proof::Verified).count();
+    let has_proofs = !run.proofs.is_empty() && !run.is_rejected();
+    sentences.extend(has_proofs.then(|| format!("Verified {verified} of {}.", count(run.proofs.len(), "root"))));
     sentences.extend((left > 0).then(|| format!("{} left to look at.", count(left, "site"))));
     sentences.extend((!outcome.failures.is_empty()).then(|| format!("{}.", count(outcome.failures.len(), "error"))));
     sentences.join(" ")
+}
+
+/// The run's own warnings, and one for each root that was not verified.
+pub(crate) fn warnings(run: &Run) -> Vec<String> {
+    let of_root = |(root, proof): &(String, Proof)| match proof {
+        Proof::Verified => None,
+        Proof::Unverified(reason) => Some(format!("root {} is unverified: {reason}", run.shown(root))),
+        Proof::Rejected(added) => Some(format!("in root {}, the change adds:\n{}", run.shown(root), added.join("\n"))),
+    };
+    run.warnings.iter().cloned().chain(run.proofs.iter().filter_map(of_root)).collect()
 }
 
 pub(crate) fn summary(page: &mut Page, run: &Run) {
@@ -65,13 +82,14 @@ pub(crate) fn summary(page: &mut Page, run: &Run) {
     for (codemod, figures) in rows {
         page.line(PLAIN, &format!("  {codemod:width$}  {figures}"));
     }
-    if !run.roots.is_empty() {
-        page.line(BOLD, &format!("{} to plan:", count(run.roots.len(), "root")));
-        for root in run.roots.iter().take(ROOTS) {
+    let roots = run.roots();
+    if !roots.is_empty() {
+        page.line(BOLD, &format!("{} to plan:", count(roots.len(), "root")));
+        for root in roots.iter().take(ROOTS) {
             page.line(PLAIN, &format!("  {}", run.shown(root)));
         }
-        if run.roots.len() > ROOTS {
-            page.line(PLAIN, &format!("  and {} more, which --format json lists", run.roots.len() - ROOTS));
+        if roots.len() > ROOTS {
+            page.line(PLAIN, &format!("  and {} more, which --format json lists", roots.len() - ROOTS));
         }
     }
     if run.mode == Mode::Check && !run.outcome.changes.is_empty() {

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Exclusion, Workspace, listing, relative};
+use super::{Exclusion, Workspace, listing};
 use crate::codemod::{Catalogue, Codemod};
 use crate::finding::{Failure, Location};
 use crate::terraform::Range;
@@ -68,9 +68,13 @@ impl Target {
 }
 
 impl Config {
-    /// Messages name the file as it is seen from `current`.
-    pub fn load(file: &Path, workspace: &Workspace, catalogue: &Catalogue, current: &Path) -> Result<Self, Failure> {
-        let shown: Arc<str> = relative(file, current).into();
+    #[cfg(test)]
+    pub fn schema() -> schemars::Schema {
+        schemars::schema_for!(Written)
+    }
+
+    pub fn load(file: &Path, workspace: &Workspace, catalogue: &Catalogue) -> Result<Self, Failure> {
+        let shown: Arc<str> = file.to_string_lossy().into();
         let whole = |message: &str| Failure::In(shown.clone(), message.to_owned());
         let folder = file.parent().unwrap_or(file);
         let bounds = if folder.starts_with(&workspace.top) { &workspace.top } else { folder };

@@ -7,10 +7,12 @@ mod ignores;
 mod journal;
 mod listing;
 mod lock;
+mod owners;
 mod scope;
 pub(crate) mod signals;
 mod since;
 pub(crate) mod transaction;
+pub(crate) mod verify;
 mod walk;
 
 use std::path::{Component, Path, PathBuf};
@@ -19,6 +21,7 @@ pub(crate) use config::{Config, Target};
 pub(crate) use exclusion::Exclusion;
 pub(crate) use listing::Listing;
 pub(crate) use lock::{ReadLock, WriteLock};
+pub(crate) use owners::Owners;
 pub(crate) use scope::{Depth, Scope, locate};
 pub(crate) use since::Since;
 

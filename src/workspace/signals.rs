@@ -7,6 +7,8 @@ use std::sync::{Arc, LazyLock};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::{flag, low_level};
 
+use crate::finding::Failure;
+
 struct Flags {
     is_deadly: Arc<AtomicBool>,
     /// The signal that came, or zero.
@@ -38,6 +40,11 @@ impl Shield {
 
     pub fn is_hit(&self) -> bool {
         FLAGS.received.load(SeqCst) != 0
+    }
+
+    /// What to say, once the files are as they were, if a signal has come.
+    pub fn interruption(&self) -> Option<Failure> {
+        self.is_hit().then(|| Failure::General("interrupted; the change was not made".to_owned()))
     }
 }
 

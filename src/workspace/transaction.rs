@@ -92,7 +92,7 @@ impl<'a> Transaction<'a> {
 
     fn write(&self, shield: &Shield) -> Result<(), Failure> {
         self.journal.save(self.top).map_err(unwritable(journal::NAME))?;
-        let interruption = || shield.is_hit().then(|| Failure::General("interrupted".to_owned()));
+        let interruption = || shield.interruption();
         let prepare = |(staged, entry): (PathBuf, &Entry)| {
             let file = self.top.join(&*entry.path);
             let prepared = || check_writable(&file).and_then(|()| stage(&staged, &file, &entry.after));
@@ -170,4 +170,10 @@ fn stage(staged: &Path, file: &Path, text: &str) -> io::Result<()> {
 
 fn unwritable(path: &str) -> impl Fn(io::Error) -> Failure {
     move |error| Failure::In(path.into(), format!("cannot write this file: {}", cause(&error)))
+}
+
+impl From<Failure> for Vec<Failure> {
+    fn from(failure: Failure) -> Self {
+        vec![failure]
+    }
 }

@@ -111,9 +111,7 @@ impl Walker<'_> {
     fn access(&self, path: &str, standing: Standing) -> Access {
         if standing.matches_pattern && !self.tracked.holds(path) {
             Access::Ignored
-        } else if standing.is_foreign {
-            Access::Outside
-        } else if paths::name(path).starts_with('.') {
+        } else if standing.is_foreign || paths::name(path).starts_with('.') {
             Access::Excluded
         } else {
             Access::Writable

@@ -1,0 +1,38 @@
+//! `--format github`: the workflow commands with which GitHub Actions annotates a pull request.
+
+use super::{Run, findings, style, summary};
+use crate::finding::Verdict;
+use crate::text::Position;
+
+pub(crate) fn render(runs: &[Run]) -> String {
+    let mut lines = Vec::new();
+    for run in runs {
+        // One repository is the checkout. Several lie in folders of the workspace.
+        let place = |path: &str, position: Option<Position>| {
+            let file = if runs.len() == 1 { path.to_owned() } else { run.shown(path) };
+            let position = position.map(|at| format!(",line={},col={}", at.line, at.column));
+            format!("file={}{}", property(&file), position.unwrap_or_default())
+        };
+        for finding in run.outcome.findings.iter().filter(|finding| !run.is_mended(finding)) {
+            let level = if finding.verdict == Verdict::Note { "notice" } else { "warning" };
+            let place = place(&finding.location.path, Some(finding.location.position));
+            let (title, text) = (property(&finding.codemod), data(&findings::in_words(finding)));
+            lines.push(format!("::{level} {place},title={title}::{text}\n"));
+        }
+        for (message, path, position) in run.outcome.failures.iter().map(super::parts) {
+            let place = path.map(|path| format!("{},", place(path, position))).unwrap_or_default();
+            lines.push(format!("::error {place}title=tfmod::{}\n", data(message)));
+        }
+        lines.extend(summary::warnings(run).iter().map(|text| format!("::warning title=tfmod::{}\n", data(text))));
+        lines.push(format!("{}\n", summary::headline(run)));
+    }
+    lines.concat()
+}
+
+fn data(text: &str) -> String {
+    text.split('\n').map(|line| style::printable(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

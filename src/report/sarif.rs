@@ -1,0 +1,116 @@
+//! `--format sarif`: SARIF 2.1.0, with one run for each repository.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::hunks::{Comparison, Swap};
+use super::{Mode, Run, findings, holds_values, json, summary};
+use crate::finding::{Failure, FileEdit, Finding, Verdict};
+use crate::text::{self, BOM};
+
+const BASE: &str = "%SRCROOT%";
+
+pub(crate) fn render(runs: &[Run]) -> String {
+    json::to_text(&json!({
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": runs.iter().map(one).collect::<Vec<_>>(),
+    }))
+}
+
+fn one(run: &Run) -> Value {
+    let open = run.outcome.findings.iter().filter(|finding| !run.is_mended(finding));
+    let codemods: BTreeSet<_> = open.clone().map(|finding| &*finding.codemod).collect();
+    let rules: Vec<_> = codemods.into_iter().map(|codemod| json!({ "id": codemod })).collect();
+    let warnings =
+        summary::warnings(run).into_iter().map(|text| json!({ "level": "warning", "message": message(&text) }));
+    let notifications: Vec<_> = run.outcome.failures.iter().map(notification).chain(warnings).collect();
+    let top = format!("file://{}/", uri(run.top.to_string_lossy().trim_end_matches('/')));
+    json!({
+        "tool": { "driver": { "name": "tfmod", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
+        "invocations": [{
+            "executionSuccessful": run.outcome.failures.is_empty(),
+            "toolExecutionNotifications": notifications,
+        }],
+        "originalUriBaseIds": { BASE: { "uri": top } },
+        "columnKind": "unicodeCodePoints",
+        "results": open.map(|finding| result(run, finding)).collect::<Vec<_>>(),
+    })
+}
+
+fn result(run: &Run, finding: &Finding) -> Value {
+    let (location, at) = (&finding.location, finding.location.position);
+    let region = json!({ "startLine": at.line, "startColumn": at.column, "endColumn": at.column + location.width });
+    let mut result = json!({
+        "ruleId": finding.codemod,
+        "level": if finding.verdict == Verdict::Note { "note" } else { "warning" },
+        "message": message(&findings::in_words(finding)),
+        "locations": [{ "physicalLocation": { "artifactLocation": artifact(&location.path), "region": region } }],
+    });
+    if let Some(fix) = finding.fix() {
+        let changes: Option<Vec<_>> = fix.edits.iter().map(|edit| change(run, edit)).collect();
+        let description = if fix.doubts.is_empty() { "Safe fix" } else { "Unsafe fix" };
+        if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
+            result["fixes"] = json!([{ "description": message(description), "artifactChanges": changes }]);
+        }
+    }
+    result
+}
+
+/// `None` unless the edit is to the file as it is on disk, since a viewer applies each fix by itself.
+fn change(run: &Run, edit: &FileEdit) -> Option<Value> {
+    let base = edit.base.as_ref().filter(|_| !holds_values(&edit.path))?;
+    let on_disk = match run.change(&edit.path) {
+        Some(change) if run.mode == Mode::Write => &change.after,
+        Some(change) => change.before.as_ref()?,
+        None => base,
+    };
+    if base != on_disk {
+        return None;
+    }
+    let after = edit.laid_out().ok()?.apply(base);
+    let Comparison { old, new, swaps } = Comparison::new(base.trim_start_matches(BOM), after.trim_start_matches(BOM));
+    // The line and column at which the first `count` lines end.
+    let end_of = |count: usize| match old[..count].last() {
+        Some(line) if !line.ends_with('\n') => (count, line.chars().count() + 1),
+        _ => (count + 1, 1),
+    };
+    let replacement = |swap: Swap| {
+        let (start, end, text) = (end_of(swap.old.start), end_of(swap.old.end), new[swap.new].concat());
+        let region = json!({ "startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1 });
+        (!text.contains(text::is_stray_byte))
+            .then(|| json!({ "deletedRegion": region, "insertedContent": { "text": text } }))
+    };
+    let replacements = swaps.into_iter().map(replacement).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
+    Some(json!({ "artifactLocation": artifact(&edit.path), "replacements": replacements }))
+}
+
+fn notification(failure: &Failure) -> Value {
+    let (text, path, position) = super::parts(failure);
+    let mut notification = json!({ "level": "error", "message": message(text) });
+    if let Some(path) = path {
+        let mut place = json!({ "artifactLocation": artifact(path) });
+        if let Some(at) = position {
+            place["region"] = json!({ "startLine": at.line, "startColumn": at.column });
+        }
+        notification["locations"] = json!([{ "physicalLocation": place }]);
+    }
+    notification
+}
+
+fn message(text: &str) -> Value {
+    // Even a plain message may hold a link, written `[text](target)`.
+    json!({ "text": text.replace("](", "] (") })
+}
+
+fn artifact(path: &str) -> Value {
+    json!({ "uri": uri(path), "uriBaseId": BASE })
+}
+
+fn uri(path: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+    path.bytes()
+        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
+}

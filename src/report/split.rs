@@ -1,0 +1,120 @@
+//! `--split`: a run's diff as several patches, with an index.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::diff::{self, Sides};
+use super::{Run, json};
+use crate::finding::{Change, Verdict};
+use crate::terraform::paths;
+use crate::workspace::Owners;
+
+const INDEX: &str = "index.json";
+/// How many characters of a patch's file name say what it is for.
+const SLUG: usize = 60;
+
+/// One patch.
+pub(crate) struct Part<'a> {
+    run: &'a Run,
+    /// The roots, the owners or the codemod that it is for.
+    names: BTreeSet<&'a str>,
+    files: Vec<Sides<'a>>,
+}
+
+#[derive(Serialize)]
+struct Index<'a> {
+    version: u32,
+    patches: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    patch: String,
+    repository: String,
+    #[serde(rename = "for")]
+    names: &'a BTreeSet<&'a str>,
+    files: Vec<&'a str>,
+    roots: BTreeSet<&'a str>,
+}
+
+pub(crate) fn by_root(run: &Run) -> Vec<Part<'_>> {
+    by_names(run, |change| run.roots_of(&change.path).map(paths::shown).collect())
+}
+
+pub(crate) fn by_owner<'a>(run: &'a Run, owners: &'a Owners) -> Vec<Part<'a>> {
+    by_names(run, |change| owners.of(&change.path).iter().map(String::as_str).collect())
+}
+
+pub(crate) fn by_codemod(run: &Run) -> Vec<Part<'_>> {
+    let part = |codemod| Part { run, names: BTreeSet::from([codemod]), files: Vec::new() };
+    let mut parts: Vec<_> = run.outcome.stages.iter().map(|codemod| part(&**codemod)).collect();
+    for change in &run.outcome.changes {
+        let mut before = change.before.as_deref();
+        for (stage, after) in change.steps.iter() {
+            if let Some(part) = parts.get_mut(*stage).filter(|_| before != Some(after)) {
+                part.files.push(Sides { path: &change.path, before: before.replace(after), after });
+            }
+        }
+    }
+    parts.retain(|part| !part.files.is_empty());
+    parts
+}
+
+/// One patch for each set of names. No file is in two, so they apply in any order.
+fn by_names<'a>(run: &'a Run, names_of: impl Fn(&'a Change) -> Vec<&'a str>) -> Vec<Part<'a>> {
+    let (changes, leaders) = (&run.outcome.changes, leaders(run));
+    let mut names = vec![BTreeSet::new(); changes.len()];
+    changes.iter().zip(&leaders).for_each(|(change, leader)| names[*leader].extend(names_of(change)));
+    let mut parts: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    changes
+        .iter()
+        .zip(&leaders)
+        .for_each(|(change, leader)| parts.entry(&names[*leader]).or_default().push(change.into()));
+    parts.into_iter().map(|(names, files)| Part { run, names: names.clone(), files }).collect()
+}
+
+/// For each change, the first of those that fixes join it to.
+fn leaders(run: &Run) -> Vec<usize> {
+    let changes = &run.outcome.changes;
+    let mut leaders: Vec<_> = (0..changes.len()).collect();
+    let find = |leaders: &mut [usize], mut index: usize| {
+        while leaders[index] != index {
+            leaders[index] = leaders[leaders[index]];
+            index = leaders[index];
+        }
+        index
+    };
+    for finding in &run.outcome.findings {
+        let Verdict::Fixed(fix) = &finding.verdict else { continue };
+        let edited = fix.edits.iter().filter_map(|edit| changes.binary_search_by(|one| one.path.cmp(&edit.path)).ok());
+        let joined: BTreeSet<_> = edited.map(|index| find(&mut leaders, index)).collect();
+        joined.iter().for_each(|index| leaders[*index] = joined.first().copied().unwrap_or(*index));
+    }
+    (0..changes.len()).map(|index| find(&mut leaders, index)).collect()
+}
+
+/// The name and contents of each patch, and last of the index.
+pub(crate) fn files(parts: &[Part<'_>]) -> Vec<(String, Vec<u8>)> {
+    let digits = parts.len().to_string().len().max(3);
+    let name = |index: usize| format!("{:0digits$}-{}.patch", index + 1, slug(&parts[index].names));
+    let entries = parts.iter().enumerate().map(|(index, part)| Entry {
+        patch: name(index),
+        repository: part.run.shown(""),
+        names: &part.names,
+        files: part.files.iter().map(|sides| sides.path).collect(),
+        roots: part.files.iter().flat_map(|sides| part.run.roots_of(sides.path)).map(paths::shown).collect(),
+    });
+    let index = json::to_text(&Index { version: 1, patches: entries.collect() });
+    let patches = parts.iter().enumerate().map(|(index, part)| (name(index), diff::patch(&part.files)));
+    patches.chain([(INDEX.to_owned(), index.into_bytes())]).collect()
+}
+
+fn slug(names: &BTreeSet<&str>) -> String {
+    let Some(first) = names.first() else { return "rest".to_owned() };
+    let words: Vec<_> = first.split(|one: char| !one.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug = if words.is_empty() { "top".to_owned() } else { words.join("-") };
+    // The end of a long path tells it from its neighbours.
+    let slug = slug[slug.len().saturating_sub(SLUG)..].trim_start_matches('-');
+    if names.len() == 1 { slug.to_owned() } else { format!("{slug}-and-{}-more", names.len() - 1) }
+}

@@ -1,0 +1,92 @@
+//! `CODEOWNERS`.
+
+use std::path::Path;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+
+use super::listing;
+use crate::finding::Failure;
+use crate::text;
+
+/// The first of these that exists counts.
+const PLACES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
+
+pub(crate) struct Owners {
+    globs: GlobSet,
+    /// For each glob.
+    owners: Vec<Vec<String>>,
+}
+
+impl Owners {
+    pub fn load(top: &Path) -> Result<Self, Failure> {
+        let is_inside = |path: &&str| top.join(path).canonicalize().is_ok_and(|place| place.starts_with(top));
+        let missing = || Failure::General(format!("--split owner needs one of {}", PLACES.join(", ")));
+        let path = PLACES.into_iter().find(is_inside).ok_or_else(missing)?;
+        let failure = |problem: String| Failure::In(path.into(), problem);
+        let bytes = listing::read(&top.join(path)).map_err(failure)?;
+        Self::parse(&String::from_utf8(bytes).map_err(|_| failure("this file is not UTF-8".into()))?).map_err(failure)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let (mut all, mut owners, mut defaults) = (Vec::new(), Vec::new(), Vec::new());
+        let names = |rest: &str| -> Vec<_> {
+            let words = rest.split_whitespace().take_while(|word| !word.starts_with('#'));
+            words.filter(|word| word.contains('@')).map(str::to_owned).collect()
+        };
+        for (index, line) in text.trim_start_matches(text::BOM).lines().map(str::trim).enumerate() {
+            if line.starts_with('[') || line.starts_with("^[") {
+                // GitLab's sections name the owners of the lines that name none.
+                defaults = names(line.rsplit(']').next().unwrap_or_default());
+            } else if !line.is_empty() && !line.starts_with('#') {
+                let gap = line.match_indices([' ', '\t']).find(|(at, _)| !line[..*at].ends_with('\\'));
+                let (pattern, rest) = line.split_at(gap.map_or(line.len(), |(at, _)| at));
+                let named = Some(names(rest)).filter(|named| !named.is_empty()).unwrap_or_else(|| defaults.clone());
+                all.extend(globs(pattern).map_err(|error| format!("line {}: {}", index + 1, error.kind()))?);
+                owners.resize(all.len(), named);
+            }
+        }
+        Ok(Self { globs: GlobSet::new(all).map_err(|error| error.to_string())?, owners })
+    }
+
+    /// The last line that matches decides.
+    pub fn of(&self, path: &str) -> &[String] {
+        self.globs.matches(path).into_iter().max().map_or(&[], |index| &self.owners[index])
+    }
+}
+
+/// As in a `.gitignore`, but brackets mean themselves, and `docs/*` stops short of the folders in `docs`.
+fn globs(pattern: &str) -> Result<Vec<Glob>, globset::Error> {
+    let is_anchored = pattern.trim_end_matches('/').contains('/');
+    let plain = pattern.trim_matches('/').replace('[', "\\[").replace('{', "\\{").replace('}', "\\}");
+    let stem = if is_anchored { plain } else { format!("**/{plain}") };
+    let below = (!pattern.ends_with("/*")).then(|| format!("{}/**", stem.trim_end_matches('/')));
+    let itself = (!pattern.ends_with('/')).then_some(stem);
+    itself.into_iter().chain(below).map(|glob| GlobBuilder::new(&glob).literal_separator(true).build()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Owners;
+
+    #[test]
+    fn the_last_matching_line_decides() -> Result<(), String> {
+        let owners = Owners::parse(
+            "\u{feff}# all\r\n* @all\r\n/live/* @flat # @not\nnet/ @net ops@example.com\n/my\\ app @app\n/live/free.tf\n\
+             *.tfvars @values\n[Data team][2] @data\n/db/\n",
+        )?;
+        for (path, expected) in [
+            ("main.tf", "@all"),
+            ("live/main.tf", "@flat"),
+            ("live/prod/main.tf", "@all"),
+            ("live/net/deep/main.tf", "@net ops@example.com"),
+            ("my app/main.tf", "@app"),
+            ("live/free.tf", ""),
+            ("net/prod.tfvars", "@values"),
+            ("db/main.tf", "@data"),
+            ("old/db/main.tf", "@all"),
+        ] {
+            assert_eq!(owners.of(path).join(" "), expected, "{path}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! What one plan does that another does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::finding::Announcement;
+use crate::terraform::{paths, source};
+
+#[derive(Deserialize)]
+pub(super) struct Plan {
+    #[serde(default)]
+    resource_changes: Vec<Resource>,
+    configuration: Configuration,
+}
+
+#[derive(Deserialize)]
+struct Configuration {
+    root_module: Module,
+}
+
+#[derive(Default, Deserialize)]
+struct Module {
+    #[serde(default)]
+    module_calls: BTreeMap<String, Call>,
+}
+
+#[derive(Deserialize)]
+struct Call {
+    #[serde(default)]
+    source: String,
+    #[serde(default)]
+    module: Module,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    address: String,
+    previous_address: Option<String>,
+    deposed: Option<String>,
+    #[serde(default)]
+    module_address: String,
+    #[serde(rename = "type")]
+    kind: String,
+    name: String,
+    change: Change,
+}
+
+#[derive(Deserialize)]
+struct Change {
+    actions: Vec<String>,
+    #[serde(default)]
+    before: Value,
+    #[serde(default)]
+    after: Value,
+    #[serde(default)]
+    after_unknown: Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Create,
+    Update,
+    Replace,
+    Destroy,
+}
+
+impl Plan {
+    /// What this plan of `root` does, that `earlier` did not and no fix announced. Values are never named.
+    pub fn additions(&self, earlier: &Self, root: &str, announced: &BTreeSet<&Announcement>) -> Vec<String> {
+        let old: BTreeMap<_, _> = earlier.resource_changes.iter().map(|old| (old.identity(), old)).collect();
+        let kept: BTreeSet<_> = self.resource_changes.iter().map(Resource::identity).collect();
+        // A resource that is renamed before it exists has no earlier address, and is known only by its values.
+        let mut renamed: Vec<_> = old
+            .values()
+            .filter(|old| old.action() == Some(Action::Create) && !kept.contains(&old.identity()))
+            .collect();
+
+        let addition = |new: &Resource| {
+            let action = new.action()?;
+            let old = old.get(&new.identity());
+            let was = old.and_then(|old| old.action());
+            let is_twin = |old: &&&Resource| old.kind == new.kind && old.change.after == new.change.after;
+            let verb = match action {
+                _ if self.announcement(new, root).is_some_and(|it| announced.contains(&it)) => return None,
+                Action::Update => {
+                    let planned = old.filter(|_| was.is_some()).map(|old| old.updates()).unwrap_or_default();
+                    let added = new.updates().into_iter().filter(|(name, value)| planned.get(name) != Some(value));
+                    let names: Vec<_> = added.map(|(name, _)| name).collect();
+                    match (names.is_empty(), was) {
+                        (true, Some(_)) => return None,
+                        (true, None) => "update".to_owned(),
+                        (false, _) => format!("update {} of", names.join(", ")),
+                    }
+                }
+                _ if was == Some(action) => return None,
+                Action::Create => match renamed.iter().position(is_twin) {
+                    Some(index) => {
+                        renamed.swap_remove(index);
+                        return None;
+                    }
+                    None => "create".to_owned(),
+                },
+                Action::Replace => "replace".to_owned(),
+                Action::Destroy => "destroy".to_owned(),
+            };
+            Some(format!("{verb} {}", new.address))
+        };
+        self.resource_changes.iter().filter_map(addition).collect()
+    }
+
+    /// How a fix would name a resource, if its module is in the repository.
+    fn announcement(&self, resource: &Resource, root: &str) -> Option<Announcement> {
+        let (mut folder, mut module) = (root.to_owned(), &self.configuration.root_module);
+        for name in without_keys(&resource.module_address).split('.').skip(1).step_by(2) {
+            let call = module.module_calls.get(name).filter(|call| source::is_local(&call.source))?;
+            (folder, module) = (paths::join(&folder, &call.source)?, &call.module);
+        }
+        Some(Announcement { module: folder, address: format!("{}.{}", resource.kind, resource.name) })
+    }
+}
+
+impl Resource {
+    /// Its place in the state, which is the same in both plans.
+    fn identity(&self) -> (&str, Option<&str>) {
+        (self.previous_address.as_ref().unwrap_or(&self.address), self.deposed.as_deref())
+    }
+
+    /// `None` when the real object is left alone: read, moved, imported or forgotten.
+    fn action(&self) -> Option<Action> {
+        let has = |wanted: &str| self.change.actions.iter().any(|action| action == wanted);
+        match (has("create"), has("delete")) {
+            (true, true) => Some(Action::Replace),
+            (true, false) => Some(Action::Create),
+            (false, true) => Some(Action::Destroy),
+            (false, false) => has("update").then_some(Action::Update),
+        }
+    }
+
+    /// The attributes that it changes, with their new values. One that is not known yet is null.
+    fn updates(&self) -> BTreeMap<&str, &Value> {
+        let Change { before, after, after_unknown, .. } = &self.change;
+        let names = [before, after, after_unknown].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys());
+        let changed = names.filter(|name| before[name] != after[name] || after_unknown[name] == true);
+        changed.map(|name| (name.as_str(), &after[name])).collect()
+    }
+}
+
+/// `module.a.module.b`, for `module.a["x.y"].module.b[0]`.
+fn without_keys(address: &str) -> String {
+    let (mut plain, mut characters, mut is_quoted) = (String::new(), address.chars(), false);
+    let mut is_key = false;
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => drop(characters.next()),
+            '"' => is_quoted = !is_quoted,
+            '[' | ']' if !is_quoted => is_key = character == '[',
+            _ if is_key => {}
+            _ => plain.push(character),
+        }
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn change(address: &str, actions: &[&str], after: Value) -> Value {
+        let (kind, name) = address.split_once('.').unwrap_or_default();
+        let change = json!({ "actions": actions, "before": { "size": 1, "tag": "a" }, "after": after });
+        json!({ "address": address, "type": kind, "name": name, "change": change })
+    }
+
+    fn additions(before: &[Value], after: &[Value]) -> Result<Vec<String>, serde_json::Error> {
+        let calls = json!({ "app": { "source": "../modules/app" } });
+        let plan = |changes| {
+            let plan =
+                json!({ "resource_changes": changes, "configuration": { "root_module": { "module_calls": calls } } });
+            serde_json::from_value::<Plan>(plan)
+        };
+        let announced = Announcement { module: "modules/app".into(), address: "x.told".into() };
+        Ok(plan(after)?.additions(&plan(before)?, "live", &BTreeSet::from([&announced])))
+    }
+
+    #[test]
+    fn what_was_already_planned_is_no_addition() -> Result<(), serde_json::Error> {
+        let grown = json!({ "size": 2, "tag": "a" });
+        let before = [
+            change("x.old", &["update"], grown.clone()),
+            change("x.unborn", &["create"], grown.clone()),
+            change("x.cured", &["delete", "create"], grown.clone()),
+            change("x.reordered", &["delete", "create"], grown.clone()),
+        ];
+        let mut moved = change("x.new", &["update"], grown.clone());
+        moved["previous_address"] = json!("x.old");
+        let after = [
+            moved,
+            change("x.renamed", &["create"], grown.clone()),
+            change("x.cured", &["update"], grown.clone()),
+            change("x.reordered", &["create", "delete"], grown.clone()),
+            change("x.forgotten", &["forget"], Value::Null),
+        ];
+        assert_eq!(additions(&before, &after)?, [""; 0]);
+        Ok(())
+    }
+
+    #[test]
+    fn each_new_action_is_named() -> Result<(), serde_json::Error> {
+        let (grown, retagged) = (json!({ "size": 2, "tag": "a" }), json!({ "size": 2, "tag": "secret" }));
+        let before = [change("x.a", &["update"], grown.clone()), change("x.b", &["update"], grown.clone())];
+        let after = [
+            change("x.a", &["update"], retagged),
+            change("x.b", &["delete", "create"], grown.clone()),
+            change("x.c", &["create"], grown),
+            change("x.d", &["delete"], Value::Null),
+        ];
+        assert_eq!(additions(&before, &after)?, ["update tag of x.a", "replace x.b", "create x.c", "destroy x.d"]);
+        Ok(())
+    }
+
+    #[test]
+    fn an_announcement_covers_its_own_module_only() -> Result<(), serde_json::Error> {
+        let mut inner = change("x.told", &["create"], json!({}));
+        inner["module_address"] = json!(r#"module.app["a.\"]b"]"#);
+        inner["address"] = json!(r#"module.app["a.\"]b"].x.told"#);
+        assert_eq!(additions(&[], &[inner, change("x.told", &["create"], json!({}))])?, ["create x.told"]);
+        Ok(())
+    }
+}
