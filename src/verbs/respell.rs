@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::work::Edits;
-use super::{Done, Site, Subject, Work};
+use super::{Done, Site, Subject, Work, replace};
 use crate::syntax::{self, Code, Kind, Node, Slot};
-use crate::terraform::reference::Reference;
-use crate::terraform::{Address, block};
+use crate::terraform::reference::{self, Reference, Usage};
+use crate::terraform::{Module, block};
 use crate::text::{Edit, Span};
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -21,6 +21,10 @@ pub(crate) enum Spelling {
     References,
     /// `map(k, v)` to `tomap({ k = v })`.
     Pairs,
+    /// `type = "list"` to `type = list(any)`.
+    Types,
+    /// `lookup(m, k)` to `m[k]`.
+    Lookups,
 }
 
 impl Spelling {
@@ -31,6 +35,8 @@ impl Spelling {
             Self::Indexes => &[".0", ".1", ".2", ".3", ".4", ".5", ".6", ".7", ".8", ".9"],
             Self::References => &["depends_on", "provider", "ignore_changes", "when", "on_failure"],
             Self::Pairs => &["map"],
+            Self::Types => &["\"string\"", "\"list\"", "\"map\""],
+            Self::Lookups => &["lookup"],
         };
         words.iter().map(|word| (*word).to_owned()).collect()
     }
@@ -47,8 +53,14 @@ impl Spelling {
                         .take_while(|step| step.kind() != Kind::Index)
                         .any(|step| step.kind() == Kind::LegacySplat)
             }
-            Self::References => node.kind() == Kind::String && unquoted(node).is_some(),
-            Self::Pairs => node.function() == Some("map"),
+            Self::References => node.kind() == Kind::String && wants_reference(node),
+            Self::Pairs => {
+                matches!(node.kind(), Kind::Call { .. })
+                    && node.name() == "map"
+                    && reference::usage(node) == Usage::Values
+            }
+            Self::Types => unquoted_type(node).is_some(),
+            Self::Lookups => node.function() == Some("lookup") && node.arguments().count() == 2,
         }
     }
 
@@ -62,12 +74,15 @@ impl Spelling {
             Self::Indexes => {
                 edits.add(node, [Edit::replace(dot, format!("[{}]", node.child(1).map_or("", Node::text)))])
             }
-            Self::References => edits.add(
-                node,
-                unquoted(node).map(|text| {
-                    Edit::replace(if text == "all" { node.parent().unwrap_or(node) } else { node }.span(), text)
-                }),
-            ),
+            Self::References => {
+                let (old, new) = unquoted(work, node)?;
+                replace::expression(work, &mut edits, old, new);
+            }
+            Self::Types => edits.add(node, unquoted_type(node).map(|bare| Edit::replace(node.span(), bare))),
+            Self::Lookups => {
+                let new = indexed(site.module, node).ok_or("`lookup` takes a map and a key")?;
+                replace::expression(work, &mut edits, node, new.fit(Slot::of(node)));
+            }
             Self::Pairs => pairs(&mut edits, node)?,
         }
         work.apply(edits)
@@ -76,9 +91,6 @@ impl Spelling {
 
 /// A legacy splat ends at the first bracket, and a full one only at a parenthesis.
 fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Done {
-    if splat.base().is_some_and(|base| base.splats_over(Kind::Index) || base.splats_over(Kind::GetAttr)) {
-        return Err("this splat is inside another; rewrite both by hand".to_owned());
-    }
     let last = std::iter::successors(Some(splat), |step| {
         step.next_step().filter(|next| matches!(next.kind(), Kind::GetAttr | Kind::LegacyIndex))
     })
@@ -86,45 +98,89 @@ fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Done {
     .unwrap_or(splat);
     edits.add(splat, [Edit::replace(star, "[*]")]);
     if last.next_step().is_some() {
+        if splat.base().is_some_and(|base| base.splats_over(Kind::GetAttr)) {
+            return Err("inside another splat, this one cannot end in a parenthesis; write a `for`".to_owned());
+        }
         edits.add(splat, [Edit::insert(last.span().start, "("), Edit::insert(last.span().end, ")")]);
     }
     Ok(())
 }
 
-fn unquoted(string: Node<'_>) -> Option<String> {
-    let (argument, holder) = block::enclosing_argument(string)?;
-    let text = string.string()?;
-    let is_provider = || {
-        Address::of_provider_reference(string)
-            .is_some_and(|address| address.reference() == text && text.split('.').all(syntax::is_identifier))
+/// Whether Terraform reads a string in this place as a reference or a keyword.
+fn wants_reference(string: Node<'_>) -> bool {
+    let Some((argument, holder)) = block::enclosing_argument(string) else { return false };
+    let at = |height: usize| string.ancestors().nth(height);
+    let is_value = at(1) == Some(argument);
+    let is_element = at(2) == Some(argument) && at(1).is_some_and(|list| list.kind() == Kind::List);
+    let is_entry = at(3) == Some(argument) && at(2).is_some_and(|object| object.kind() == Kind::Object);
+    let top = holder.top();
+    let inner = if holder == top { "" } else { holder.name() };
+    (holder == top || block::holder(holder) == Some(top))
+        && match (top.name(), inner, argument.name()) {
+            ("resource" | "data", "", "provider") | ("resource", "provisioner", "when" | "on_failure") => is_value,
+            ("resource" | "data" | "module" | "output", "", "depends_on")
+            | ("resource", "lifecycle", "ignore_changes") => is_element,
+            ("module", "", "providers") => is_entry,
+            _ => false,
+        }
+}
+
+/// The code that gives way, and what takes its place.
+fn unquoted<'a>(work: &Work<'a>, string: Node<'a>) -> Done<(Node<'a>, String)> {
+    let text = string.string().unwrap_or_default();
+    let ignores_all = |list: &Node<'a>| {
+        text == "*" && list.children().count() == 1 && list.parent().is_some_and(|item| item.name() == "ignore_changes")
     };
-    match (holder.name(), argument.name()) {
-        ("provisioner", "when" | "on_failure") if syntax::is_identifier(&text) => Some(text.into_owned()),
-        ("lifecycle", "ignore_changes") if text == "*" => string
-            .parent()
-            .filter(|list| list.kind() == Kind::List && list.children().count() == 1)
-            .map(|_| "all".to_owned()),
-        ("lifecycle", "ignore_changes") if string.parent()?.kind() == Kind::List => {
-            let step = |name: &str| {
-                if syntax::is_identifier(name) {
-                    Some(format!(".{name}"))
-                } else {
-                    name.parse::<usize>().ok().map(|index| format!("[{index}]"))
-                }
-            };
-            Some(text.split('.').map(step).collect::<Option<String>>()?.strip_prefix('.')?.to_owned())
-        }
-        ("module", "providers") | ("resource" | "data", "provider") if holder == holder.top() && is_provider() => {
-            Some(text.into_owned())
-        }
-        (_, "depends_on") if holder == holder.top() => Reference::at(string).map(|_| text.into_owned()),
-        _ => None,
+    if let Some(list) = string.parent().filter(ignores_all) {
+        return Ok((list, "all".to_owned()));
     }
+    let is_plain = |step: Node<'a>| match step.kind() {
+        Kind::Variable | Kind::GetAttr | Kind::LegacyIndex => true,
+        Kind::Index => step.child(1).is_some_and(|key| matches!(key.kind(), Kind::String | Kind::Number)),
+        _ => false,
+    };
+    let bare = work.view.fragment(&text).filter(|code| code.chain().all(is_plain));
+    bare.map(|code| (string, code.text().to_owned()))
+        .ok_or_else(|| format!("{} is no reference even without its quotes; write what it stands for", string.text()))
+}
+
+/// Terraform 0.12 read the quoted collections as holding any one type, whatever its messages suggest.
+fn unquoted_type(string: Node<'_>) -> Option<&'static str> {
+    let bare = match string.text() {
+        "\"string\"" => "string",
+        "\"list\"" => "list(any)",
+        "\"map\"" => "map(any)",
+        _ => return None,
+    };
+    (string.top().name() == "variable" && block::attribute(string.top(), "type") == Some(string)).then_some(bare)
+}
+
+/// Terraform checks a reference to a resource against its schema, and there rejects `["name"]` for `.name`.
+fn indexed<'a>(module: Module<'a>, lookup: Node<'a>) -> Option<Code> {
+    let (map, key) = (lookup.child(1)?, lookup.child(2)?);
+    let start = map.peeled().chain().last()?;
+    let resource = Reference::at(start).filter(|found| found.address.category.is_typed());
+    let is_checked = resource.is_some() || start.text() == "self";
+    let picks_instance = resource.is_some_and(|found| {
+        found.node == map.peeled() && module.declaration(&found.address).is_none_or(|block| module.is_repeated(block))
+    });
+    let base = Code::of(map).fit(Slot::BASE);
+    let name = |key: Node<'a>| key.peeled().string().filter(|name| is_checked && syntax::is_identifier(name));
+    let text = match name(key).filter(|_| !picks_instance) {
+        Some(name) => format!("{base}.{name}"),
+        None => format!("{base}[{}]", Code::of(key).fit(Slot::ARGUMENT)),
+    };
+    // The check ends at a parenthesis, as it did at the call.
+    let next_key = lookup.next_step().filter(|step| step.kind() == Kind::Index).and_then(|step| step.child(1));
+    Some(Code::term(if next_key.and_then(name).is_some() { format!("({text})") } else { text }))
 }
 
 /// Only the name and the commas between keys and values change, so comments and lines stay.
 fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Done {
     let (source, arguments) = (call.document().text(), call.arguments().collect::<Vec<_>>());
+    if call.function().is_none() {
+        return Err("the pairs are expanded from a list; build the map with `zipmap` or a `for`".to_owned());
+    }
     if arguments.len() % 2 == 1 {
         return Err("`map` has a key without a value".to_owned());
     }
@@ -138,6 +194,11 @@ fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Done {
         let between = Span::new(key.span().end, value.span().start);
         if !call.document().comments_in(between).is_empty() {
             return Err("a comment stands between a key and its value".to_owned());
+        }
+        // In an object, the end of a line has ended the entry already.
+        let after = &source[value.span().end..];
+        if after.trim_start().starts_with(',') && !after.trim_start_matches([' ', '\t']).starts_with(',') {
+            return Err("a comma starts a line, which an object does not allow".to_owned());
         }
         let key_text = if matches!(key.kind(), Kind::String | Kind::Template) {
             key.text().to_owned()
