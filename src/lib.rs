@@ -4,6 +4,8 @@ mod cli;
 mod codemod;
 mod engine;
 mod finding;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod pattern;
 mod report;
 mod syntax;

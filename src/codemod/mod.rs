@@ -106,16 +106,19 @@ impl Codemod {
             toml::Value::from(pattern),
             toml::Value::from(template)
         );
+        Self::from_text(&text).map_err(|failure| match failure {
+            Failure::At(location, message) => {
+                let part = if location.excerpt.starts_with("find") { "pattern" } else { "template" };
+                Failure::General(format!("the {part} is not valid: {message}"))
+            }
+            other => other,
+        })
+    }
+
+    /// A codemod that is in no file, and so can use none.
+    pub fn from_text(text: &str) -> Result<Arc<Self>, Failure> {
         let nothing = || Failure::General("a rewrite uses no other file".to_owned());
-        Self::read("rewrite", &Source::new("rewrite", &text), &|_| Err(nothing()), &|_| Err(nothing()))
-            .map(Arc::new)
-            .map_err(|failure| match failure {
-                Failure::At(location, message) => Failure::General(format!(
-                    "the {} is not valid: {message}",
-                    if location.excerpt.starts_with("find") { "pattern" } else { "template" }
-                )),
-                other => other,
-            })
+        Self::read("rewrite", &Source::new("rewrite", text), &|_| Err(nothing()), &|_| Err(nothing())).map(Arc::new)
     }
 
     /// The codemods that a recipe uses directly.

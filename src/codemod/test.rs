@@ -7,6 +7,7 @@ use super::format::{TestFile, TextOr};
 /// Texts by path.
 type Tree = BTreeMap<String, String>;
 
+#[derive(Default)]
 pub(crate) struct Test {
     pub name: String,
     pub before: Tree,

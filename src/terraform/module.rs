@@ -58,12 +58,10 @@ impl<'a> Module<'a> {
 
     /// The configuration in the order of merging: override files come last.
     fn parsed(self) -> impl Iterator<Item = &'a Parsed> {
-        let files = move |overrides| {
-            self.files(Role::Configuration)
-                .filter(move |(name, _)| role::is_override(name) == overrides)
-                .filter_map(move |(_, id)| self.view.parsed(id))
-        };
-        files(false).chain(self.view.created_in(self.path())).chain(files(true))
+        let files = move |ids: &'a [FileId]| ids.iter().filter_map(move |id| self.view.parsed(*id));
+        files(&self.folder().configuration)
+            .chain(self.view.created_in(self.path()))
+            .chain(files(&self.folder().overrides))
     }
 
     pub fn documents(self) -> impl Iterator<Item = &'a Document> {
@@ -78,7 +76,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn is_override(self, document: &'a Document) -> bool {
-        role::is_override(self.name_of(document))
+        !self.folder().overrides.is_empty() && role::is_override(self.name_of(document))
     }
 
     pub fn has_twin(self, document: &'a Document) -> bool {
@@ -165,7 +163,7 @@ impl<'a> Module<'a> {
 
     /// A top-level block together with the blocks that it overrides or is overridden by.
     pub fn parts(self, scope: Node<'a>) -> Vec<Node<'a>> {
-        let has_overrides = self.files(Role::Configuration).any(|(name, _)| role::is_override(name));
+        let has_overrides = !self.folder().overrides.is_empty();
         let Some(address) = has_overrides.then(|| Address::of(scope)).flatten() else { return vec![scope] };
         let is_override = |part: Node<'a>| self.is_override(part.document());
         let mut parts = self.declarations(&address);

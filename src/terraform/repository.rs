@@ -60,6 +60,9 @@ pub(crate) struct Folder {
     pub path: String,
     /// Its files by name, in order.
     pub members: Vec<(Box<str>, FileId)>,
+    /// Its configuration, but for the override files.
+    pub(super) configuration: Vec<FileId>,
+    pub(super) overrides: Vec<FileId>,
     pub is_module: bool,
 }
 
@@ -158,7 +161,13 @@ impl Repository {
         let recent =
             self.folders.last().filter(|last| last.path == folder_path).map(|_| FolderId(self.folders.len() - 1));
         let folder = recent.or_else(|| self.folder_ids.get(folder_path).copied()).unwrap_or_else(|| {
-            self.folders.push(Folder { path: folder_path.to_owned(), members: Vec::new(), is_module: false });
+            self.folders.push(Folder {
+                path: folder_path.to_owned(),
+                members: Vec::new(),
+                configuration: Vec::new(),
+                overrides: Vec::new(),
+                is_module: false,
+            });
             *self.folder_ids.entry(folder_path.to_owned()).or_insert(FolderId(self.folders.len() - 1))
         });
         let path: Arc<str> = listed.target.as_deref().unwrap_or(&listed.path).into();
@@ -178,7 +187,10 @@ impl Repository {
         self.files[id.0].folders.push(folder);
         let folder = &mut self.folders[folder.0];
         folder.members.insert(folder.members.partition_point(|(other, _)| **other < *name), (name.into(), id));
-        folder.is_module |= role == Role::Configuration;
+        if role == Role::Configuration {
+            folder.is_module = true;
+            if super::role::is_override(name) { &mut folder.overrides } else { &mut folder.configuration }.push(id);
+        }
         Some(id)
     }
 

@@ -5,7 +5,7 @@ use super::{Done, Work};
 use crate::pattern::{self, Filler, Holes};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{self, Document, Node};
-use crate::terraform::{Address, Category, Module, RESERVED_VARIABLES, block, paths};
+use crate::terraform::{Access, Address, Category, Module, RESERVED_VARIABLES, Role, block, paths};
 use crate::text::{Edit, Patch};
 
 /// The file in which each kind of block is usually kept.
@@ -109,8 +109,9 @@ pub(super) fn place<'a>(
     match (kept_apart.filter(|_| kind != "provider" || near.is_none()), near) {
         (None, Some(near)) if is_record => work.edit(near, [edit::add_after(near, text)]),
         (file, _) => {
-            match file.or(busiest).or(near.map(Node::document)).or_else(|| named("main.tf")).or(homes.first().copied())
-            {
+            let any =
+                homes.first().copied().filter(|_| homes.len() == 1 || usual.is_none_or(|usual| module.lists(usual)));
+            match file.or(busiest).or(near.map(Node::document)).or_else(|| named("main.tf")).or(any) {
                 Some(file) => add_to_file(work, file, kind, text),
                 None => create(work, module, usual.unwrap_or("main.tf"), text),
             }
@@ -142,10 +143,7 @@ fn create<'a>(work: &mut Work<'a>, module: Module<'a>, usual_name: &str, text: &
         .into_iter()
         .find(is_free)
         .ok_or_else(|| format!("{} has no file that can take a new block", module.shown()))?;
-    if module
-        .files(crate::terraform::Role::Configuration)
-        .all(|(_, id)| work.view.repository().file(id).access != crate::terraform::Access::Writable)
-    {
+    if module.files(Role::Configuration).all(|(_, id)| work.view.repository().file(id).access != Access::Writable) {
         return Err(format!("this needs a change in {}, which is ignored or excluded", module.shown()));
     }
     work.claim(module, name);
