@@ -106,7 +106,7 @@ impl Checker<'_> {
         let misplaced = [
             ("files", is_inner && file.files.is_some(), "is for a top-level rule"),
             ("holds", is_inner && file.holds, "is for a top-level rule"),
-            ("table", file.table.is_some(), "is for a top-level rule that has only guards besides"),
+            ("table", file.table.is_some(), "is for a top-level rule without `in` or `find`"),
             ("optional", !is_inner && file.optional, "is for a `then` rule"),
             (
                 "elsewhere",
@@ -333,6 +333,7 @@ impl Checker<'_> {
             ("rekey", file.rekey.as_ref().map(|keys| argument(Some(keys)).map(|keys| Verb::Rekey { keys }))),
             ("extract", extract),
             ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
+            ("expand", file.expand.clone().map(|fields| Ok(Verb::Expand(fields)))),
             ("import", file.import.as_ref().map(|text| self.template(text, bound, Some(true)).map(Verb::Import))),
             ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
             ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),

@@ -191,6 +191,9 @@ impl<'c, 'a> Context<'c, 'a> {
             "type" => Value::Name(Address::of(top)?.kind),
             "name" => Value::Name(Address::of(top)?.name),
             "configuration" => Value::Name(module.provider_of(top).or_else(|| Address::of(top))?.reference()),
+            "provider" => {
+                Value::Text(module.provider_source(&module.provider_of(top).or_else(|| Address::of(top))?.kind))
+            }
             "configures" => {
                 let provider = Address::of(top)?;
                 let is_filled =

@@ -215,6 +215,8 @@ pub(super) struct RuleFile {
     pub extract: Option<ExtractFile>,
     /// Turns the blocks of each name into one attribute.
     pub collapse: Option<BTreeMap<String, Shape>>,
+    /// Turns a list of objects into blocks. These are the fields of a computed list; one that ends in `?` may be missing.
+    pub expand: Option<Vec<String>>,
     /// Writes `import` blocks with this ID in the roots.
     pub import: Option<String>,
     /// Takes `[0]` from what `reads` selects.

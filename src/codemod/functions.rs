@@ -33,7 +33,7 @@ enum Takes {
 
 use Takes::{Any, Code, List, OptionalList, Text};
 
-const FUNCTIONS: [(&str, &[Takes]); 40] = [
+const FUNCTIONS: [(&str, &[Takes]); 41] = [
     ("address", &[]),
     ("all_origins", &[Any, Takes::Shape]),
     ("any_dependency", &[Text, Any]),
@@ -58,6 +58,7 @@ const FUNCTIONS: [(&str, &[Takes]); 40] = [
     ("name", &[]),
     ("older", &[Text, Text]),
     ("package", &[Text]),
+    ("provider", &[]),
     ("shell", &[Text]),
     ("read", &[Text]),
     ("ref", &[Text]),

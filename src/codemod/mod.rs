@@ -146,16 +146,15 @@ impl Codemod {
 
 /// One rule, or one for each row of its table.
 fn rules_of(file: &RuleFile, checker: &mut Checker<'_>) -> Result<Vec<Rule>, Failure> {
-    let Some(table) =
-        file.table.as_ref().filter(|_| file.r#in.is_empty() && file.find.is_empty() && file.then.is_empty())
-    else {
+    let Some(table) = file.table.as_ref().filter(|_| file.r#in.is_empty() && file.find.is_empty()) else {
         return Ok(vec![checker.rule(file, None)?]);
     };
     let rule = |(key, row): (&String, _)| {
         checker.start = checker.source.key(checker.start, key);
         let expanded = table::expand(file, key, row)
             .map_err(|message| checker.source.mistake(Span::at(checker.start), message))?;
-        checker.rule(&expanded, None)
+        let (r#let, steps, then) = (file.r#let.clone(), file.steps.clone(), file.then.clone());
+        checker.rule(&RuleFile { r#let, steps, then, ..expanded }, None)
     };
     table.0.iter().map(rule).collect()
 }

@@ -163,13 +163,8 @@ pub(crate) fn constraint_of<'a>(module: Module<'a>, provider: &str) -> Option<No
     module.requirements().into_iter().filter(|entry| is_named(entry.name())).chain(users.map(|(_, item)| item)).next()
 }
 
-pub(super) fn provider<'a>(
-    work: &mut Work<'a>,
-    module: Module<'a>,
-    provider: &str,
-    to: &str,
-    adds_floor: bool,
-) -> Done {
+pub(super) fn provider<'a>(work: &mut Work<'a>, site: &Site<'a>, provider: &str, to: &str, adds_floor: bool) -> Done {
+    let module = site.module;
     let target = Version::parse(to).ok_or_else(|| format!("`{to}` is not a version"))?;
     let floor = format!(">= {}", target.to_string().strip_suffix(".0").unwrap_or(&target.to_string()));
     let wanted = Constraint::parse(&floor).map_or_else(Range::any, |floor| floor.range());
@@ -186,7 +181,7 @@ pub(super) fn provider<'a>(
     if let Some(site) = work.bounds.held.get(&module.id) {
         return Err(format!("the version stays as it is until the finding at {site} is resolved"));
     }
-    if let Some(relative) = left_behind(work, module, provider, to, &wanted) {
+    if let Some(relative) = left_behind(work, site, provider, to, &wanted) {
         work.doubt(format!("the constraint in {}, which rules out {to}, is raised as well", relative.shown()));
     }
     raise.doubt.into_iter().for_each(|doubt| work.doubt(doubt));
@@ -205,21 +200,24 @@ pub(super) fn provider<'a>(
 }
 
 /// A caller or callee that rules the version out, and that this run will not safely raise.
-fn left_behind<'a>(
-    work: &Work<'a>,
-    module: Module<'a>,
-    provider: &str,
-    to: &str,
-    wanted: &Range,
-) -> Option<Module<'a>> {
+fn left_behind<'a>(work: &Work<'a>, site: &Site<'a>, provider: &str, to: &str, wanted: &Range) -> Option<Module<'a>> {
+    // A bump for the sake of one block raises no other module.
+    let (module, is_alone) = (site.module, site.scope.is_some());
     let stays = |relative: &Module<'a>| {
         let is_out_of_reach =
-            !work.bounds.reached.contains(&relative.id) || work.bounds.held.contains_key(&relative.id);
+            is_alone || !work.bounds.reached.contains(&relative.id) || work.bounds.held.contains_key(&relative.id);
         relative.constraints(provider).into_iter().filter_map(Node::string).any(|text| {
             let Some(constraint) = Constraint::parse(&text) else { return false };
             constraint.range().satisfies(wanted) == Some(false)
                 && (is_out_of_reach || constraint.raised(to).is_none_or(|raised| raised.lifts_cap))
         })
     };
-    module.ancestry().into_iter().chain(module.progeny()).filter(|relative| *relative != module).find(stays)
+    let beside = module.ancestry().into_iter().filter(|_| is_alone).flat_map(|above| above.progeny());
+    module
+        .ancestry()
+        .into_iter()
+        .chain(module.progeny())
+        .chain(beside)
+        .filter(|relative| *relative != module)
+        .find(stays)
 }

@@ -4,6 +4,7 @@ pub(crate) mod bump;
 mod collapse;
 mod declare;
 mod ensure;
+mod expand;
 mod extract;
 mod hoist;
 mod ignore;
@@ -43,6 +44,7 @@ pub(crate) enum Verb {
     Rekey { keys: Pattern },
     Extract(Extraction),
     Collapse(Vec<(String, Shape)>),
+    Expand(Vec<String>),
     Import(Pattern),
     Unindex,
     Respell(Spelling),
@@ -67,7 +69,7 @@ impl Verb {
             }
             Self::BumpModule { to, commit } => bump::module(work, site, &text(to)?, value(commit).text())?,
             Self::BumpProvider { provider, to, adds_floor } => {
-                bump::provider(work, module, &text(provider)?, &text(to)?, value(adds_floor).truth() == Some(true))?;
+                bump::provider(work, site, &text(provider)?, &text(to)?, value(adds_floor).truth() == Some(true))?;
             }
             Self::Wire(provider) => match &provider.fill(holes)?[..] {
                 [name, alias] => wire::wire(work, module, &Address::new(Category::Provider, name, alias))?,
@@ -82,6 +84,7 @@ impl Verb {
             }
             Self::Extract(extraction) => return extraction.apply(work, site, filler).map(Some),
             Self::Collapse(shapes) => collapse::collapse(work, site, shapes)?,
+            Self::Expand(fields) => expand::expand(work, site, fields)?,
             Self::Import(id) => import::import(work, site, id, filler)?,
             Self::Unindex => unindex::unindex(work, site)?,
             Self::Respell(spelling) => spelling.apply(work, site)?,
