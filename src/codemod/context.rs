@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::Codemod;
 use super::functions::Shape;
 use crate::pattern::{self, Filler, Hole, Holes, Pattern, Scope, Value, evaluate};
-use crate::syntax::{Kind, Node, Slot};
+use crate::syntax::{Kind, Node, Slot, edit};
 use crate::terraform::history::{Former, History};
 use crate::terraform::origin::{Origin, trace};
 use crate::terraform::source::{self, Location};
@@ -127,6 +127,9 @@ impl<'c, 'a> Context<'c, 'a> {
                 .map(|other| !other)
                 .into(),
             "shell" => Value::Text(shlex::try_quote(&text(0)?).ok()?.into_owned()),
+            "is_text" => Value::Bool(
+                raw(0).node().map_or_else(|| raw(0).text().is_some(), |code| self.site.module.is_text(code)),
+            ),
             "package" => Value::Text(Location::of(&text(0)?).package),
             "ref" => text(0).map(|source| {
                 source::revision(&source).map_or(Value::Null, |span| Value::Text(span.of(&source).to_owned()))
@@ -177,6 +180,13 @@ impl<'c, 'a> Context<'c, 'a> {
         Some(match function {
             "has" => Value::Bool(!items(module, scope, &path()?)?.is_empty()),
             "is_dynamic" => Value::Bool(module.find(scope, &path()?).into_iter().any(block::is_dynamic)),
+            "json" => Value::Bool(scope.document().is_json()),
+            "commented" => Value::Bool(
+                module
+                    .find(scope, &path()?)
+                    .into_iter()
+                    .any(|item| !item.document().comments_in(edit::extent(item)).is_empty()),
+            ),
             "attr" => attribute(module, scope, &path()?)?,
             "read" => {
                 let readers = Site::uses(module, scope, &path()?, Side::Reads).readers;

@@ -270,6 +270,8 @@ pub(super) struct Row {
     pub report: Option<String>,
     /// A note for each block that does not set the path.
     pub unset: Option<String>,
+    /// A finding for each block that does not set the path.
+    pub required: bool,
     /// Limits the row to where the path is set, or to where it is read.
     pub only: Option<Only>,
     pub r#where: Guards,

@@ -33,7 +33,7 @@ enum Takes {
 
 use Takes::{Any, Code, List, OptionalList, Text};
 
-const FUNCTIONS: [(&str, &[Takes]); 41] = [
+const FUNCTIONS: &[(&str, &[Takes])] = &[
     ("address", &[]),
     ("all_origins", &[Any, Takes::Shape]),
     ("any_dependency", &[Text, Any]),
@@ -41,6 +41,7 @@ const FUNCTIONS: [(&str, &[Takes]); 41] = [
     ("attr", &[Text]),
     ("behind", &[Text]),
     ("comes_from", &[Text]),
+    ("commented", &[Text]),
     ("configuration", &[]),
     ("configures", &[]),
     ("contains", &[List, Any]),
@@ -50,6 +51,8 @@ const FUNCTIONS: [(&str, &[Takes]); 41] = [
     ("formerly", &[Text]),
     ("has", &[Text]),
     ("is_dynamic", &[Text]),
+    ("is_text", &[Any]),
+    ("json", &[]),
     ("length", &[Any]),
     ("like", &[Any, Code]),
     ("literal", &[Any]),
@@ -113,7 +116,10 @@ pub(super) fn check(
     let Some((_, wanted)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
         return mistake(
             node,
-            format!("there is no function `{name}`{}", text::suggestion(name, FUNCTIONS.map(|(known, _)| known))),
+            format!(
+                "there is no function `{name}`{}",
+                text::suggestion(name, FUNCTIONS.iter().map(|(known, _)| known))
+            ),
         );
     };
     let least = wanted.iter().filter(|takes| **takes != OptionalList).count();

@@ -98,7 +98,58 @@ const NEVER_NULL: [&str; 22] = [
     "values",
 ];
 
+/// Functions that always give a string.
+const GIVE_TEXT: [&str; 21] = [
+    "base64encode",
+    "file",
+    "filebase64sha256",
+    "filemd5",
+    "filesha1",
+    "filesha256",
+    "format",
+    "join",
+    "jsonencode",
+    "lower",
+    "md5",
+    "replace",
+    "sha1",
+    "sha256",
+    "templatefile",
+    "timestamp",
+    "tostring",
+    "trimspace",
+    "upper",
+    "uuid",
+    "yamlencode",
+];
+
 impl<'a> Module<'a> {
+    /// Whether an expression surely has the type string.
+    pub fn is_text(self, expression: Node<'a>) -> bool {
+        let mut open = vec![expression];
+        for _ in 0..FUEL {
+            let Some(node) = open.pop().map(Node::peeled) else { return true };
+            let declared = Reference::exactly(node).and_then(|used| self.declaration(&used.address));
+            match (node.kind(), declared) {
+                (Kind::String | Kind::Template | Kind::Heredoc, _) => {}
+                (Kind::Conditional, _) => open.extend(node.children().skip(1)),
+                (Kind::Call { .. }, _) if GIVE_TEXT.contains(&node.name()) => {}
+                (Kind::GetAttr, _)
+                    if node
+                        .base()
+                        .is_some_and(|base| base.text() == "path" && super::reference::binder(base).is_none()) => {}
+                (_, Some(local)) if local.kind() == Kind::Attribute && self.local(local.name()).is_some() => {
+                    open.extend(self.local(local.name()))
+                }
+                (_, Some(variable))
+                    if variable.name() == "variable"
+                        && self.attribute(variable, "type").is_some_and(|kind| kind.text() == "string") => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
     /// The value of an expression, whoever calls the module.
     pub fn constant(self, expression: Node<'a>) -> Value<'a> {
         Route { calls: Vec::new(), module: self }.constant(expression)

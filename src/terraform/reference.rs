@@ -51,6 +51,12 @@ pub(crate) enum Usage {
 }
 
 pub(crate) fn usage(node: Node<'_>) -> Usage {
+    let is_type = |inner: Node<'_>| {
+        inner.parent().is_some_and(|call| call.function() == Some("convert") && call.child(2) == Some(inner))
+    };
+    if node.ancestors().any(is_type) {
+        return Usage::Keywords;
+    }
     let Some((argument, block)) = block::enclosing_argument(node) else { return Usage::Values };
     match (block.name(), argument.name()) {
         ("resource" | "data" | "ephemeral" | "import", "provider")

@@ -100,7 +100,8 @@ fn items<'a>(
             }
             expression(work, edits, old_value, filler.expression(value, Slot::of(old_value))?);
         }
-        None if is_deleted && target.kind() == Kind::Block => edits.replace(target, filler.items(template.root())?),
+        // The block is there to be deleted, and its comments go with it.
+        None if names == ["removed"] => edits.replace(target, filler.items(template.root())?),
         None => expression(work, edits, target, filler.items(template.root())?),
     }
     Ok(())
