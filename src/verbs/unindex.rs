@@ -1,34 +1,62 @@
 //! `unindex`: takes the `[0]` from the readers of a list of one that has become an object.
 
 use super::work::{Edits, at};
-use super::{Done, Side, Site, Subject, Work};
-use crate::syntax::Kind;
+use super::{Done, Side, Site, Subject, Work, replace};
+use crate::syntax::{Code, Kind, Node, Slot};
+use crate::terraform::block;
 use crate::text::{Edit, Span};
+
+/// Functions that fail on an object.
+const NEED_LIST: [&str; 8] = ["coalescelist", "concat", "distinct", "element", "flatten", "one", "tolist", "toset"];
 
 pub(super) fn unindex<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
     let Subject::Item(path, _) = &site.subject else { return Err("`unindex` needs `reads`".to_owned()) };
-    let readers = Site::uses(site.module, site.block()?, path, Side::Reads).readers;
+    let (scope, name) = (site.block()?, path.join("."));
+    let uses = Site::uses(site.module, scope, path, Side::Reads);
     let mut edits = Edits::default();
-    for reader in readers.direct.iter().chain(&readers.mixed) {
-        let step = reader.next_step();
-        let is_first = step.and_then(|step| step.child(1)).is_some_and(|key| key.text() == "0");
-        // In `a.*.b[0]`, the index is one into the splat's result.
-        match step.filter(|step| is_first && reader.splats_over(step.kind()) == reader.splats_over(Kind::GetAttr)) {
-            Some(step) if readers.direct.contains(reader) => {
-                edits.add(step, [Edit::delete(Span::new(reader.span().end, step.span().end))])
+    for &reader in uses.readers.direct.iter().chain(&uses.readers.mixed) {
+        let list = whole_list(reader);
+        let call = list.parent().filter(|call| NEED_LIST.contains(&call.name()) && !list.splats_over(Kind::GetAttr));
+        let step = list.next_step().filter(|step| key(*step).is_some_and(|key| key.string().is_none()));
+        match (step, call) {
+            (None, None) => {}
+            _ if !uses.readers.direct.contains(&reader) => {
+                return Err(format!("the code at {} reads `{name}` from this and from something else", at(reader)));
             }
-            Some(_) => {
-                return Err(format!(
-                    "the code at {} reads `{}` from this and from something else",
-                    at(*reader),
-                    path.join(".")
-                ));
+            (Some(step), _) if is_zero(step.child(1)) => edits.add(step, [without(step)]),
+            (_, Some(call)) if call.name() == "one" || (call.name() == "element" && is_zero(call.child(2))) => {
+                replace::expression(work, &mut edits, call, Code::of(list).fit(Slot::of(call)));
             }
-            None if step.is_some_and(|step| step.kind() == Kind::GetAttr || step.kind().is_splat()) => {}
-            None => {
-                work.note(format!("`{}` at {} is an object now, and no longer a list", path.join("."), at(*reader)))
-            }
+            _ => return Err(format!("the code at {} takes `{name}` for a list", at(reader))),
+        }
+    }
+    for part in site.module.parts(scope.top()) {
+        for (entry, names) in block::ignored_changes(part, &uses.path) {
+            let end = names.get(uses.path.len() - 1).map(|(_, span)| span.end);
+            let step = entry.chain().find(|step| step.base().map(|base| base.span().end) == end && end.is_some());
+            edits.add(entry, step.filter(|step| is_zero(key(*step))).map(without));
         }
     }
     work.apply(edits)
+}
+
+/// The code that stands for the list. In `a.*.b[0]`, the index picks an `a`.
+fn whole_list(reader: Node<'_>) -> Node<'_> {
+    let ends_splat = |step: &Node<'_>| {
+        step.kind() == Kind::Index && reader.splats_over(Kind::GetAttr) && !reader.splats_over(Kind::Index)
+    };
+    let list = reader.next_step().filter(ends_splat).unwrap_or(reader);
+    if list.splats_over(Kind::GetAttr) { list } else { list.with_wrappers() }
+}
+
+fn key(step: Node<'_>) -> Option<Node<'_>> {
+    step.child(1).filter(|_| matches!(step.kind(), Kind::Index | Kind::LegacyIndex))
+}
+
+fn is_zero(key: Option<Node<'_>>) -> bool {
+    key.is_some_and(|key| key.text() == "0")
+}
+
+fn without(step: Node<'_>) -> Edit {
+    Edit::delete(Span::new(step.base().unwrap_or(step).span().end, step.span().end))
 }
