@@ -119,7 +119,9 @@ impl<'a> Merger<'_, 'a> {
         let wanted = self.filled(template)?;
         match (template.kind(), found.peeled().kind()) {
             _ if self.agrees(found, wanted) => {}
-            (Kind::Object, Kind::Object) => self.scope(work, found.peeled(), template)?,
+            (Kind::Object, Kind::Object) if !self.may_hide_key(found.peeled(), template) => {
+                self.scope(work, found.peeled(), template)?
+            }
             (Kind::Object, Kind::Null) => self.edits.replace(found, wanted.text().to_owned()),
             (Kind::Object, kind) if !matches!(kind, Kind::String | Kind::Number | Kind::Bool | Kind::List) => {
                 self.computed_map(found, template)?
@@ -138,6 +140,18 @@ impl<'a> Merger<'_, 'a> {
         Ok(())
     }
 
+    /// Whether a computed key of `object` could turn out to be one of the template's.
+    fn may_hide_key(&self, object: Node<'a>, template: Node<'a>) -> bool {
+        let mut computed = object.children().filter_map(|entry| entry.child(0)).filter(|key| key.string().is_none());
+        computed.any(|key| {
+            let could_be = |name: String| match self.module.constant(key).interpolated() {
+                Some(own) => own == name,
+                None => key.children().filter(|part| part.kind() == Kind::Text).all(|part| name.contains(part.text())),
+            };
+            block::items(template).filter_map(|item| self.name(item).ok()).any(could_be)
+        })
+    }
+
     /// The new entries go first in a `merge`, so a value that is out of sight is never overwritten.
     fn computed_map(&mut self, found: Node<'a>, template: Node<'a>) -> Done {
         let mut missing = Vec::new();
@@ -152,7 +166,9 @@ impl<'a> Merger<'_, 'a> {
         let object = format!("{{ {} }}", missing.join(", "));
         match Some(found.peeled()).filter(|call| call.name() == "merge").and_then(|merge| merge.arguments().next()) {
             _ if missing.is_empty() => {}
-            Some(first) if first.kind() == Kind::Object => self.edits.add(first, edit::add_elements(first, &missing)),
+            Some(first) if first.kind() == Kind::Object && !self.may_hide_key(first, template) => {
+                self.edits.add(first, edit::add_elements(first, &missing))
+            }
             Some(first) => {
                 let is_on_own_line = first
                     .parent()
