@@ -307,10 +307,11 @@ impl Checker<'_> {
             Ok(Verb::Extract(Extraction {
                 item: file.item,
                 into: file.into,
-                link: file.link.into_iter().collect(),
+                link: file.link,
                 copy: file.copy,
                 unwraps: file.unwrap,
                 when,
+                apart: file.apart,
             }))
         });
         let verbs = [

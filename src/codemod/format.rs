@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_untagged::UntaggedEnumVisitor;
 use toml::Spanned;
 
-use crate::verbs::{Shape, Spelling, State};
+use crate::verbs::{Apart, Shape, Spelling, State};
 
 type Json = BTreeMap<String, serde_json::Value>;
 
@@ -345,6 +345,7 @@ pub(super) struct ExtractFile {
     pub unwrap: bool,
     /// A template for the condition under which the new resource exists.
     pub when: Option<String>,
+    pub apart: Option<Apart>,
 }
 
 #[derive(Deserialize, JsonSchema)]

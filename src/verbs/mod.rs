@@ -20,7 +20,7 @@ mod wire;
 mod work;
 
 pub(crate) use collapse::Shape;
-pub(crate) use extract::Extraction;
+pub(crate) use extract::{Apart, Extraction};
 pub(crate) use ignore::is_ignored;
 pub(crate) use rename::{Renaming, State};
 pub(crate) use respell::Spelling;
