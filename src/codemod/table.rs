@@ -16,10 +16,11 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
         _ => return Err("a row's key is `resource.TYPE`, `data.TYPE` or `provider.NAME`, and then a path".to_owned()),
     };
     let shown = if path.is_empty() { format!("`{subject}`") } else { format!("`{}` of {subject}", path.join(".")) };
-    // A path through any depth, and a default, are about each block that the path leads to.
+    // A path through any depth, and one that is not set, are about each block that the path leads to.
     let any_depth = path.iter().rposition(|name| *name == "**").map(|position| position + 1);
+    let is_about_absence = row.unset.is_some() || row.required;
     let (outer, path) =
-        path.split_at(if row.unset.is_some() { path.len().saturating_sub(1) } else { any_depth.unwrap_or(0) });
+        path.split_at(if is_about_absence { path.len().saturating_sub(1) } else { any_depth.unwrap_or(0) });
     outer.iter().for_each(|name| scope = format!("{scope}.{}", name.replace("**", "$$_")));
     let joined = |outer: &Guards, own: &Guards| outer.iter().chain(own.iter()).cloned().collect::<Vec<_>>();
     let mut wheres = joined(&Guards::default(), &row.r#where);
@@ -31,7 +32,7 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
         holds: table.holds,
         ..RuleFile::default()
     };
-    let item = Some(path.join(".")).filter(|item| !item.is_empty() && row.unset.is_none());
+    let item = Some(path.join(".")).filter(|item| !item.is_empty() && !is_about_absence);
     *match row.only {
         None => &mut rule.item,
         Some(Only::Argument) => &mut rule.argument,
@@ -39,7 +40,10 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
     } = item;
     let (value, read) = templates(row)?;
     let is_rewrite = row.rename.is_some() || value.is_some() || read.is_some();
+    wheres.extend(path.first().filter(|_| is_about_absence).map(|name| TextOr::Text(format!("!has({})", quote(name)))));
     let message = match (is_rewrite, row.drop, &row.report, &row.unset) {
+        (false, false, None, None) if row.required && !path.is_empty() => Some(format!("{shown} is required now")),
+        _ if row.required => return Err("`required` needs a path, and goes with guards and `note` only".to_owned()),
         (true, false, None, None) if !path.is_empty() => {
             let to = row.rename.as_ref().map(|to| to.strip_prefix('.').map_or_else(|| to.clone(), |name| [&path[..path.len() - 1], &[name]].concat().join(".")));
             let message = to.as_ref().map_or_else(|| format!("{shown} takes other values now"), |to| format!("{shown} is now `{to}`"));
@@ -52,7 +56,6 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
         }
         (false, false, Some(report), None) => Some(format!("{shown}: {report}")),
         (false, false, None, Some(note)) => {
-            wheres.extend(path.first().map(|name| TextOr::Text(format!("!has({})", quote(name)))));
             rule.note = Some(format!("{shown}: {note}"));
             None
         }
@@ -60,7 +63,7 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
             rule.note = row.note.as_ref().map(|note| format!("{shown}: {note}"));
             None
         }
-        _ => return Err("a row either rewrites a path (`rename`, `invert`, `map`, `value`), or has `drop`, `report`, `unset` or only `note`".to_owned()),
+        _ => return Err("a row either rewrites a path (`rename`, `invert`, `map`, `value`), or has `drop`, `report`, `required`, `unset` or only `note`".to_owned()),
     };
     rule.message = row.message.clone().or(message);
     rule.r#where = Many::Several(joined(&Many::Several(wheres), &table.r#where));

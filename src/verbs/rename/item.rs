@@ -1,13 +1,14 @@
 //! Renames, nests or lifts an attribute or a nested block.
 
 use super::{Renaming, check_readers, rename_readers};
-use crate::pattern::{Filler, Pattern, Value};
+use crate::pattern::{Filler, Hole, Pattern, Value};
 use crate::syntax::edit::{self, Additions};
-use crate::syntax::{Kind, Node, Slot};
+use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::readers::{Readers, key_of};
 use crate::terraform::reference::{self, Binder};
 use crate::terraform::{Module, block};
 use crate::text::{Edit, Span};
+use crate::verbs::extract::{iterator_uses, substituted};
 use crate::verbs::work::{Edits, at};
 use crate::verbs::{Done, Side, Site, Work, replace};
 
@@ -53,16 +54,17 @@ impl<'a> Change<'_, 'a> {
         }
         let mut edits = Edits::default();
         let written = uses.written.iter().map(|item| work.fresh(*item)).collect::<Done<Vec<_>>>()?;
+        let ((name, path), moves) = (new.split_last().ok_or("the new path is empty")?, old.len() > 1 || new.len() > 1);
         for item in &written {
-            self.in_place(work, &mut edits, *item, new.last().map_or("", String::as_str))?;
+            // An attribute that moves is renamed on its way, since a neighbour here may have the new name.
+            let waits = moves && item.kind() == Kind::Attribute;
+            self.in_place(work, &mut edits, *item, if waits { item.name() } else { name })?;
         }
         work.apply(edits)?;
-        if old.len() > 1 || new.len() > 1 {
-            for item in written {
-                shift(work, work.fresh(item)?, old.len() - 1, &new[..new.len() - 1])?;
-            }
-        }
-        Ok(())
+        written
+            .into_iter()
+            .filter(|_| moves)
+            .try_for_each(|item| shift(work, work.fresh(item)?, old.len() - 1, path, name))
     }
 
     fn filled(&self, template: &'a Pattern, value: Node<'a>, slot: Slot) -> Done<String> {
@@ -80,46 +82,40 @@ impl<'a> Change<'_, 'a> {
         new: &[String],
     ) -> Done {
         let name = self.from.join(".");
-        let first = readers.direct.iter().chain(&readers.mixed).next();
-        match (new, &self.renaming.read) {
-            ([new], None) if old.len() == 1 && self.renaming.value.is_none() => {
-                rename_readers(work, edits, readers, &name, new)
-            }
-            ([new], Some(template)) if old.len() == 1 => {
-                check_readers(work, readers, &name)?;
-                readers.direct.iter().try_for_each(|reader| self.wrap_reader(work, edits, *reader, new, template))
-            }
-            _ => first.map_or(Ok(()), |reader| {
-                Err(format!("`{name}` is read at {}, and `{}` has another form", at(*reader), self.to.join(".")))
-            }),
+        let trigger = readers.direct.iter().find(|reader| is_trigger(**reader));
+        if let Some(trigger) = trigger.filter(|_| self.side == Side::Reads && old != new) {
+            work.doubt(format!("`{}` changes whenever `{name}` does, for {}", self.to.join("."), at(*trigger)));
         }
-    }
-
-    fn wrap_reader(
-        &self,
-        work: &mut Work<'a>,
-        edits: &mut Edits<'a>,
-        reader: Node<'a>,
-        new: &str,
-        template: &'a Pattern,
-    ) -> Done {
-        let is_trigger =
-            block::enclosing_argument(reader).is_some_and(|(argument, _)| argument.name() == "replace_triggered_by");
-        let key =
-            key_of(reader).filter(|_| reader.kind().is_step() && !reader.splats_over(Kind::GetAttr) && !is_trigger);
-        let key =
-            key.ok_or_else(|| format!("the reader at {} cannot be given the new form", at(reader)))?.inside_quotes();
-        let source = reader.document().text();
-        let renamed = [
-            Span::new(reader.span().start, key.start).of(source),
-            new,
-            Span::new(key.end, reader.span().end).of(source),
-        ]
-        .concat();
-        let renamed =
-            work.view.fragment(&renamed).ok_or_else(|| format!("the reader at {} spans lines", at(reader)))?;
-        edits.replace(reader, self.filled(template, renamed, Slot::of(reader))?);
-        Ok(())
+        let keeps_value = self.renaming.value.is_none();
+        match (&self.renaming.read, readers.direct.iter().chain(&readers.mixed).next()) {
+            (Some(template), _) if old == new && keeps_value && is_first_element(template) => {
+                index_readers(work, edits, readers, &name)
+            }
+            (None, _) if old.len() == 1 && new.len() == 1 && keeps_value => {
+                rename_readers(work, edits, readers, &name, &new[0])
+            }
+            (Some(template), _) => {
+                check_readers(work, readers, &name)?;
+                readers.direct.iter().try_for_each(|reader| {
+                    let renamed = respelled(*reader, old.len(), new)
+                        .and_then(|text| work.view.fragment(&text))
+                        .ok_or_else(|| format!("the reader at {} cannot be given the new form", at(*reader)))?;
+                    // Left as they are, the steps after a splat stay within it.
+                    if Hole::of(template.node()).is_some() {
+                        edits.retype(reader.document(), reader.span(), renamed.text());
+                    } else if reader.splats_over(Kind::GetAttr) || is_trigger(*reader) {
+                        return Err(format!("the reader at {} cannot be given the new form", at(*reader)));
+                    } else {
+                        edits.replace(*reader, self.filled(template, renamed, Slot::of(*reader))?);
+                    }
+                    Ok(())
+                })
+            }
+            (None, Some(reader)) => {
+                Err(format!("`{name}` is read at {}, and `{}` has another form", at(*reader), self.to.join(".")))
+            }
+            (None, None) => Ok(()),
+        }
     }
 
     fn in_place(&self, work: &mut Work<'a>, edits: &mut Edits<'a>, item: Node<'a>, name: &str) -> Done {
@@ -133,6 +129,49 @@ impl<'a> Change<'_, 'a> {
         }
         Ok(())
     }
+}
+
+fn is_trigger(reader: Node<'_>) -> bool {
+    block::enclosing_argument(reader).is_some_and(|(argument, _)| argument.name() == "replace_triggered_by")
+}
+
+/// Whether `[0]` after a step indexes that step's own value. In `a.*.b[0]` it indexes the splat's result.
+fn takes_index(step: Node<'_>) -> bool {
+    step.splats_over(Kind::Index) == step.splats_over(Kind::GetAttr)
+}
+
+/// The text of a reader with its last `changed` names swapped for `new`. A nested block is read as a list of one.
+fn respelled(reader: Node<'_>, changed: usize, new: &[String]) -> Option<String> {
+    let mut first = Some(reader).filter(|reader| reader.kind().is_step())?;
+    for _ in 1..changed {
+        let index = first.child(0).filter(|index| index.child(1).is_some_and(|key| key.text() == "0"))?;
+        first = index.child(0).filter(|step| step.kind() == Kind::GetAttr)?;
+    }
+    let is_plain = first.kind() == Kind::GetAttr && reader.kind() == Kind::GetAttr && takes_index(reader);
+    let (from, to) = (key_of(first)?.inside_quotes(), key_of(reader)?.inside_quotes());
+    let around = |start, end| Span::new(start, end).of(reader.document().text());
+    (is_plain || (changed, new.len()) == (1, 1)).then(|| {
+        [around(reader.span().start, from.start), &new.join("[0]."), around(to.end, reader.span().end)].concat()
+    })
+}
+
+fn is_first_element(template: &Pattern) -> bool {
+    template.node().text() == format!("${}[0]", Renaming::HOLE)
+}
+
+/// For an object that has become a list of one. Only a reader that goes on to an attribute is surely of the old form.
+fn index_readers<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, readers: &Readers<'a>, name: &str) -> Done {
+    for reader in readers.direct.iter().chain(&readers.mixed) {
+        match reader.next_step().map(Node::kind) {
+            Some(Kind::GetAttr) if readers.direct.contains(reader) && takes_index(*reader) => {
+                edits.add(*reader, [Edit::insert(reader.span().end, "[0]")])
+            }
+            Some(Kind::GetAttr) => return Err(format!("the reader at {} cannot be given the new form", at(*reader))),
+            Some(_) => {}
+            None => work.note(format!("`{name}` at {} is a list now, and no longer an object", at(*reader))),
+        }
+    }
+    Ok(())
 }
 
 /// A dynamic block's iterator takes the block's name, unless that name means something else in it.
@@ -183,8 +222,23 @@ fn ignored_changes<'a>(
     Ok(())
 }
 
+/// What an attribute of a lone `dynamic` block over `CONDITION ? [ELEMENT] : []` is worth outside that block.
+fn optional_value<'a>(dynamic: Node<'a>, item: Node<'a>) -> Option<String> {
+    let is_alone = block::is_dynamic(dynamic) && block::named(block::holder(dynamic)?, dynamic.label(0)).count() == 1;
+    let choice = block::dynamic_setting(dynamic, "for_each").filter(|_| is_alone)?.peeled();
+    let [condition, yes, no] = choice.children().collect::<Vec<_>>()[..] else { return None };
+    let has_length = |list: Node<'a>, length| list.kind() == Kind::List && list.children().count() == length;
+    let element =
+        yes.child(0).filter(|_| choice.kind() == Kind::Conditional && has_length(yes, 1) && has_length(no, 0))?;
+    let swap = |used: Node<'a>| (used, if used.name() == "key" { Code::term("0") } else { Code::of(element) });
+    let (value, swaps) = (item.value()?, iterator_uses(dynamic).ok()?.into_iter().map(swap).collect());
+    let inner = Code { text: substituted(value, value.span(), swaps), ..Code::of(value) };
+    let fitted = |code: Code, place| code.fit(Slot::within(place, Slot::VALUE));
+    Some(format!("{} ? {} : null", fitted(Code::of(condition), condition), fitted(inner, yes)))
+}
+
 /// Moves an item out of `levels` blocks, and then down into the blocks of `path`.
-fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String]) -> Done {
+fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String], name: &str) -> Done {
     let holders: Vec<_> =
         std::iter::successors(block::holder(item), |inner| block::holder(*inner)).take(levels + 1).collect();
     let (&start, left) = holders.split_last().ok_or("this is in no block")?;
@@ -194,7 +248,8 @@ fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String]
             && block::holder(block).is_some_and(|holder| block::named(holder, block.name()).count() == 1)
     };
     let (mut target, mut missing) = (start, path);
-    let mut passed = left.to_vec();
+    let optional = Some(left).filter(|left| left.len() == 1).and_then(|left| optional_value(left[0], item));
+    let mut passed = if optional.is_some() { Vec::new() } else { left.to_vec() };
     while let Some(found) = missing.first().and_then(|name| block::named(target, name).find(|found| *found != item)) {
         passed.push(found);
         (target, missing) = (found, &missing[1..]);
@@ -205,10 +260,13 @@ fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String]
             at(obstacle)
         ));
     }
-    let text = missing
-        .iter()
-        .rev()
-        .fold(edit::with_comments(item).to_owned(), |inner, name| format!("{name} {{\n{inner}\n}}"));
+    let mut own = edit::with_comments(item).to_owned();
+    if let Some((key, value)) = item.child(0).zip(item.value()) {
+        let range = |span: Span| span.start - edit::extent(item).start..span.end - edit::extent(item).start;
+        optional.into_iter().for_each(|code| own.replace_range(range(value.span()), &code));
+        own.replace_range(range(key.span()), name);
+    }
+    let text = missing.iter().rev().fold(own, |inner, name| format!("{name} {{\n{inner}\n}}"));
     // A block that held nothing else goes too, unless it has comments of its own.
     let has_only = |block: &&Node<'a>| {
         block::items(**block).count() == 1
