@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::gate::{self, Repetition};
 use super::{Host, contents, fresh_name, iterator_uses, outer_comments, substituted};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
-use crate::terraform::reference::Reference;
+use crate::terraform::reference::{self, Reference};
 use crate::terraform::{Address, Category, block};
 use crate::verbs::work::at;
 use crate::verbs::{Done, Work};
@@ -158,7 +158,9 @@ fn instances<'a>(
     collection: Node<'a>,
     key: Node<'a>,
 ) -> Done<(Repetition, String)> {
-    if host.module.is_repeated(host.resource) {
+    let switch = block::attribute(host.resource, "count").and_then(gate::switch);
+    let switch = switch.filter(|_| reference::uses_of(item, "count", "index").is_empty());
+    if host.module.is_repeated(host.resource) && switch.is_none() {
         return Err(format!(
             "`{}` has several instances and each has the dynamic block at {}; write one `for_each` over the pairs",
             host.address,
@@ -179,17 +181,18 @@ fn instances<'a>(
     let own_key = substituted(key, key.span(), renamed.collect());
     let names = if uses.iter().any(|used| used.name() == "key") { format!("{index}, {value}") } else { value.clone() };
     let element = if needs_index { format!("{{ key = {index}, value = {value} }}") } else { value };
-    let for_each = if is_own_key {
-        Code::of(collection).fit(Slot::VALUE)
-    } else {
-        format!("{{ for {names} in {} : {own_key} => {element} }}", Code::of(collection).fit(Slot::ARGUMENT))
+    let keyed = format!("{{ for {names} in {} : {own_key} => {element} }}", Code::of(collection).fit(Slot::ARGUMENT));
+    let for_each = match &switch {
+        Some(on) => format!("{on} ? {keyed} : {{}}"),
+        None if is_own_key => Code::of(collection).fit(Slot::VALUE),
+        None => keyed,
     };
     let read = |used: &Node<'a>| match used.name() {
         name if needs_index => (*used, Code::term(format!("each.value.{name}"))),
         name => (*used, Code::term(format!("each.{name}"))),
     };
     let swaps = uses.iter().filter(|used| !key.contains(**used)).map(read).chain([(key, Code::term("each.key"))]);
-    let repetition = Repetition { argument: Some(format!("for_each = {for_each}")), key: None };
+    let repetition = Repetition { argument: Some(format!("for_each = {for_each}")), key: switch.map(|_| "0") };
     Ok((repetition, super::inside(item, swaps.collect())?))
 }
 

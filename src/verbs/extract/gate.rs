@@ -185,6 +185,13 @@ impl Repetition {
     }
 }
 
+/// The condition of a `count` that is `CONDITION ? 1 : 0`.
+pub(super) fn switch(count: Node<'_>) -> Option<String> {
+    let [on, one, zero] = count.peeled().children().collect::<Vec<_>>()[..] else { return None };
+    let is_switch = count.peeled().kind() == Kind::Conditional && one.text() == "1" && zero.text() == "0";
+    is_switch.then(|| operand(Code::of(on), Precedence::Or))
+}
+
 /// The resource's own switch goes first: while it is off, `gate` may have no value.
 fn counted(count: Option<Node<'_>>, gate: Code) -> String {
     let (gate, term) = (operand(gate, Precedence::Or), |code| operand(Code::of(code), Precedence::Or));
