@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::syntax;
-use crate::text::{Patch, Position};
+use crate::text::{Edit, Lines, Patch, Position, Span, line_end, line_start};
 
 /// A place in a file, with what a report shows of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +34,20 @@ impl FileEdit {
 
     /// The patch as it is written when no other fix touches the file.
     pub fn laid_out(&self) -> Result<Patch, syntax::SyntaxError> {
-        if self.path.ends_with(".json") { Ok(self.patch.clone()) } else { syntax::tidy(self.base_text(), &self.patch) }
+        let base = self.base_text();
+        let deleted: usize = self
+            .patch
+            .edits()
+            .iter()
+            .filter(|edit| edit.text.is_empty())
+            .map(|edit| edit.span.end - edit.span.start)
+            .sum();
+        if deleted == base.len() && base.ends_with('\n') && self.patch.apply(base).is_empty() {
+            // `terraform fmt` wants a line ending even in an empty file.
+            let content = Span::new(0, line_end(base, line_start(base, base.len() - 1)));
+            return Ok(Patch::new(vec![Edit::delete(content)]).unwrap_or_default());
+        }
+        if self.path.ends_with(".json") { Ok(self.patch.clone()) } else { syntax::tidy(base, &self.patch) }
     }
 }
 
@@ -131,8 +144,7 @@ pub(crate) struct Outcome {
 
 impl Location {
     /// The place of `span` in `text`.
-    pub fn new(path: Arc<str>, text: &str, lines: &crate::text::Lines<'_>, span: crate::text::Span) -> Self {
-        use crate::text::{Span, line_end, line_start};
+    pub fn new(path: Arc<str>, text: &str, lines: &Lines<'_>, span: Span) -> Self {
         let start = text.floor_char_boundary(span.start);
         let line = Span::new(line_start(text, start), line_end(text, start));
         let width = Span::new(start, span.end.min(line.end)).of(text).chars().count().max(1);

@@ -13,7 +13,7 @@ use super::{Codemod, Message};
 use crate::finding::Failure;
 use crate::pattern::{Hole, Path, Pattern};
 use crate::syntax::{Kind, SyntaxError};
-use crate::terraform::Role;
+use crate::terraform::{Role, TOP_LEVEL_BLOCKS};
 use crate::text::{self, Span};
 use crate::verbs::{Extraction, Renaming, Side, Verb};
 
@@ -47,6 +47,11 @@ impl Checker<'_> {
         let mut bound = inherited.unwrap_or(self.given).to_vec();
         let paths = file.r#in.iter().chain(file.elsewhere.iter());
         let scopes = paths.map(|text| self.located(text, Path::parse(text))).collect::<Checked<Vec<_>>>()?;
+        let is_at_top =
+            matches!(file.files, None | Some(Files::Terraform)) && (inherited.is_none() || !file.elsewhere.is_empty());
+        for text in file.r#in.iter().chain(file.elsewhere.iter()).filter(|_| is_at_top) {
+            self.located(text, top_level(text))?;
+        }
         bound.extend(common(scopes.iter().map(|path| path.holes().collect())));
         let selector = self.selector(file, &mut bound)?;
         let each = file.each.as_ref().map(|text| self.condition(text, &bound)).transpose()?;
@@ -162,7 +167,13 @@ impl Checker<'_> {
     fn lets(&mut self, file: &RuleFile, bound: &mut Vec<String>) -> Checked<Vec<(String, Pattern)>> {
         let (mut open, mut lets): (Vec<_>, _) = (file.r#let.iter().collect(), Vec::new());
         while !open.is_empty() {
-            let is_ready = |text: &str| Pattern::expression(text).is_ok_and(|pattern| unbound(&pattern, bound).is_ok());
+            let is_ready = |text: &str| {
+                Pattern::expression(text).is_ok_and(|pattern| {
+                    pattern
+                        .holes()
+                        .all(|(_, hole)| hole.name() == Hole::WILDCARD || bound.iter().any(|name| name == hole.name()))
+                })
+            };
             let (name, text) = open.remove(open.iter().position(|(_, text)| is_ready(text)).unwrap_or(0));
             if bound.contains(name) {
                 return Err(self.at_key(name, format!("`${name}` is bound already")));
@@ -181,6 +192,10 @@ impl Checker<'_> {
                     (self.condition(&table.that, bound)?, Some(self.message(&table.r#else, bound)?))
                 }
             };
+            if matches!(condition.node().kind(), Kind::String | Kind::Number | Kind::Null | Kind::List | Kind::Object) {
+                return self
+                    .located(condition.root().text(), Err(SyntaxError::new(0, "a guard must be true or false")));
+            }
             let calls = condition
                 .root()
                 .descendants()
@@ -383,4 +398,14 @@ fn check_hole(name: &str, offset: usize, bound: &[String]) -> Result<(), SyntaxE
 
 fn unbound(pattern: &Pattern, bound: &[String]) -> Result<(), SyntaxError> {
     pattern.holes().try_for_each(|(node, hole)| check_hole(hole.name(), node.span().start, bound))
+}
+
+fn top_level(path: &str) -> Result<(), SyntaxError> {
+    let first = path.split('.').next().unwrap_or_default();
+    if first.starts_with('$') || TOP_LEVEL_BLOCKS.contains(&first) {
+        return Ok(());
+    }
+    let hint = Some(text::suggestion(first, TOP_LEVEL_BLOCKS)).filter(|hint| !hint.is_empty());
+    let hint = hint.unwrap_or_else(|| "; a resource's path is `resource.TYPE.NAME`".to_owned());
+    Err(SyntaxError::new(0, format!("Terraform has no `{first}` block{hint}")))
 }

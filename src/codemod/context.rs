@@ -9,9 +9,7 @@ use crate::syntax::{Kind, Node, Slot, edit};
 use crate::terraform::history::{Former, History};
 use crate::terraform::origin::{Origin, trace};
 use crate::terraform::source::{self, Location};
-use crate::terraform::{
-    Address, Category, Constraint, Module, Range, Version, View, block, dependency, is_empty_provider,
-};
+use crate::terraform::{Address, Constraint, Module, Range, Version, View, block, dependency, is_empty_provider};
 use crate::text;
 use crate::verbs::{Side, Site, bump, repoint};
 
@@ -108,6 +106,10 @@ impl<'c, 'a> Context<'c, 'a> {
             "contains" => {
                 let (list, wanted) = (Some(data(0)).filter(|list| !matches!(list, Value::Unknown))?, raw(1));
                 any(list.elements().iter().map(|element| pattern::equal(element, &wanted, self))).into()
+            }
+            "other_than" => {
+                let differs = |element: &&Value<'a>| pattern::equal(element, &raw(1), self) == Some(false);
+                Value::List(data(0).elements().iter().filter(differs).cloned().collect())
             }
             "matches" if matches!(data(0), Value::Null) => Value::Bool(false),
             "matches" => Value::Bool(regex(1)?.is_match(&text(0)?)),
@@ -210,7 +212,18 @@ impl<'c, 'a> Context<'c, 'a> {
                     provider.name.is_empty() || module.callers().iter().any(|call| call.passed(&provider).is_some());
                 Value::Bool(!is_empty_provider(top) || !is_filled)
             }
-            "used_by" => Value::Bool(is_used_by(module, Address::of(top)?, first, second)),
+            "used_by" => Value::Bool(!uses_by(module, Address::of(top)?, first, second).is_empty()),
+            "always_used_by" => {
+                let is_optional = |node: Node<'a>| {
+                    node.kind() == Kind::Conditional || block::is_dynamic(node) || module.is_repeated(node)
+                };
+                let is_certain =
+                    |(user, used): (Module<'a>, Node<'a>)| user == module && !used.ancestors().any(is_optional);
+                Value::Bool(
+                    !module.is_repeated(top)
+                        && uses_by(module, Address::of(top)?, first, second).into_iter().any(is_certain),
+                )
+            }
             "any_dependency" => {
                 let path = path()?;
                 let has_value = |(module, block): (Module<'a>, Node<'a>)| {
@@ -348,14 +361,21 @@ fn is_locked(module: Module<'_>, provider: &str, wanted: &Range) -> bool {
 }
 
 /// Each of `users` is a type, and then any names that the path of the argument must have.
-fn is_used_by(module: Module<'_>, address: Address, users: &Value<'_>, through: &Value<'_>) -> bool {
+fn uses_by<'a>(
+    module: Module<'a>,
+    address: Address,
+    users: &Value<'_>,
+    through: &Value<'_>,
+) -> Vec<(Module<'a>, Node<'a>)> {
     let passes_on = |kind: &str| through.elements().iter().any(|wanted| wanted.text() == Some(kind));
     let is_wanted = |used: Node<'_>, wanted: &str| {
         let mut names = wanted.split('.');
         let path = block::enclosing_argument(used).map(|(argument, _)| block::path_of(argument)).unwrap_or_default();
-        names.next() == Some(used.top().label(0)) && names.all(|name| path.iter().any(|step| step == name))
+        // What a resource iterates over may reach any of its arguments.
+        names.next() == Some(used.top().label(0))
+            && (path == ["for_each"] || names.all(|name| path.iter().any(|step| step == name)))
     };
-    let is_own = |used: &Node<'_>| Address::of(used.top()).is_some_and(|user| user.category == Category::Resource);
-    let uses = dependency::downstream(module, address, &passes_on).into_iter().map(|(_, used)| used).filter(is_own);
-    uses.into_iter().any(|used| users.elements().iter().filter_map(Value::text).any(|wanted| is_wanted(used, wanted)))
+    let mut uses = dependency::downstream(module, address, &passes_on);
+    uses.retain(|(_, used)| users.elements().iter().filter_map(Value::text).any(|wanted| is_wanted(*used, wanted)));
+    uses
 }

@@ -36,6 +36,7 @@ use Takes::{Any, Code, List, OptionalList, Text};
 const FUNCTIONS: &[(&str, &[Takes])] = &[
     ("address", &[]),
     ("all_origins", &[Any, Takes::Shape]),
+    ("always_used_by", &[List, OptionalList]),
     ("any_dependency", &[Text, Any]),
     ("any_origin", &[Any, Takes::Shape]),
     ("attr", &[Text]),
@@ -60,6 +61,7 @@ const FUNCTIONS: &[(&str, &[Takes])] = &[
     ("matches", &[Any, Takes::Regex]),
     ("name", &[]),
     ("older", &[Text, Text]),
+    ("other_than", &[List, Any]),
     ("package", &[Text]),
     ("provider", &[]),
     ("shell", &[Text]),

@@ -102,7 +102,8 @@ impl Codemod {
     /// The codemod that swaps one pattern for one template.
     pub fn rewrite(pattern: &str, template: &str) -> Result<Arc<Self>, Failure> {
         let text = format!(
-            "summary = \"Rewrite a pattern\"\n[[rule]]\nfind = {}\nreplace = {}\n",
+            "summary = {}\n[[rule]]\nfind = {}\nreplace = {}\n",
+            toml::Value::from(format!("this matches `{pattern}`")),
             toml::Value::from(pattern),
             toml::Value::from(template)
         );

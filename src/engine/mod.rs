@@ -3,6 +3,8 @@
 mod batch;
 mod focus;
 mod ledger;
+#[cfg(test)]
+mod properties;
 mod run;
 mod select;
 mod site;
@@ -19,7 +21,7 @@ use crate::codemod::rule::Needs;
 use crate::codemod::{Codemod, Program, RunContext, Step};
 use crate::finding::{Failure, Finding, Outcome};
 use crate::pattern::{Holes, Scope, Value, evaluate};
-use crate::terraform::{Access, FileId, FolderId, Repository, Role};
+use crate::terraform::{Access, FileId, FolderId, Repository, Role, View};
 use focus::Focus;
 use run::{Job, Run};
 use words::Index;
@@ -65,6 +67,7 @@ pub(crate) fn run(
     }
     let roles: Vec<_> = jobs.iter().map(|job| job.step.rule().files).collect();
     let files = sites_files(repository, options, &reached, &roles);
+    let called = if options.earlier.is_some() { called_files(repository, &reached) } else { BTreeSet::new() };
     let mut index = Index::new(jobs.iter().flat_map(|job| job.clauses.iter().flatten()))?;
     let is_searched = |id: &&FileId| {
         jobs.iter().any(|job| {
@@ -72,9 +75,12 @@ pub(crate) fn run(
                 || job.step.rule().files == repository.file(**id).role && job.step.rule().files != Role::Configuration
         })
     };
-    let problems =
-        index.add(repository, &files.iter().filter(is_searched).copied().collect::<Vec<_>>()).into_iter().collect();
-    let mut run = Run { repository, options, observer, index, files, reached, problems, state: run::State::default() };
+    let problems = index
+        .add(repository, &files.union(&called).filter(is_searched).copied().collect::<Vec<_>>())
+        .into_iter()
+        .collect();
+    let mut run =
+        Run { repository, options, observer, index, files, called, reached, problems, state: run::State::default() };
     for (done, job) in jobs.iter().enumerate() {
         run.job(job, (done, jobs.len()))?;
     }
@@ -123,6 +129,13 @@ fn sites_files(
         .chain(private)
         .filter(|id| roles.contains(&repository.file(*id).role))
         .collect()
+}
+
+/// The configuration of every module that one of `folders` calls, at any depth.
+fn called_files(repository: &Repository, folders: &BTreeSet<FolderId>) -> BTreeSet<FileId> {
+    let view = View::new(repository);
+    let called = folders.iter().flat_map(|folder| view.module(*folder).progeny().into_iter().skip(1));
+    called.flat_map(|module| module.files(Role::Configuration)).map(|(_, id)| id).collect()
 }
 
 /// The doubt that comes with every fix of a codemod that is not marked safe.

@@ -49,6 +49,8 @@ pub(super) struct Run<'r> {
     pub index: Index,
     /// Where to look for sites.
     pub files: BTreeSet<FileId>,
+    /// Where rules that compare with a commit look as well, since a caller's change reaches down.
+    pub called: BTreeSet<FileId>,
     pub reached: BTreeSet<FolderId>,
     pub problems: BTreeSet<Problem>,
     pub state: State,
@@ -79,12 +81,14 @@ impl Run<'_> {
                 View::new(repository).module(focus.module).files(role).map(|(_, file)| file).collect(),
             )]);
         }
+        let compares = job.step.rule().wheres.iter().any(|guard| guard.condition.node().function() == Some("since"));
         let candidates = self.index.candidates(&job.clauses);
+        let is_in_reach = |id: &FileId| self.files.contains(id) || (compares && self.called.contains(id));
         for &id in candidates
             .as_ref()
             .unwrap_or(&self.files)
             .iter()
-            .filter(|id| self.files.contains(id) && repository.file(**id).role == role)
+            .filter(|id| is_in_reach(id) && repository.file(**id).role == role)
         {
             // Every module that links to a file has a say in it.
             repository.file(id).folders.iter().for_each(|folder| modules.entry(*folder).or_default().push(id));

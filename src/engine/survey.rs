@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::select;
 use super::site::{Admitted, Runner};
-use crate::codemod::Call;
 use crate::codemod::rule::{Action, Rule};
+use crate::codemod::{Call, Catalogue};
 use crate::finding::{FileEdit, Fix, Verdict};
 use crate::pattern::{Filler, Holes, Scope, evaluate};
 use crate::syntax::{Document, Kind, Node};
 use crate::terraform::{FileId, FolderId, Module, Problem, Repository, Role, View, paths};
-use crate::text::Span;
-use crate::verbs::{Bounds, Effects, Site, Verb, Work, bump, is_ignored};
+use crate::text::{self, Span};
+use crate::verbs::{Bounds, Effects, Site, Verb, Work, bump, ignored_at, is_ignored};
 
 /// A place in a file as it stood when a rule looked at it.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub(super) struct Draft {
 #[derive(Default)]
 pub(super) struct Survey {
     pub drafts: Vec<Draft>,
-    /// If there are any, there are no drafts.
+    /// If there are any, no draft has a fix.
     pub problems: BTreeSet<Problem>,
     pub has_site: bool,
 }
@@ -86,8 +86,19 @@ impl Task<'_> {
             module.documents().for_each(drop);
         }
         survey.problems = view.take_problems();
-        if !survey.problems.is_empty() {
-            survey.drafts.clear();
+        if let Some(problem) = survey.problems.first() {
+            let is_own = |problem: &Problem| {
+                self.repository.file_at(&problem.path).is_none_or(|id| {
+                    self.repository.file(id).folders.iter().any(|own| [folder.id, module.id].contains(own))
+                })
+            };
+            let is_stopped = survey.problems.iter().any(is_own);
+            survey.drafts.retain(|draft| !is_stopped && draft.verdict != Verdict::Note);
+            for draft in &mut survey.drafts {
+                draft.verdict =
+                    Verdict::Unfixed(Some(format!("this depends on {}, which cannot be used", problem.path)));
+                draft.effects = Effects::default();
+            }
         }
         survey
     }
@@ -113,6 +124,14 @@ impl Task<'_> {
         site.place().or_else(|| first_block(site.module))
     }
 
+    /// A name in an ignore comment that is no built-in's, and nearly that of this codemod.
+    fn misspelt_ignore<'a>(&self, place: Node<'a>) -> Option<&'a str> {
+        let mut names = ignored_at(place.document(), Span::new(place.span().start, place.span().start + 1)).flatten();
+        names.find(|name| {
+            text::nearest(name, self.bounds.codemods).is_some() && !Catalogue::built_in_names().contains(name)
+        })
+    }
+
     fn attempt<'a>(
         &'a self,
         runner: Runner<'a>,
@@ -136,6 +155,9 @@ impl Task<'_> {
         } else {
             let start = view.mark();
             work.cover(site.module);
+            if let Some(name) = self.misspelt_ignore(place) {
+                work.doubt(format!("`tfmod:ignore {name}` is not meant for this codemod"));
+            }
             let done = runner.act(&mut work, self.rule, site, admitted).map(|()| edits(view));
             view.roll_back(start);
             match done {

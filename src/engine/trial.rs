@@ -95,7 +95,7 @@ fn in_memory(tree: Tree) -> Repository {
     )
 }
 
-fn run_on(tree: &Tree, program: &Program, test: &Test) -> Result<Outcome, Failure> {
+pub(super) fn run_on(tree: &Tree, program: &Program, test: &Test) -> Result<Outcome, Failure> {
     let (mut repository, earlier) =
         (in_memory(tree.clone()), test.earlier.clone().map(|files| in_memory(overlaid(&test.before, files))));
     for (name, version) in &test.targets {

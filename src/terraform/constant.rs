@@ -34,7 +34,7 @@ impl<'a> Scope<'a> for Constants<'_, 'a> {
                 Given::Argument(value) => self.follow(&above, value),
                 Given::Default(value) => Some(pattern::literal(value)),
             },
-            (Category::Variable, None) if self.presumes_defaults => {
+            (Category::Variable, None) if self.presumes_defaults && !module.reshapes(module.declaration(&address)?) => {
                 let assigned = module.assignments(&address.name).into_iter().filter_map(Node::value).next_back();
                 Some(pattern::literal(assigned.or_else(|| module.attribute(module.declaration(&address)?, "default"))?))
             }
@@ -124,6 +124,12 @@ const GIVE_TEXT: [&str; 21] = [
 ];
 
 impl<'a> Module<'a> {
+    /// Whether a variable's type reorders its value, or fills in parts of it.
+    pub(super) fn reshapes(self, variable: Node<'a>) -> bool {
+        let mut parts = self.attribute(variable, "type").into_iter().flat_map(Node::descendants);
+        parts.any(|part| matches!(part.function(), Some("set" | "optional")))
+    }
+
     /// Whether an expression surely has the type string.
     pub fn is_text(self, expression: Node<'a>) -> bool {
         let mut open = vec![expression];

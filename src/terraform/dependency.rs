@@ -66,21 +66,18 @@ pub(crate) fn downstream<'a>(
     address: Address,
     passes_on: &dyn Fn(&str) -> bool,
 ) -> Vec<(Module<'a>, Node<'a>)> {
-    let (mut found, mut seen, mut open) = (Vec::new(), BTreeSet::new(), vec![(module, address)]);
-    while let Some((module, address)) = open.pop() {
-        if !seen.insert((module.id, address.clone())) {
+    // With each address go the keys under which the value lies in it, outermost last.
+    let (mut found, mut seen, mut open) = (Vec::new(), BTreeSet::new(), vec![(module, address, Vec::new())]);
+    while let Some((module, address, mut keys)) = open.pop() {
+        if keys.len() > MAX_KEYS || !seen.insert((module.id, address.clone(), keys.clone())) {
             continue;
         }
         let uses: Vec<_> = if address.category == Category::Output {
+            keys.push(address.name.clone());
             let of_call = |call: super::Call<'a>| {
                 call.caller.references(&call.address()).into_iter().map(move |node| (call.caller, node))
             };
-            module
-                .callers()
-                .into_iter()
-                .flat_map(of_call)
-                .filter(|(_, node)| output_read(*node).is_none_or(|name| name == address.name))
-                .collect()
+            module.callers().into_iter().flat_map(of_call).collect()
         } else {
             module.references(&address).into_iter().map(|node| (module, node)).collect()
         };
@@ -88,21 +85,48 @@ pub(crate) fn downstream<'a>(
             .into_iter()
             .filter(|(_, node)| Reference::exactly(*node).is_some_and(|reference| !reference.only_orders()))
         {
-            let Some(user) = node.ancestors().find_map(Address::of) else { continue };
+            let Some((user, keys)) = node.ancestors().find_map(Address::of).zip(keys_after(node, keys.clone())) else {
+                continue;
+            };
             match user.category {
-                Category::Local | Category::Output => open.push((module, user)),
+                Category::Local | Category::Output => open.push((module, user, keys)),
                 Category::Module => {
                     let argument = block::enclosing_argument(node)
                         .map(|(argument, _)| Address::named(Category::Variable, argument.name()));
-                    open.extend(module.call(node.top()).map(|call| call.callee).zip(argument));
+                    open.extend(
+                        module.call(node.top()).zip(argument).map(|(call, variable)| (call.callee, variable, keys)),
+                    );
                 }
-                Category::Resource if passes_on(&user.kind) => open.push((module, user)),
+                Category::Resource if passes_on(&user.kind) => open.push((module, user, Vec::new())),
                 Category::Resource => found.push((module, node)),
                 _ => {}
             }
         }
     }
     found
+}
+
+/// Objects are not nested deeper than this, unless locals form a cycle.
+const MAX_KEYS: usize = 16;
+
+/// The keys under which a value lies in the argument that uses it. `None` if the use picks another key.
+fn keys_after(used: Node<'_>, mut keys: Vec<String>) -> Option<Vec<String>> {
+    let mut value = used;
+    let is_call = used.text().starts_with("module.");
+    while let Some(step) = value.next_step() {
+        let is_instance = is_call && value == used && step.kind() != Kind::GetAttr;
+        match (keys.pop_if(|_| !is_instance && !step.kind().is_splat()), step.child(1).and_then(Node::string)) {
+            (Some(key), Some(picked)) if !key.is_empty() && key != picked => return None,
+            _ => value = step,
+        }
+    }
+    while let Some(entry) = value.with_wrappers().parent().filter(|entry| entry.kind() == Kind::Attribute) {
+        let Some(object) = entry.parent().filter(|object| object.kind() == Kind::Object) else { return Some(keys) };
+        keys.push(entry.name().to_owned());
+        value = object;
+    }
+    // Anything else may take the value apart.
+    Some(Vec::new())
 }
 
 /// Whether a value uses `address`: itself, through locals, or through its block's `for_each`.

@@ -36,3 +36,21 @@ pub(crate) use view::View;
 /// Names that a variable cannot have, because a module call uses them for itself.
 pub(crate) const RESERVED_VARIABLES: [&str; 8] =
     ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals"];
+
+pub(crate) const TOP_LEVEL_BLOCKS: [&str; 15] = [
+    "action",
+    "check",
+    "data",
+    "ephemeral",
+    "import",
+    "language",
+    "locals",
+    "module",
+    "moved",
+    "output",
+    "provider",
+    "removed",
+    "resource",
+    "terraform",
+    "variable",
+];

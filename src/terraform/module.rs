@@ -1,5 +1,6 @@
 //! One folder's files, merged as Terraform merges them.
 
+use super::reference::Reference;
 use super::repository::{Folder, Parsed};
 use super::{Access, Address, Category, FileId, FolderId, Role, View, block, paths, role};
 use crate::syntax::{Document, Kind, Node};
@@ -124,10 +125,18 @@ impl<'a> Module<'a> {
     /// The uses of an address in the module's tests.
     pub fn test_references(self, address: &Address) -> Vec<Node<'a>> {
         let all = self.tests().into_iter().flat_map(|parsed| parsed.references(address));
-        all.filter(|node| self.is_tested_by(node.top())).collect()
+        // In a borrowed run, `variables` gives the module its values from those of the test's own file.
+        let borrowed =
+            self.borrowed_runs().into_iter().flat_map(block::items).filter(|item| item.name() != "variables");
+        let borrowed =
+            borrowed.flat_map(Reference::within).filter(|used| used.address == *address).map(|used| used.node);
+        all.filter(|node| self.is_tested_by(node.top())).chain(borrowed).collect()
     }
 
     fn tests(self) -> Vec<&'a Parsed> {
+        if !self.view.repository().has_tests {
+            return Vec::new();
+        }
         let folders = std::iter::once(self)
             .chain(self.view.repository().folders_below(self.path()).map(|id| self.view.module(id)));
         let own = folders.filter(|folder| {
@@ -140,16 +149,26 @@ impl<'a> Module<'a> {
 
     /// The top-level blocks of the tests that run this module, its own and its ancestors'.
     pub fn test_blocks(self) -> Vec<Node<'a>> {
-        let blocks = |owner: Self| owner.tests().into_iter().flat_map(|parsed| parsed.document.root().children());
+        self.own_test_blocks().filter(|item| self.is_tested_by(*item)).chain(self.borrowed_runs()).collect()
+    }
+
+    fn own_test_blocks(self) -> impl Iterator<Item = Node<'a>> {
+        self.tests().into_iter().flat_map(|parsed| parsed.document.root().children())
+    }
+
+    /// The runs in the tests of folders above that take this module in place of their own.
+    pub fn borrowed_runs(self) -> Vec<Node<'a>> {
+        let repository = self.view.repository();
         let above = paths::ancestors(self.path())
             .skip(1)
-            .filter_map(|path| self.view.repository().folder_at(path))
-            .map(|id| self.view.module(id));
-        let borrowed = above.flat_map(|owner| {
-            blocks(owner)
+            .filter(|_| repository.has_tests)
+            .filter_map(|path| repository.folder_at(path));
+        let runs = |owner: Self| {
+            owner
+                .own_test_blocks()
                 .filter(move |run| owner.substitute(*run).is_some_and(|source| owner.at(&source) == Some(self)))
-        });
-        blocks(self).filter(|item| self.is_tested_by(*item)).chain(borrowed).collect()
+        };
+        above.map(|id| self.view.module(id)).flat_map(runs).collect()
     }
 
     fn is_tested_by(self, item: Node<'a>) -> bool {

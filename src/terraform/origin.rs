@@ -156,7 +156,9 @@ impl<'a> Tracer<'_, 'a> {
             steps.iter().rev().filter_map(|step| if let Step::Field(name) = step { Some(*name) } else { None });
         let names: Vec<_> =
             address.reference().split('.').map(str::to_owned).chain(fields.map(str::to_owned)).collect();
-        if (self.stops_at)(&names) {
+        // An output's name is only a hint, and a local module can be looked into.
+        let is_local_call = address.category == Category::Module && module.call_named(&address.name).is_some();
+        if !is_local_call && (self.stops_at)(&names) {
             self.origins.push(Origin::Reference(names));
             return Some(());
         }
@@ -177,7 +179,16 @@ impl<'a> Tracer<'_, 'a> {
                         None => self.follow(module, default, &steps),
                     }
                 }
-                if module.is_applied() {
+                let units = module.units();
+                let inputs = units
+                    .iter()
+                    .flat_map(|unit| unit.documents())
+                    .flat_map(|file| block::find(file.root(), &["inputs", &address.name]));
+                // Names in a unit's file are Terragrunt's, and mean nothing in the module.
+                let constants =
+                    inputs.filter_map(Node::value).filter(|value| Reference::within(*value).next().is_none());
+                self.follow(module, constants, &steps);
+                if module.is_applied() || !units.is_empty() {
                     // A private file must not decide what is written to shared ones.
                     let shared = module
                         .assignments(&address.name)

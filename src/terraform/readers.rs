@@ -92,7 +92,8 @@ impl<'a> Holder<'a> {
 
     /// The holder at `outer`, whose value is this one's or that of one of `rivals`.
     fn among(&self, outer: Node<'a>, mut rivals: impl Iterator<Item = Node<'a>>) -> Self {
-        let first_address = |node| Reference::within(node).next().map(|reference| reference.address);
+        let first_address = |node| // An attribute's name belongs to the type, so blocks of one type are as one.
+            Reference::within(node).next().map(|Reference { address, .. }| if address.category.is_typed() { Address { name: String::new(), ..address } } else { address });
         let is_other = |rival: Node<'a>| {
             !rival.contains(self.node)
                 && !is_void(rival)

@@ -85,6 +85,9 @@ pub(crate) struct Repository {
     load: Loader,
     /// For each folder, the folders that name it in a string. Every caller is among them.
     mentions: OnceLock<HashMap<FolderId, Vec<FolderId>>>,
+    pub(super) has_tests: bool,
+    /// The folders that hold a Terragrunt unit.
+    pub(super) units: Vec<FolderId>,
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
 }
@@ -146,6 +149,8 @@ impl Repository {
             shortcuts,
             load,
             mentions: OnceLock::new(),
+            has_tests: false,
+            units: Vec::new(),
             targets: Vec::new(),
         };
         listing.sort_unstable_by(|one, other| one.path.cmp(&other.path));
@@ -185,6 +190,8 @@ impl Repository {
             FileId(self.files.len() - 1)
         });
         self.files[id.0].folders.push(folder);
+        self.has_tests |= role == Role::Test;
+        self.units.extend(name.starts_with("terragrunt.hcl").then_some(folder));
         let folder = &mut self.folders[folder.0];
         folder.members.insert(folder.members.partition_point(|(other, _)| **other < *name), (name.into(), id));
         if role == Role::Configuration {

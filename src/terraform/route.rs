@@ -138,11 +138,18 @@ impl<'a> Route<'a> {
         })
     }
 
-    /// What the last call gives a variable.
+    /// What the last call gives a variable, unless the variable may make something else of it.
     pub(super) fn argument(&self, variable: &Address) -> Option<Given<'a>> {
-        let passed = self.calls.last()?.argument(&variable.name).map(Given::Argument);
-        let default = || self.module.attribute(self.module.declaration(variable)?, "default").map(Given::Default);
-        passed.or_else(default)
+        let declared = self.module.declaration(variable).filter(|declared| !self.module.reshapes(*declared))?;
+        let default = self.module.attribute(declared, "default").map(Given::Default);
+        let call = self.calls.last()?;
+        let fills_null = default.is_some()
+            && self.module.attribute(declared, "nullable").is_some_and(|value| value.text() != "true");
+        match call.argument(&variable.name) {
+            Some(value) if !fills_null || call.caller.is_never_null(value) => Some(Given::Argument(value)),
+            Some(value) if value.peeled().kind() != Kind::Null => None,
+            _ => default,
+        }
     }
 }
 

@@ -20,12 +20,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn all(any: Module<'a>) -> impl Iterator<Item = Self> {
-        let repository = any.view.repository();
-        repository
-            .folder_at("")
-            .into_iter()
-            .chain(repository.folders_below(""))
-            .filter_map(move |id| Self::in_folder(any.view.module(id)))
+        any.view.repository().units.iter().filter_map(move |id| Self::in_folder(any.view.module(*id)))
     }
 
     /// Its own file, then those that it includes.

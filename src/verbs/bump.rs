@@ -63,9 +63,14 @@ struct Raise<'a> {
     note: Option<String>,
 }
 
-/// Whether a bump to `to` has anything to do or to report at a call.
+/// Whether a call may be at a version before `to`.
 pub(crate) fn is_behind<'a>(module: Module<'a>, call: Node<'a>, to: &str) -> bool {
-    raise_pin(module, call, to, None).map_or(true, |raise| !raise.edits.is_empty())
+    let range = |text: &str| Constraint::parse(text).map(|constraint| constraint.range());
+    let admitted = module.attribute(call, "version").and_then(|version| range(&version.peeled().string()?));
+    match admitted.zip(range(&format!(">= {to}"))) {
+        Some((admitted, wanted)) => admitted.satisfies(&wanted) != Some(true),
+        None => raise_pin(module, call, to, None).map_or(true, |raise| !raise.edits.is_empty()),
+    }
 }
 
 pub(super) fn module<'a>(work: &mut Work<'a>, site: &Site<'a>, to: &str, commit: Option<&str>) -> Done {
@@ -119,6 +124,11 @@ fn raise_pin<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&s
     raise.note = (new != to && tag == span && !whole.starts_with("tfr:"))
         .then(|| format!("`{new}` is spelled like the tag that it replaces; check that it exists"));
     raise.edits.retype(document, tag, &new);
+    if let Some(echo) =
+        version_comment(string).filter(|echo| tag == span && bare(echo.of(document.text())) == bare(old))
+    {
+        raise.edits.retype(document, Span::new(echo.end - bare(old).len(), echo.end), &bare(to));
+    }
     Ok(raise)
 }
 

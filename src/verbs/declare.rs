@@ -1,24 +1,13 @@
-//! `declare`: adds top-level blocks to a module, in the file where such blocks live.
+//! `declare`: adds top-level blocks to a module, or merges them into those that it has.
 
 use super::ensure::ensure;
+use super::moves::record_move;
+use super::placement::place;
 use super::{Done, Work};
 use crate::pattern::{self, Filler, Holes};
-use crate::syntax::edit::{self, Additions};
-use crate::syntax::{self, Document, Node};
-use crate::terraform::{Access, Address, Category, Module, RESERVED_VARIABLES, Role, block, paths};
-use crate::text::{Edit, Patch};
-
-/// The file in which each kind of block is usually kept.
-const USUAL_FILES: [(&str, &str); 8] = [
-    ("variable", "variables.tf"),
-    ("output", "outputs.tf"),
-    ("terraform", "versions.tf"),
-    ("provider", "providers.tf"),
-    ("locals", "locals.tf"),
-    ("moved", "moved.tf"),
-    ("removed", "removed.tf"),
-    ("import", "imports.tf"),
-];
+use crate::syntax::{self, Node};
+use crate::terraform::{Address, Category, Module, RESERVED_VARIABLES, block};
+use crate::text::Edit;
 
 pub(super) fn declare<'a>(
     work: &mut Work<'a>,
@@ -57,6 +46,9 @@ pub(super) fn declare_text<'a>(work: &mut Work<'a>, module: Module<'a>, text: &s
         _ => {}
     }
     work.cover(module);
+    if let ("moved", Some(from), Some(to)) = (new.name(), block::attribute(new, "from"), block::attribute(new, "to")) {
+        return record_move(work, module, &[(from.text().to_owned(), to.text().to_owned())], near);
+    }
     if existing.is_empty() {
         return place(work, module, new.name(), text, near);
     }
@@ -83,75 +75,6 @@ fn settings<'a>(module: Module<'a>, new: Node<'a>) -> Vec<Node<'a>> {
         found.extend(module.blocks("terraform").find(|settings| module.is_home(settings.document())));
     }
     found
-}
-
-/// Writes a new block of the given kind where a reader would look for it.
-pub(super) fn place<'a>(
-    work: &mut Work<'a>,
-    module: Module<'a>,
-    kind: &str,
-    text: &str,
-    near: Option<Node<'a>>,
-) -> Done {
-    let homes: Vec<_> = module.documents().filter(|document| module.is_home(document)).collect();
-    let named = |name: &str| homes.iter().copied().find(|document| module.name_of(document) == name);
-    let usual = USUAL_FILES.iter().find(|(block, _)| *block == kind).map(|(_, file)| *file);
-    let count = |document: &Document| document.root().children().filter(|item| item.name() == kind).count();
-    let busiest =
-        homes.iter().copied().filter(|document| count(document) > 0).rev().max_by_key(|document| count(document));
-    let near = near
-        .and_then(|near| work.view.refresh(near.top()))
-        .filter(|near| homes.iter().any(|home| home.path() == near.document().path()));
-    // A record of one block reads best beside it, unless the module keeps a file for such records.
-    let is_record = matches!(kind, "moved" | "removed" | "import" | "provider");
-    let kept_apart =
-        usual.and_then(named).or(busiest.filter(|file| !is_record || count(file) == file.root().children().count()));
-    match (kept_apart.filter(|_| kind != "provider" || near.is_none()), near) {
-        (None, Some(near)) if is_record => work.edit(near, [edit::add_after(near, text)]),
-        (file, _) => {
-            let any =
-                homes.first().copied().filter(|_| homes.len() == 1 || usual.is_none_or(|usual| module.lists(usual)));
-            match file.or(busiest).or(near.map(Node::document)).or_else(|| named("main.tf")).or(any) {
-                Some(file) => add_to_file(work, file, kind, text),
-                None => create(work, module, usual.unwrap_or("main.tf"), text),
-            }
-        }
-    }
-}
-
-fn add_to_file<'a>(work: &mut Work<'a>, file: &'a Document, kind: &str, text: &str) -> Done {
-    let root = file.root();
-    let last = root
-        .children()
-        .filter(|item| item.name() == kind)
-        .last()
-        .filter(|last| last.next_sibling().is_some() && kind != "resource");
-    match (last, root.child(0).filter(|_| matches!(kind, "terraform" | "provider"))) {
-        (Some(last), _) => work.edit(root, [edit::add_after(last, text)]),
-        (None, Some(first)) if first.name() == "terraform" => work.edit(root, [edit::add_after(first, text)]),
-        // Settings go above the first block and its comments, but below a file's header.
-        (None, Some(first)) => work.edit(root, [Edit::insert(edit::extent(first).start, format!("{text}\n\n"))]),
-        (None, None) => {
-            work.edit(root, edit::add(root, Additions { blocks: vec![text.to_owned()], ..Additions::default() }))
-        }
-    }
-}
-
-fn create<'a>(work: &mut Work<'a>, module: Module<'a>, usual_name: &str, text: &str) -> Done {
-    let is_free = |name: &&str| !module.lists(name) && !module.lists(&name.replace(".tf", ".tofu"));
-    let name = [usual_name, "tfmod.tf"]
-        .into_iter()
-        .find(is_free)
-        .ok_or_else(|| format!("{} has no file that can take a new block", module.shown()))?;
-    if module.files(Role::Configuration).all(|(_, id)| work.view.repository().file(id).access != Access::Writable) {
-        return Err(format!("this needs a change in {}, which is ignored or excluded", module.shown()));
-    }
-    work.claim(module, name);
-    work.view.stage(
-        paths::child(module.path(), name).into(),
-        Patch::new(vec![Edit::insert(0, format!("{text}\n"))]).unwrap_or_default(),
-    );
-    Ok(())
 }
 
 /// Adds to a provider's entry in `required_providers`, which is written first if there is none.

@@ -1,6 +1,7 @@
 //! `hoist`: moves a child's provider block to its roots, and passes it back down.
 
-use super::declare::{place, require_provider};
+use super::declare::require_provider;
+use super::placement::place;
 use super::work::at;
 use super::{Done, Site, Work, wire};
 use crate::syntax::{self, Node, Slot, edit};

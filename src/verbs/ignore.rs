@@ -7,22 +7,24 @@ use crate::text::{self, Span};
 
 /// Whether a comment silences one of `codemods` for all of `span`.
 pub(crate) fn is_ignored(document: &Document, span: Span, codemods: &[Arc<str>]) -> bool {
-    document.directives().iter().any(|&comment| {
+    ignored_at(document, span)
+        .any(|names| names.is_empty() || codemods.iter().any(|codemod| names.contains(&&**codemod)))
+}
+
+/// The names in each ignore comment that applies to `span`.
+pub(crate) fn ignored_at(document: &Document, span: Span) -> impl Iterator<Item = Vec<&str>> {
+    document.directives().iter().filter_map(move |&comment| {
         let words = comment.of(document.text()).trim_start_matches(['#', '/', '*', ' ', '\t']).trim_end_matches("*/");
         let words = words.split("--").next().unwrap_or_default();
         let mut words = words.split([',', ' ', '\t', '\r', '\n']).filter(|word| !word.is_empty());
-        let (directive, names) = (words.next(), words.collect::<Vec<_>>());
-        let is_named = names.is_empty() || codemods.iter().any(|codemod| names.contains(&&**codemod));
-        match directive {
-            Some("tfmod:ignore-file") => is_named,
-            // What is added next to an item does not change it.
-            Some("tfmod:ignore") => {
-                is_named
-                    && subject(document, comment)
-                        .is_some_and(|item| span.start < item.span().end && span.end > item.span().start)
-            }
+        // What is added next to an item does not change it.
+        let overlaps = |item: Node<'_>| span.start < item.span().end && span.end > item.span().start;
+        let applies = match words.next()? {
+            "tfmod:ignore-file" => true,
+            "tfmod:ignore" => subject(document, comment).is_some_and(overlaps),
             _ => false,
-        }
+        };
+        applies.then(|| words.collect())
     })
 }
 

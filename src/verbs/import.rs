@@ -1,7 +1,7 @@
 //! `import`: writes an `import` block for a resource in each root that reaches it.
 
-use super::declare::place;
 use super::extract::substituted;
+use super::placement::place;
 use super::{Done, Site, Work};
 use crate::pattern::{Filler, Pattern, Value};
 use crate::syntax::{Code, Kind, Node, Slot};

@@ -9,6 +9,8 @@ mod extract;
 mod hoist;
 mod ignore;
 mod import;
+mod moves;
+mod placement;
 mod rekey;
 mod rename;
 mod replace;
@@ -21,7 +23,7 @@ mod work;
 
 pub(crate) use collapse::Shape;
 pub(crate) use extract::{Apart, Extraction};
-pub(crate) use ignore::is_ignored;
+pub(crate) use ignore::{ignored_at, is_ignored};
 pub(crate) use rename::{Renaming, State};
 pub(crate) use respell::Spelling;
 pub(crate) use site::{Side, Site, Subject};
@@ -72,6 +74,7 @@ impl Verb {
                 bump::provider(work, site, &text(provider)?, &text(to)?, value(adds_floor).truth() == Some(true))?;
             }
             Self::Wire(provider) => match &provider.fill(holes)?[..] {
+                [name] => wire::wire(work, module, &Address::new(Category::Provider, name, ""))?,
                 [name, alias] => wire::wire(work, module, &Address::new(Category::Provider, name, alias))?,
                 _ => return Err("`wire` takes a provider and an alias".to_owned()),
             },

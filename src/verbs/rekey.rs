@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rename::record_move;
+use super::moves::record_move;
 use super::work::{Edits, at};
 use super::{Done, Site, Work};
 use crate::pattern::{self, Value};
@@ -44,6 +44,9 @@ pub(super) fn rekey<'a>(work: &mut Work<'a>, site: &Site<'a>, keys: Vec<String>)
         }
         match plan.set_of.and_then(|list| element_of(list, index)) {
             Some(element) => edits.replace(element, "each.key".to_owned()),
+            None if takes_key_only(index) => {
+                return Err(format!("the code at {} needs the index, and may use only `each.key`", at(index)));
+            }
             None => edits.replace(index, "each.value".to_owned()),
         }
     }
@@ -55,7 +58,7 @@ pub(super) fn rekey<'a>(work: &mut Work<'a>, site: &Site<'a>, keys: Vec<String>)
             .collect::<Vec<_>>()
     });
     for used in module.references(&address).into_iter().chain(module.test_references(&address)).chain(above) {
-        plan.reader(&mut edits, used, &address)?;
+        plan.reader(work, &mut edits, used, &address)?;
     }
     work.apply(edits)?;
     if matches!(address.category, Category::Resource | Category::Module) {
@@ -69,6 +72,15 @@ pub(super) fn rekey<'a>(work: &mut Work<'a>, site: &Site<'a>, keys: Vec<String>)
         record_move(work, module, &moves, Some(block))?;
     }
     Ok(())
+}
+
+fn takes_key_only(index: Node<'_>) -> bool {
+    let runs_on_destroy =
+        |block: Node<'_>| block::attribute(block, "when").is_some_and(|when| when.text().contains("destroy"));
+    let mut provisioners = block::named(index.top(), "provisioner").filter(|block| runs_on_destroy(*block));
+    let in_connection = index.ancestors().any(|outer| outer.name() == "connection");
+    index.ancestors().any(|outer| outer.name() == "replace_triggered_by")
+        || provisioners.any(|block| in_connection || block.contains(index))
 }
 
 /// The `LIST[count.index]` or `element(LIST, count.index)` that `index` is part of.
@@ -173,7 +185,7 @@ fn plan<'a>(
 
 impl<'a> Plan<'a> {
     /// Keeps what a reference to the old list of instances gives.
-    fn reader(&self, edits: &mut Edits<'a>, used: Node<'a>, address: &Address) -> Done {
+    fn reader(&self, work: &Work<'a>, edits: &mut Edits<'a>, used: Node<'a>, address: &Address) -> Done {
         let step = used.next_step().filter(|step| matches!(step.kind(), Kind::Index | Kind::LegacyIndex));
         let is_address = block::enclosing_argument(used).is_some_and(|(argument, _)| {
             matches!(
@@ -199,13 +211,15 @@ impl<'a> Plan<'a> {
         } else if is_address || used.top().name() == "run" || Reference::within(used).count() == 0 {
             return Err(format!("the reference at {} needs a constant key", at(used)));
         } else if let Some(index) = step.and_then(|step| step.child(1)) {
+            super::replace::check_names(work, &self.order, used)?;
             let order = self.order.clone().fit(Slot::BASE);
             edits.add(
                 used,
                 [Edit::insert(index.span().start, format!("{order}[")), Edit::insert(index.span().end, "]")],
             );
         } else {
-            edits.replace(used, format!("[for key in {} : {address}[key]]", self.order.clone().fit(Slot::ARGUMENT)));
+            let ordered = format!("[for key in {} : {address}[key]]", self.order.clone().fit(Slot::ARGUMENT));
+            super::replace::transplant(work, edits, used, Code::term(ordered))?;
         }
         Ok(())
     }

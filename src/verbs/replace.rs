@@ -3,7 +3,7 @@
 use super::work::{Edits, at};
 use super::{Done, Side, Site, Subject, Work};
 use crate::pattern::{Filler, Hole, Pattern, Value};
-use crate::syntax::{Kind, Node, Slot, edit};
+use crate::syntax::{Code, Kind, Node, Slot, edit};
 use crate::terraform::{Address, Module, block, reference};
 use crate::text::Span;
 
@@ -84,10 +84,21 @@ fn items<'a>(
     {
         return Err(format!("`{taken}` is set already"));
     }
-    let is_deleted = !names.iter().any(|name| name == block::item_name(target));
+    let keeps_key = template
+        .node()
+        .child(0)
+        .and_then(Hole::of)
+        .and_then(|hole| filler.holes.get(hole.name())?.node())
+        .is_some_and(|key| Some(key) == target.child(0));
+    let is_deleted = !keeps_key && !names.iter().any(|name| name == block::item_name(target));
     if is_deleted {
-        let others: Vec<_> = retire(work, module, target)?.into_iter().filter(|part| *part != target).collect();
-        edits.remove(&others, edit::delete);
+        let others = retire(work, module, target)?.into_iter().filter(|part| *part != target);
+        let (overrides, twins): (Vec<_>, Vec<_>) = others.partition(|part| module.is_override(part.document()));
+        edits.remove(&overrides, edit::delete);
+        // Each tool reads one of two twins, and would destroy the object if its own had no such block.
+        for twin in twins.into_iter().filter(|_| names == ["removed"]) {
+            edits.replace(twin, filler.items(template.root())?);
+        }
     }
     let only = Some(template.node()).filter(|first| first.next_sibling().is_none());
     match only.and_then(|new| new.child(0).zip(new.value())).zip(target.child(0).zip(target.value())) {
@@ -142,8 +153,7 @@ fn drop_item<'a>(work: &mut Work<'a>, site: &Site<'a>, path: &[String], side: Si
 fn check_capture<'a>(target: Node<'a>, template: &'a Pattern, filler: &Filler<'_, 'a>) -> Done {
     let free =
         |code: Node<'a>| code.descendants().filter(|node| node.kind() == Kind::Variable && Hole::of(*node).is_none());
-    let is_used_already = |name: &Node<'a>| free(target).any(|own| own.text() == name.text());
-    let own = free(template.root()).filter(|name| reference::binder(*name).is_none() && !is_used_already(name));
+    let own = free(template.root()).filter(|name| reference::binder(*name).is_none());
     let captured = template.holes().flat_map(|(place, hole)| {
         let code =
             filler.holes.get(hole.name()).map(Value::elements).unwrap_or_default().iter().filter_map(Value::node);
@@ -151,6 +161,22 @@ fn check_capture<'a>(target: Node<'a>, template: &'a Pattern, filler: &Filler<'_
     });
     match own.filter(|name| reference::binder_at(target, name.text()).is_some()).chain(captured).next() {
         Some(name) => Err(format!("`{}` would come to mean the variable of a `for` or `dynamic`", name.text())),
+        None => Ok(()),
+    }
+}
+
+/// Swaps `old` for code from elsewhere in the module, whose names must mean the same here.
+pub(super) fn transplant<'a>(work: &Work<'a>, edits: &mut Edits<'a>, old: Node<'a>, code: Code) -> Done {
+    check_names(work, &code, old)?;
+    edits.replace(old, code.fit(Slot::of(old)));
+    Ok(())
+}
+
+pub(super) fn check_names<'a>(work: &Work<'a>, code: &Code, place: Node<'a>) -> Done {
+    let names = work.view.fragment(&code.clone().fit(Slot::VALUE)).into_iter().flat_map(Node::descendants);
+    let mut free = names.filter(|name| name.kind() == Kind::Variable && reference::binder(*name).is_none());
+    match free.find(|name| reference::binder_at(place, name.text()).is_some()) {
+        Some(name) => Err(format!("`{}` is the variable of a `for` or `dynamic` at {}", name.text(), at(place))),
         None => Ok(()),
     }
 }

@@ -1,8 +1,8 @@
 //! `repoint`: gives a resource a provider configuration that differs from its own in some settings only.
 
-use super::declare::place;
 use super::ensure::ensure_text;
 use super::hoist::with_settings;
+use super::placement::place;
 use super::work::at;
 use super::{Done, Site, Work, wire};
 use crate::pattern::{self, Filler, Pattern, Value};

@@ -7,10 +7,24 @@ use super::work::{Edits, at};
 use super::{Done, Work};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Kind, Node};
+use crate::terraform::terragrunt::Unit;
 use crate::terraform::{Address, Call, FolderId, Module, block, is_empty_provider};
 
 pub(super) fn wire<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &Address) -> Done {
-    supply(work, module, provider, &mut BTreeSet::new())
+    if !provider.name.is_empty() {
+        return supply(work, module, provider, &mut BTreeSet::new());
+    }
+    // A default configuration needs no declaring. An empty block for it goes where every caller passes one.
+    let proxies = module.declarations(provider);
+    let is_bare = !proxies.is_empty() && proxies.iter().all(|proxy| block::items(*proxy).next().is_none());
+    let is_passed = !module.is_applied() && module.callers().iter().all(|call| call.passed(provider).is_some());
+    if !is_bare || !is_passed || work.needs_terraform(module, "0.15", "").is_err() {
+        return Ok(());
+    }
+    let mut edits = Edits::default();
+    edits.remove(&proxies, edit::delete);
+    work.apply(edits)?;
+    require_provider(work, module, &provider.kind, &module.provider_source(&provider.kind), "")
 }
 
 fn supply<'a>(
@@ -52,7 +66,7 @@ fn supply<'a>(
         work.apply(edits)?;
     } else if module.is_applied() {
         // A module that declares the alias and has no caller here is called from elsewhere.
-        let is_supplied = module.locate(provider).is_some() || !module.units().is_empty();
+        let is_supplied = module.locate(provider).is_some() || (module.is_root() && !module.units().is_empty());
         if !is_supplied {
             return Err(format!(
                 "{} does not configure `{}`; add a provider block with that alias there",
@@ -60,6 +74,21 @@ fn supply<'a>(
                 provider.reference()
             ));
         }
+    }
+    // A unit can only generate the block, as text.
+    let may_generate = |unit: &Unit<'a>| {
+        unit.documents().iter().any(|document| document.text().contains(&format!("\"{}\"", provider.name)))
+    };
+    if let Some(unit) = module
+        .units()
+        .into_iter()
+        .find(|unit| own.is_none() && module.locate(provider).is_none() && !may_generate(unit))
+    {
+        return Err(format!(
+            "the Terragrunt unit {} is not seen to configure `{}`",
+            unit.folder.shown(),
+            provider.reference()
+        ));
     }
     receive(work, module, provider)?;
     for Call { caller, block, .. } in callers {
@@ -101,6 +130,34 @@ pub(super) fn receive<'a>(work: &mut Work<'a>, module: Module<'a>, provider: &Ad
 
 /// Adds `inner = outer` to a call's `providers`.
 pub(super) fn pass<'a>(work: &mut Work<'a>, call: Call<'a>, inner: &Address, outer: &Address) -> Done {
+    let mut open = vec![call];
+    add_entry(work, call, inner, outer)?;
+    // A call with a map must list each default that the callee itself hands on in one.
+    while let Some(call) = open.pop() {
+        let entries = call
+            .callee
+            .blocks("module")
+            .filter_map(|block| block::attribute(block, "providers"))
+            .flat_map(block::items);
+        let handed_on: BTreeSet<_> =
+            entries.filter_map(|entry| Address::of_provider_reference(entry.value()?)).collect();
+        for default in
+            handed_on.iter().filter(|provider| provider.name.is_empty() && call.callee.declaration(provider).is_none())
+        {
+            let call = Call { block: work.fresh(call.block)?, ..call };
+            if call.argument("providers").is_some() && call.passed(default).is_none() {
+                add_entry(work, call, default, default)?;
+                open.extend(call.caller.callers());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn add_entry<'a>(work: &mut Work<'a>, call: Call<'a>, inner: &Address, outer: &Address) -> Done {
+    if call.passed(inner).as_ref() == Some(outer) {
+        return Ok(());
+    }
     let entry = format!("{} = {}", inner.reference(), outer.reference());
     work.cover(call.caller);
     work.claim(call.caller, call.address());

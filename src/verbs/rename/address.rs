@@ -1,7 +1,8 @@
 //! Renames something that a module declares.
 
+use super::labels::{relabel, respell};
 use super::{State, crossing, interface};
-use crate::syntax::{Kind, Node};
+use crate::syntax::Node;
 use crate::terraform::{Address, Category, Module, RESERVED_VARIABLES, block, is_empty_provider};
 use crate::verbs::work::{Edits, at};
 use crate::verbs::{Done, Site, Work};
@@ -84,27 +85,6 @@ fn within_module<'a>(work: &mut Work<'a>, module: Module<'a>, old: &Address, new
         _ => from_above(work, &mut edits, module, old, new),
     }
     work.apply(edits)
-}
-
-pub(super) fn relabel<'a>(edits: &mut Edits<'a>, declaration: Node<'a>, new: &Address) {
-    let names: Vec<_> = match new.category {
-        Category::Local => declaration.name_node().into_iter().collect(),
-        Category::Provider => block::attribute(declaration, "alias").map(Node::peeled).into_iter().collect(),
-        _ => declaration.labels().collect(),
-    };
-    names.into_iter().rev().zip([&new.name, &new.kind]).for_each(|(node, name)| edits.rename(node, name));
-}
-
-/// Changes the names in a reference and nothing between them.
-fn respell<'a>(edits: &mut Edits<'a>, used: Node<'a>, new: &Address) {
-    if used.kind() == Kind::String {
-        return edits.rename(used, &new.reference());
-    }
-    let names = used.chain().map(|step| step.name_node().unwrap_or(step));
-    names
-        .zip([&new.name, &new.kind])
-        .filter(|(_, name)| !name.is_empty())
-        .for_each(|(node, name)| edits.rename(node, name));
 }
 
 /// Callers name an alias in `providers`, and tests configure it.

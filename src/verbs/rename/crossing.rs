@@ -1,22 +1,17 @@
-//! Moves a resource into a child module, or out of one.
+//! Moves a resource to another module, one call at a time.
 
-use super::address::relabel;
-use super::record_move;
-use crate::pattern;
-use crate::syntax::{Code, Kind, Node, Slot, edit};
-use crate::terraform::reference::{self, Reference, Usage};
-use crate::terraform::{Address, Call, Category, Module, RESERVED_VARIABLES, block, is_empty_provider, source};
-use crate::verbs::declare::{place, require_provider};
-use crate::verbs::ensure::ensure_text;
+use super::border::{Border, is_address};
+use super::labels::relabel;
+use crate::syntax::{Node, edit};
+use crate::terraform::reference::Reference;
+use crate::terraform::{Address, Call, Category, Module, dependency};
+use crate::verbs::moves::record_move;
+use crate::verbs::placement::place;
 use crate::verbs::work::{Edits, at};
-use crate::verbs::{Done, Work, wire};
+use crate::verbs::{Done, Work};
 
-/// The call that the block crosses. Its nodes are looked up afresh, since every step edits them.
-struct Border<'a> {
-    parent: Module<'a>,
-    child: Module<'a>,
-    name: String,
-}
+/// Calls nest less deeply than this, unless they form a cycle.
+const MAX_CALLS: usize = 32;
 
 pub(super) fn cross<'a>(
     work: &mut Work<'a>,
@@ -25,64 +20,74 @@ pub(super) fn cross<'a>(
     target: Module<'a>,
     new: &Address,
 ) -> Done {
-    let between = |parent: Module<'a>, child| parent.calls().into_iter().find(|call| call.callee == child);
-    let call = between(source, target)
-        .or_else(|| between(target, source))
-        .ok_or("a block moves across one module call at a time")?;
+    let (mut module, mut address) = (source, old);
+    for _ in 0..MAX_CALLS {
+        if module == target {
+            return Ok(());
+        }
+        let down = module.calls().into_iter().find(|call| call.callee.progeny().contains(&target));
+        let call = down
+            .or_else(|| module.callers().first().copied())
+            .ok_or("no calls lead from the one module to the other")?;
+        module = step(work, call, down.is_some(), address, new)?;
+        address = new;
+    }
+    Err("the modules call each other".to_owned())
+}
+
+/// Returns the module that the block is in afterwards.
+fn step<'a>(work: &mut Work<'a>, call: Call<'a>, is_down: bool, old: &Address, new: &Address) -> Done<Module<'a>> {
+    let (source, target) = if is_down { (call.caller, call.callee) } else { (call.callee, call.caller) };
+    if let Some(taken) = target.declaration(new) {
+        return Err(format!("`{new}` is declared already, at {}", at(taken)));
+    }
     check_call(call)?;
     let block = check_block(source, old, new)?;
-    let (border, is_down) =
-        (Border { parent: call.caller, child: call.callee, name: call.name().to_owned() }, call.caller == source);
+    check_order(work, call, block, old, is_down)?;
+    let border = Border { parent: call.caller, child: call.callee, name: call.name().to_owned() };
     work.cover(target);
     border.carry_provider(work, block, is_down)?;
-    border.pass_reads(work, source, old, is_down)?;
-    border.pass_results(work, source, old, new, is_down)?;
+    border.pass_reads(work, work.fresh(block)?, is_down)?;
+    border.pass_results(work, old, new, is_down)?;
 
     let mut edits = Edits::default();
-    relabel(&mut edits, declaration(source, old)?, new);
+    relabel(&mut edits, work.fresh(block)?, new);
     work.apply(edits)?;
     let moved = work.fresh(block)?;
     work.edit(moved, edit::cut(&[moved]))?;
     let main = target.documents().find(|document| target.name_of(document) == "main.tf").map(|main| main.root());
     place(work, target, moved.name(), edit::with_comments(moved), main)?;
-    if old.category != Category::Resource {
-        return Ok(());
+    if old.category == Category::Resource {
+        let from_parent = |address: &Address, is_inside: bool| {
+            if is_inside { format!("module.{}.{address}", border.name) } else { address.reference() }
+        };
+        work.needs_terraform(border.parent, "1.1", "a `moved` block")?;
+        record_move(
+            work,
+            border.parent,
+            &[(from_parent(old, !is_down), from_parent(new, is_down))],
+            Some(border.call()?.block),
+        )?;
     }
-    let seen_from_parent = |address: &Address, is_inside: bool| {
-        if is_inside { format!("module.{}.{address}", border.name) } else { address.reference() }
-    };
-    work.needs_terraform(border.parent, "1.1", "a `moved` block")?;
-    record_move(
-        work,
-        border.parent,
-        &[(seen_from_parent(old, !is_down), seen_from_parent(new, is_down))],
-        Some(border.call()?.block),
-    )
-}
-
-fn declaration<'a>(module: Module<'a>, address: &Address) -> Done<Node<'a>> {
-    module.declaration(address).ok_or_else(|| format!("`{address}` is not declared"))
+    Ok(target)
 }
 
 fn check_call(call: Call<'_>) -> Done {
     let child = call.callee.shown();
-    Err(
-        match (
-            call.callee.callers().into_iter().find(|other| other.block != call.block || other.caller != call.caller),
-            call.callee.units().first(),
-        ) {
-            (Some(other), _) => format!("{child} is also called by {}, which the move would change too", other.shown()),
-            (_, Some(unit)) => format!(
-                "{child} is also run by the Terragrunt unit {}, which the move would change too",
-                unit.folder.shown()
-            ),
-            _ if call.callee.is_applied() => format!("{child} has state of its own, which the move would change too"),
-            _ if call.caller.is_repeated(call.block) => {
-                format!("{} has several instances, and the resource belongs to one", call.shown())
-            }
-            _ => return Ok(()),
-        },
-    )
+    let other =
+        call.callee.callers().into_iter().find(|other| other.block != call.block || other.caller != call.caller);
+    Err(match (other, call.callee.units().first()) {
+        (Some(other), _) => format!("{child} is also called by {}, which the move would change too", other.shown()),
+        (_, Some(unit)) => format!(
+            "{child} is also run by the Terragrunt unit {}, which the move would change too",
+            unit.folder.shown()
+        ),
+        _ if call.callee.is_applied() => format!("{child} has state of its own, which the move would change too"),
+        _ if call.caller.is_repeated(call.block) => {
+            format!("{} has several instances, and the resource belongs to one", call.shown())
+        }
+        _ => return Ok(()),
+    })
 }
 
 fn check_block<'a>(module: Module<'a>, old: &Address, new: &Address) -> Done<Node<'a>> {
@@ -92,9 +97,7 @@ fn check_block<'a>(module: Module<'a>, old: &Address, new: &Address) -> Done<Nod
     let above = module.ancestry().into_iter().skip(1).flat_map(|above| {
         above.deep_targets().into_iter().filter_map(move |target| above.step_into(target, module, old))
     });
-    let stays =
-        reference::uses_of(block, "path", "module").into_iter().chain(module.test_references(old)).chain(above).next();
-    match stays {
+    match module.test_references(old).into_iter().chain(above).next() {
         _ if !old.category.is_typed() || old.kind != new.kind => {
             Err("only a resource or a data source moves between modules, and it keeps its type".to_owned())
         }
@@ -106,248 +109,35 @@ fn check_block<'a>(module: Module<'a>, old: &Address, new: &Address) -> Done<Nod
     }
 }
 
-/// Whether Terraform wants a bare address at this place, and no value.
-fn is_address(used: Node<'_>) -> bool {
-    block::enclosing_argument(used).is_some_and(|(argument, block)| {
-        matches!((block.name(), argument.name()), (_, "depends_on" | "replace_triggered_by") | ("import", "to"))
-    })
-}
-
-/// A reference with the attribute that it reads, and a name for that value.
-fn value_at<'a>(module: Module<'a>, used: &Reference<'a>) -> (Node<'a>, String) {
-    let is_single = !matches!(used.address.category, Category::Variable | Category::Local)
-        && module.declaration(&used.address).is_some_and(|block| !module.is_repeated(block));
-    match used.node.next_step().filter(|step| step.kind() == Kind::GetAttr && is_single) {
-        Some(step) => (step, format!("{}_{}", used.address.name, step.name())),
-        None => (used.node, used.address.name.clone()),
+/// Whatever waits for a module waits for all of it, and all of it waits for the call's `depends_on`.
+fn check_order<'a>(work: &mut Work<'a>, call: Call<'a>, block: Node<'a>, address: &Address, is_down: bool) -> Done {
+    let parent = call.caller;
+    let needs = |code: Node<'a>, needed: Node<'a>| {
+        code == needed || dependency::upstream(parent, code).iter().any(|(_, found)| *found == needed)
+    };
+    let whole: Vec<_> =
+        parent.references(&call.address()).into_iter().filter(|used| used.next_step().is_none()).collect();
+    if let Some(reader) = whole.iter().find(|used| !is_address(**used)) {
+        work.doubt(format!(
+            "the code at {} does not mind that the outputs of module.{} change",
+            at(*reader),
+            call.name()
+        ));
     }
-}
-
-impl<'a> Border<'a> {
-    fn call(&self) -> Done<Call<'a>> {
-        self.parent.call_named(&self.name).ok_or_else(|| format!("module.{} is gone", self.name))
-    }
-
-    /// The resource must keep the very configuration that it has.
-    fn carry_provider(&self, work: &mut Work<'a>, block: Node<'a>, is_down: bool) -> Done {
-        let (source, target) = if is_down { (self.parent, self.child) } else { (self.child, self.parent) };
-        let Some(provider) = source.provider_of(block).filter(|provider| provider.kind != "terraform") else {
-            return Ok(());
-        };
-        let is_configured_inside = self.child.declaration(&provider).is_some_and(|own| !is_empty_provider(own));
-        if is_configured_inside || self.call()?.passed(&provider).is_some_and(|outer| outer != provider) {
-            return Err(format!(
-                "`{}` is another configuration on the other side of module.{}",
-                provider.reference(),
-                self.name
-            ));
+    if !is_down {
+        if let Some(order) = call.argument("depends_on").or(whole.into_iter().find(|used| is_address(*used))) {
+            work.doubt(format!("the order that `depends_on` sets at {} does not matter to `{address}`", at(order)));
         }
-        let wanted = source.provider_source(&provider.kind);
-        if target.provider_source(&provider.kind) != wanted {
-            if target.provider_source(&provider.kind) != source::provider(&provider.kind)
-                || !target.local_names(&provider.kind).is_empty()
-            {
-                return Err(format!("`{}` is another provider in {}", provider.kind, target.shown()));
-            }
-            require_provider(work, target, &provider.kind, &wanted, "")?;
-        }
-        if is_down && !provider.name.is_empty() { wire::wire(work, self.child, &provider) } else { Ok(()) }
+        return Ok(());
     }
-
-    /// Makes what the block reads available on the other side, one reference at a time.
-    fn pass_reads(&self, work: &mut Work<'a>, source: Module<'a>, address: &Address, is_down: bool) -> Done {
-        let block = declaration(source, address)?;
-        let reads: Vec<_> =
-            Reference::within(block).filter(|used| reference::usage(used.node) == Usage::Values).collect();
-        if let Some(used) = reads.iter().find(|used| is_address(used.node)) {
-            return Err(format!("`{}` at {} names something that stays behind", used.address, at(used.node)));
-        }
-        let mut replacements = Vec::new();
-        for used in &reads {
-            let (node, name) = value_at(source, used);
-            let code = match used.address.category {
-                Category::Module if is_down && used.address.name == self.name => self.output_value(node)?,
-                Category::Variable if !is_down => self.argument_value(work, &used.address)?,
-                _ if is_down => self.send_down(work, node, &name)?,
-                _ => self.send_up(work, node, &name)?,
-            };
-            replacements.push((node, code));
-        }
-        substitute(work, replacements)?;
-        // A variable that only this block read has no use left.
-        for used in reads.iter().filter(|used| !is_down && used.address.category == Category::Variable) {
-            self.drop_unused_variable(work, &used.address, block)?;
-        }
-        Ok(())
-    }
-
-    /// Gives the block's readers its values from the other side.
-    fn pass_results(
-        &self,
-        work: &mut Work<'a>,
-        source: Module<'a>,
-        old: &Address,
-        new: &Address,
-        is_down: bool,
-    ) -> Done {
-        let mut replacements = Vec::new();
-        for used in source.references(old).into_iter().filter_map(Reference::exactly) {
-            let (node, name) = value_at(source, &used);
-            let name = format!("{}{}", new.name, &name[old.name.len()..]);
-            let renamed = work
-                .view
-                .fragment(&if node == used.node { new.reference() } else { format!("{new}.{}", node.name()) })
-                .ok_or("the new name is not valid")?;
-            let is_call = used.node.top().name() == "module" && used.node.top().label(0) == self.name;
-            replacements.push(match (is_down, used.node.top().name()) {
-                (true, "import") if is_address(node) => (used.node, Code::term(format!("module.{}.{new}", self.name))),
-                (true, _) if used.only_orders() && !is_call && used.node.next_step().is_none() => {
-                    (used.node, Code::term(format!("module.{}", self.name)))
-                }
-                _ if is_address(node) => {
-                    return Err(format!("`{old}` is named at {}, where nothing in another module can be", at(node)));
-                }
-                (true, _) => (node, self.send_up(work, renamed, &name)?),
-                (false, "output") if self.inline_output(work, node, renamed)? => continue,
-                (false, _) => (node, self.send_down(work, renamed, &name)?),
-            });
-        }
-        substitute(work, replacements)
-    }
-
-    /// The child's expression for a value of the parent, which is passed to it if it is not yet.
-    fn send_down(&self, work: &mut Work<'a>, value: Node<'a>, name: &str) -> Done<Code> {
-        let variable = |name: &str| self.child.declaration(&Address::named(Category::Variable, name));
-        let own = Reference::exactly(value)
-            .and_then(|used| self.parent.declaration(&used.address))
-            .filter(|own| own.name() == "variable");
-        let own_type = own.and_then(|own| block::attribute(own, "type"));
-        let keeps_value = |variable: Node<'a>| {
-            block::attribute(variable, "nullable").is_none()
-                && block::attribute(variable, "type")
-                    .is_none_or(|kind| own_type.is_some_and(|own| pattern::same(own, kind)))
-        };
-        let call = self.call()?;
-        let passes = |argument: &Node<'a>| {
-            argument.value().is_some_and(|given| pattern::same(given, value))
-                && variable(argument.name()).is_some_and(keeps_value)
-        };
-        if let Some(argument) = block::items(call.block).find(passes) {
-            return Ok(Code::term(format!("var.{}", argument.name())));
-        }
-        let name = free_name(name, |name| variable(name).is_some() || RESERVED_VARIABLES.contains(&name));
-        let kind = own_type.map_or_else(String::new, |kind| format!("\ntype = {}\n", kind.text()));
-        ensure_text(work, self.parent, call.block, &format!("{name} = {}", value.text()))?;
-        place(work, self.child, "variable", &format!("variable \"{name}\" {{{kind}}}"), None)?;
-        Ok(Code::term(format!("var.{name}")))
-    }
-
-    /// The parent's expression for a value of the child, which gets an output if it has none.
-    fn send_up(&self, work: &mut Work<'a>, value: Node<'a>, name: &str) -> Done<Code> {
-        let gives = |output: &Node<'a>| {
-            block::attribute(*output, "sensitive").is_none()
-                && block::attribute(*output, "value").is_some_and(|given| pattern::same(given, value))
-        };
-        let name = match self.child.blocks("output").find(gives) {
-            Some(output) => output.label(0).to_owned(),
-            None => {
-                let name =
-                    free_name(name, |name| self.child.declaration(&Address::named(Category::Output, name)).is_some());
-                place(
-                    work,
-                    self.child,
-                    "output",
-                    &format!("output \"{name}\" {{\nvalue = {}\n}}", value.text()),
-                    None,
-                )?;
-                name
-            }
-        };
-        Ok(Code::term(format!("module.{}.{name}", self.name)))
-    }
-
-    /// What `module.CHILD.NAME` is, in the child's terms.
-    fn output_value(&self, read: Node<'a>) -> Done<Code> {
-        let output = self
-            .child
-            .declaration(&Address::named(Category::Output, read.name()))
-            .filter(|_| Reference::exactly(read).is_none());
-        output
-            .and_then(|output| self.child.attribute(output, "value"))
-            .map(Code::of)
-            .ok_or_else(|| format!("the block reads all of module.{}, at {}", self.name, at(read)))
-    }
-
-    /// What a variable of the child is, in the parent's terms.
-    fn argument_value(&self, work: &mut Work<'a>, variable: &Address) -> Done<Code> {
-        let declared = declaration(self.child, variable)?;
-        let value = self.call()?.argument(&variable.name).or_else(|| self.child.attribute(declared, "default"));
-        let outer_type = value
-            .and_then(Reference::exactly)
-            .and_then(|used| block::attribute(self.parent.declaration(&used.address)?, "type"));
-        let converts = |kind: Node<'a>| {
-            !matches!(kind.text(), "string" | "any") && !outer_type.is_some_and(|outer| pattern::same(outer, kind))
-        };
-        if block::attribute(declared, "type").is_some_and(converts) || block::attribute(declared, "nullable").is_some()
-        {
-            work.doubt(format!("`{variable}` leaves the value that it is given as it is"));
-        }
-        value.map(Code::of).ok_or_else(|| format!("module.{} gives `{variable}` no value", self.name))
-    }
-
-    fn drop_unused_variable(&self, work: &mut Work<'a>, variable: &Address, moving: Node<'a>) -> Done {
-        let moving = work.fresh(moving)?;
-        let parts = self.child.declarations(variable);
-        let is_used = self.child.references(variable).into_iter().any(|used| !moving.contains(used))
-            || !self.child.test_blocks().is_empty();
-        if is_used || !self.child.assignments(&variable.name).is_empty() {
-            return Ok(());
-        }
-        let mut edits = Edits::default();
-        edits.remove(&parts, edit::delete);
-        edits.remove(&self.parent.find(self.call()?.block, &[&variable.name]), edit::delete);
-        work.apply(edits)
-    }
-
-    /// Lets the parent read the block directly, where an output does nothing but hand `value` up.
-    fn inline_output(&self, work: &mut Work<'a>, value: Node<'a>, renamed: Node<'a>) -> Done<bool> {
-        let output = work.fresh(value.top())?;
-        let is_plain = block::attribute(value.top(), "value") == Some(value)
-            && block::items(output).all(|item| matches!(item.name(), "value" | "description"));
-        let uses = self.parent.references(&self.call()?.address());
-        let reads: Option<Vec<_>> = uses
-            .into_iter()
-            .filter(|used| !is_address(*used))
-            .map(|used| used.next_step().filter(|step| step.kind() == Kind::GetAttr))
-            .collect();
-        let Some(reads) =
-            reads.filter(|_| is_plain && self.child.test_blocks().is_empty() && self.parent.test_blocks().is_empty())
-        else {
-            return Ok(false);
-        };
-        work.edit(output, edit::delete(&[output]))?;
-        substitute(
-            work,
-            reads
-                .into_iter()
-                .filter(|read| read.name() == output.label(0))
-                .map(|read| (read, Code::of(renamed)))
-                .collect(),
-        )?;
-        Ok(true)
-    }
-}
-
-fn substitute<'a>(work: &mut Work<'a>, replacements: Vec<(Node<'a>, Code)>) -> Done {
-    let mut edits = Edits::default();
-    for (node, code) in replacements {
-        let node = work.fresh(node)?;
-        edits.replace(node, code.fit(Slot::of(node)));
-    }
-    work.apply(edits)
-}
-
-fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut names = std::iter::once(wanted.to_owned()).chain((2..).map(|number| format!("{wanted}_{number}")));
-    names.find(|name| !is_taken(name)).unwrap_or_default()
+    let waits_for_block = parent
+        .references(address)
+        .into_iter()
+        .filter(|used| Reference::exactly(*used).is_some_and(|used| used.only_orders()));
+    let cycle = call
+        .argument("depends_on")
+        .filter(|order| needs(*order, block))
+        .or_else(|| whole.into_iter().find(|used| needs(block, used.top())))
+        .or_else(|| waits_for_block.into_iter().find(|used| needs(call.block, used.top())));
+    cycle.map_or(Ok(()), |order| Err(format!("with the dependency at {}, the move would make a cycle", at(order))))
 }

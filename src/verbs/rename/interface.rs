@@ -17,6 +17,11 @@ pub(in crate::verbs) fn interface<'a>(
 ) -> Done {
     let (module, call) = (site.module, site.block()?.top());
     let mut edits = Edits::default();
+    // Names that swap or shift look the same before and after, so only a new version can tell the two apart.
+    let shifts = |pairs: &[(String, String)]| pairs.iter().any(|(_, new)| pairs.iter().any(|(old, _)| old == new));
+    if (shifts(inputs) || shifts(outputs)) && work.view.patches().is_empty() {
+        return Ok(());
+    }
     if call.name() == "module" {
         rename_keys(&mut edits, &module.parts(call), inputs)?;
         outputs.iter().try_for_each(|(old, new)| call_output(work, &mut edits, module, call, old, new))?;
@@ -66,6 +71,10 @@ pub(super) fn variable<'a>(
         } else if block::named(document.root(), old).next().is_some() {
             work.doubt(format!("{}, which sets `{old}`, is not for this module", document.path()));
         }
+    }
+    let shared = module.borrowed_runs().into_iter().filter(|run| block::find(*run, &["variables", old]).is_empty());
+    if let Some(key) = shared.flat_map(|run| block::find(run.document().root(), &["variables", old])).next() {
+        return Err(format!("the test variable at {} is for this module and for another", at(key)));
     }
     for test in module.test_blocks() {
         let values = if test.name() == "variables" { vec![test] } else { block::named(test, "variables").collect() };
@@ -156,6 +165,10 @@ fn unit_inputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>
         let objects: Vec<_> = values.flat_map(|value| literals(unit, value, &mut is_computed, 0)).collect();
         objects.iter().flat_map(|object| block::named(*object, old)).try_for_each(|key| check_unshared(units, key))?;
         rename_keys(edits, &objects, std::slice::from_ref(pair))?;
+        // Terragrunt copies the unit's own folder over the module.
+        for values in unit.folder.files(Role::Variables).filter_map(|(_, id)| work.view.document(id)) {
+            rename_keys(edits, &[values.root()], std::slice::from_ref(pair))?;
+        }
         work.cover(unit.folder);
         if !is_computed {
             continue;
@@ -186,6 +199,9 @@ fn unit_inputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>
                     unit.folder.shown(),
                     at(key)
                 ));
+            }
+            None if unit.documents().iter().any(|document| document.text().contains("decode(")) => {
+                work.doubt(format!("the files that {} decodes give no input named `{old}`", unit.folder.shown()));
             }
             None => work.note(format!(
                 "the inputs of {} are computed, so check that none is named `{old}`",

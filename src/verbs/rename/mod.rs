@@ -1,14 +1,15 @@
 //! `rename`: gives an item or a declaration a new name, and everything that refers to it.
 
 mod address;
+mod border;
 mod crossing;
 mod interface;
 mod item;
+mod labels;
 mod state;
 
 pub(super) use interface::interface;
 pub(crate) use state::State;
-pub(super) use state::record_move;
 
 use super::work::{Edits, at};
 use super::{Done, Side, Site, Subject, Work};

@@ -1,0 +1,57 @@
+//! `moved` blocks.
+
+use super::placement::place;
+use super::work::{Edits, at};
+use super::{Done, Work};
+use crate::syntax::{Node, edit};
+use crate::terraform::{Module, block};
+
+fn end<'a>(record: Node<'a>, name: &str) -> Option<(Node<'a>, String)> {
+    block::attribute(record, name).map(|value| (value, value.text().split_whitespace().collect()))
+}
+
+/// Terraform rejects a declaration at an address that something has moved or been removed from.
+pub(super) fn check_unrecorded<'a>(module: Module<'a>, address: &str, except: &[Node<'a>]) -> Done {
+    let records = module.blocks("moved").chain(module.blocks("removed")).filter(|record| !except.contains(record));
+    let is_about = |from: &str| from.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with('['));
+    match records.filter_map(|record| end(record, "from")).find(|(_, from)| is_about(from)) {
+        Some((value, _)) => Err(format!("`{address}` is in use as an old address at {}", at(value))),
+        None => Ok(()),
+    }
+}
+
+/// Writes a `moved` block for each pair of addresses. A move back takes the place of the move there.
+pub(super) fn record_move<'a>(
+    work: &mut Work<'a>,
+    module: Module<'a>,
+    moves: &[(String, String)],
+    near: Option<Node<'a>>,
+) -> Done {
+    let leaving = |address: &str| {
+        module
+            .blocks("moved")
+            .filter(|record| end(*record, "from").is_some_and(|(_, from)| from == address))
+            .collect::<Vec<_>>()
+    };
+    let (mut edits, mut blocks) = (Edits::default(), Vec::new());
+    for (old, new) in moves {
+        let next = |address: &String| Some(end(*leaving(address).first()?, "to")?.1);
+        let steps = std::iter::successors(next(new), next)
+            .take(module.blocks("moved").count())
+            .position(|address| address == *old);
+        let undone = if steps.is_some() { leaving(new) } else { Vec::new() };
+        check_unrecorded(module, new, &undone)?;
+        if steps == Some(0) {
+            for ((from, _), (to, _)) in undone.iter().filter_map(|record| end(*record, "from").zip(end(*record, "to")))
+            {
+                edits.retype(from.document(), from.span(), old);
+                edits.retype(to.document(), to.span(), new);
+            }
+        } else {
+            edits.remove(&undone, edit::delete);
+            blocks.push(format!("moved {{\nfrom = {old}\nto = {new}\n}}"));
+        }
+    }
+    work.apply(edits)?;
+    if blocks.is_empty() { Ok(()) } else { place(work, module, "moved", &blocks.join("\n\n"), near) }
+}
