@@ -27,6 +27,8 @@ const COMMENT: usize = 1;
 struct Page<'a> {
     text: &'a str,
     lines: Vec<Line>,
+    /// The spaces in `in (`, `if (` and `if [`, which `terraform fmt` closes as if in a call or an index.
+    keyword_gaps: Vec<Span>,
 }
 
 /// How a run of lines placed its `=` signs or its comments.
@@ -45,6 +47,7 @@ pub(crate) fn tidy(old: &str, patch: &Patch) -> Result<Patch, SyntaxError> {
     tidier.end_lines();
     tidier.indent();
     tidier.align(EQUALS);
+    tidier.close_keyword_gaps();
     tidier.align(COMMENT);
     Ok(patch.then(&Patch::new(tidier.edits).unwrap_or_default()))
 }
@@ -79,7 +82,13 @@ impl<'a> Page<'a> {
             });
             start = newline.end;
         }
-        Ok(Self { text, lines })
+        let keyword_gap = |pair: &[(Token, Span)]| match (pair[0].0, pair[0].1.of(text), pair[1].0) {
+            (Token::Word, "in" | "if", Token::Open(b'(')) | (Token::Word, "if", Token::Open(b'[')) => {
+                Some(Span::new(pair[0].1.end, pair[1].1.start)).filter(|gap| !gap.is_empty())
+            }
+            _ => None,
+        };
+        Ok(Self { text, lines, keyword_gaps: tokens.windows(2).filter_map(keyword_gap).collect() })
     }
 
     fn line_at(&self, offset: usize) -> usize {
@@ -186,6 +195,13 @@ impl<'a> Tidier<'a> {
             if let Some(ending) = ending.filter(|ending| *ending != line.newline.of(self.new.text)) {
                 self.edits.push(Edit::replace(line.newline, ending));
             }
+        }
+    }
+
+    fn close_keyword_gaps(&mut self) {
+        let (old, new) = (self.old, self.new);
+        for gap in new.keyword_gaps.iter().filter(|_| old.keyword_gaps.is_empty()) {
+            self.set(new.line_at(gap.start), *gap, "");
         }
     }
 

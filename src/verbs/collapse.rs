@@ -62,7 +62,7 @@ fn value(item: Node<'_>) -> Done<(String, String)> {
         comments,
         format!(
             "[for {names} in {} : {}]",
-            Code::of(collection).fit(Slot::OPERAND),
+            Code::of(collection).fit(Slot::ARGUMENT),
             substituted(body, body.span(), swaps)
         ),
     ))
