@@ -12,4 +12,5 @@ mod stack;
 mod pitfalls;
 mod refactors;
 mod regions;
+mod schemas;
 mod verify;
