@@ -38,6 +38,13 @@ impl<'a> Change<'_, 'a> {
             ignored_changes(work, &mut edits, part, &uses.path, old.len(), new)?;
         }
         work.apply(edits)?;
+        // A block in an override file replaces its namesake as a whole, where attributes merge one by one.
+        if shared == 0 && scope == scope.top() && old.len().max(new.len()) > 1 && !uses.written.is_empty() {
+            let mut involved = [old, new].into_iter().flat_map(|path| module.find(scope, &path[..1]));
+            if let Some(item) = involved.find(|item| module.is_override(item.document())) {
+                return Err(format!("the override at {} would come to hide more or less than it does", at(item)));
+            }
+        }
         let holder = |item: Node<'a>| {
             std::iter::successors(block::holder(item), |inner| block::holder(*inner)).nth(old.len() - 1)
         };
