@@ -88,6 +88,15 @@ impl<'c, 'a> Context<'c, 'a> {
         Some(value)
     }
 
+    /// The holes of code that is not evaluated, lets included.
+    fn holes_in(&self, code: Node<'a>) -> Holes<'a> {
+        let mut holes = Holes::default();
+        for name in code.descendants().filter_map(Hole::of).map(Hole::name) {
+            self.hole(name).into_iter().for_each(|value| holes.bind(name, value));
+        }
+        holes
+    }
+
     /// `None` is unknown.
     fn call(&self, function: &str, call: Node<'a>) -> Option<Value<'a>> {
         let code = |position: usize| call.child(position + 1);
@@ -118,7 +127,7 @@ impl<'c, 'a> Context<'c, 'a> {
                 raw(0)
                     .node()
                     .zip(code(1))
-                    .is_some_and(|(found, shape)| pattern::matches(shape, found, &mut self.holes.clone())),
+                    .is_some_and(|(found, shape)| pattern::matches(shape, found, &mut self.holes_in(shape))),
             ),
             "refers_to" => {
                 let (module, address) = (self.site.module, Address::parse(&text(1)?)?);
@@ -146,8 +155,9 @@ impl<'c, 'a> Context<'c, 'a> {
                 Version::parse(&text(0).filter(|text| !source::is_commit(text))?)? < Version::parse(&text(1)?)?,
             ),
             "declared" | "resembles" => {
-                let spelled =
-                    Filler { holes: self.holes, is_never_null: &|_| false }.expression(code(0)?, Slot::VALUE).ok();
+                let spelled = Filler { holes: &self.holes_in(code(0)?), is_never_null: &|_| false }
+                    .expression(code(0)?, Slot::VALUE)
+                    .ok();
                 Value::Bool(
                     spelled
                         .and_then(|text| Address::parse(&text))
@@ -189,6 +199,32 @@ impl<'c, 'a> Context<'c, 'a> {
                     .into_iter()
                     .any(|item| !item.document().comments_in(edit::extent(item)).is_empty()),
             ),
+            "ignores" => {
+                let (path, settings) = (path()?, module.find(top, &["lifecycle", "ignore_changes"]));
+                let ignores_all = settings
+                    .iter()
+                    .filter_map(|setting| setting.value())
+                    .any(|value| matches!(value.text(), "all" | "\"all\"" | "[\"*\"]"));
+                Value::Bool(
+                    ignores_all
+                        || module.parts(top).into_iter().any(|part| !block::ignored_changes(part, &path).is_empty()),
+                )
+            }
+            "used_outside_by" => {
+                Value::Bool(uses_by(module, Address::of(top)?, first, second).iter().any(|(user, _)| *user != module))
+            }
+            "uses" => {
+                let is_wanted =
+                    |block: &Node<'a>| first.elements().iter().any(|kind| kind.text() == Some(block.label(0)));
+                let is_direct = |(source, block): (Module<'a>, Node<'a>)| {
+                    Address::of(block).is_some_and(|address| {
+                        dependency::downstream(source, address, &|_| false).iter().any(|(_, used)| used.top() == top)
+                    })
+                };
+                Value::Bool(
+                    dependency::upstream(module, top).into_iter().filter(|(_, block)| is_wanted(block)).any(is_direct),
+                )
+            }
             "attr" => attribute(module, scope, &path()?)?,
             "read" => {
                 let readers = Site::uses(module, scope, &path()?, Side::Reads).readers;
@@ -252,9 +288,9 @@ impl<'c, 'a> Context<'c, 'a> {
             ),
             "behind" => Value::Bool(bump::is_behind(module, scope, first.text()?)),
             "drift" => {
-                let drift = self.history().and_then(|history| {
-                    history.drift(history.then.declaration(&Address::of(top)?)?, top, first.text()?)
-                });
+                let drift = self
+                    .history()
+                    .and_then(|history| history.drift(history.predecessor(&Address::of(top)?)?, top, first.text()?));
                 drift.map_or(Value::Null, |(was, now)| {
                     Value::Map(vec![("was".to_owned(), Value::Text(was)), ("now".to_owned(), Value::Text(now))])
                 })
@@ -283,7 +319,16 @@ impl<'c, 'a> Context<'c, 'a> {
     fn is_declared(&self, address: &Address, is_misspelt: bool) -> bool {
         let module = self.site.module;
         if !is_misspelt {
-            return module.declaration(address).is_some();
+            // Terragrunt generates files from text.
+            let header = format!("variable \"{}\"", address.name);
+            let is_generated = || {
+                module
+                    .units()
+                    .iter()
+                    .flat_map(|unit| unit.documents())
+                    .any(|file| file.text().replace('\\', "").contains(&header))
+            };
+            return module.declaration(address).is_some() || is_generated();
         }
         let is_set_too = |name: &str| {
             self.site.scope.is_some_and(|file| file.kind() == Kind::File && block::named(file, name).next().is_some())
@@ -367,7 +412,6 @@ fn uses_by<'a>(
     users: &Value<'_>,
     through: &Value<'_>,
 ) -> Vec<(Module<'a>, Node<'a>)> {
-    let passes_on = |kind: &str| through.elements().iter().any(|wanted| wanted.text() == Some(kind));
     let is_wanted = |used: Node<'_>, wanted: &str| {
         let mut names = wanted.split('.');
         let path = block::enclosing_argument(used).map(|(argument, _)| block::path_of(argument)).unwrap_or_default();
@@ -375,7 +419,10 @@ fn uses_by<'a>(
         names.next() == Some(used.top().label(0))
             && (path == ["for_each"] || names.all(|name| path.iter().any(|step| step == name)))
     };
-    let mut uses = dependency::downstream(module, address, &passes_on);
-    uses.retain(|(_, used)| users.elements().iter().filter_map(Value::text).any(|wanted| is_wanted(*used, wanted)));
+    let is_among = |used: Node<'_>, list: &Value<'_>| {
+        list.elements().iter().filter_map(Value::text).any(|wanted| is_wanted(used, wanted))
+    };
+    let mut uses = dependency::downstream(module, address, &|used| is_among(used, through));
+    uses.retain(|(_, used)| is_among(*used, users));
     uses
 }

@@ -51,6 +51,7 @@ const FUNCTIONS: &[(&str, &[Takes])] = &[
     ("folder", &[]),
     ("formerly", &[Text]),
     ("has", &[Text]),
+    ("ignores", &[Text]),
     ("is_dynamic", &[Text]),
     ("is_text", &[Any]),
     ("json", &[]),
@@ -78,6 +79,8 @@ const FUNCTIONS: &[(&str, &[Takes])] = &[
     ("surely", &[Any]),
     ("type", &[]),
     ("used_by", &[List, OptionalList]),
+    ("used_outside_by", &[List, OptionalList]),
+    ("uses", &[List]),
     ("version", &[Text, Takes::Constraint]),
     ("with_ref", &[Text, Text]),
 ];

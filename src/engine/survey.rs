@@ -23,6 +23,7 @@ pub(super) struct Spot {
 }
 
 /// What a rule made of one site. A verdict of `Fixed` is so far only a proposal.
+#[derive(Clone)]
 pub(super) struct Draft {
     pub module: FolderId,
     pub spot: Spot,
@@ -73,10 +74,21 @@ impl Task<'_> {
                 let start = place.span().start;
                 if !is_ignored(place.document(), Span::new(start, start + 1), self.bounds.codemods) {
                     survey.has_site |= candidate.0.scope.is_some();
+                    let Some(draft) = self.attempt(runner, &candidate.0, place, admitted) else { continue };
+                    // Each use of an item needs its own edit by hand.
+                    let others = if matches!(draft.verdict, Verdict::Unfixed(_)) && self.rule.only_reports() {
+                        candidate.0.places()
+                    } else {
+                        Vec::new()
+                    };
+                    let draft = Draft { module: folder.id, ..draft };
                     survey.drafts.extend(
-                        self.attempt(runner, &candidate.0, place, admitted)
-                            .map(|draft| Draft { module: folder.id, ..draft }),
+                        others
+                            .into_iter()
+                            .filter(|other| *other != place)
+                            .map(|other| Draft { spot: spot(other), ..draft.clone() }),
                     );
+                    survey.drafts.push(draft);
                 }
             }
         }
@@ -124,6 +136,19 @@ impl Task<'_> {
         site.place().or_else(|| first_block(site.module))
     }
 
+    /// An address through one call must not change what other calls of the module get.
+    fn other_caller(&self, module: Module<'_>) -> Option<String> {
+        let anchor = self.bounds.anchor?;
+        let between = std::iter::successors(Some(module), |inner| inner.callers().first().map(|call| call.caller));
+        let calls = between
+            .take_while(|inner| inner.id != anchor)
+            .take(module.ancestry().len())
+            .map(Module::callers)
+            .find(|calls| calls.len() > 1)?;
+        let shown: Vec<_> = calls.iter().map(|call| call.shown()).collect();
+        Some(format!("this would change {} alike; to do that, run it in {}", shown.join(" and "), module.shown()))
+    }
+
     /// A name in an ignore comment that is no built-in's, and nearly that of this codemod.
     fn misspelt_ignore<'a>(&self, place: Node<'a>) -> Option<&'a str> {
         let mut names = ignored_at(place.document(), Span::new(place.span().start, place.span().start + 1)).flatten();
@@ -153,6 +178,8 @@ impl Task<'_> {
             work.effects.notes.extend(admitted.note);
             Verdict::Unfixed(admitted.objection)
         } else {
+            let mut admitted = admitted;
+            admitted.objection = self.other_caller(site.module).or(admitted.objection);
             let start = view.mark();
             work.cover(site.module);
             if let Some(name) = self.misspelt_ignore(place) {

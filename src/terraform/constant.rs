@@ -30,11 +30,12 @@ impl<'a> Scope<'a> for Constants<'_, 'a> {
         let module = self.route.module;
         match (address.category, self.route.up()) {
             (Category::Local, _) => self.follow(self.route, module.local(&address.name)?),
+            (Category::Variable, _) if module.reshapes(module.declaration(&address)?) => None,
             (Category::Variable, Some((_, above))) => match self.route.argument(&address)? {
                 Given::Argument(value) => self.follow(&above, value),
                 Given::Default(value) => Some(pattern::literal(value)),
             },
-            (Category::Variable, None) if self.presumes_defaults && !module.reshapes(module.declaration(&address)?) => {
+            (Category::Variable, None) if self.presumes_defaults => {
                 let assigned = module.assignments(&address.name).into_iter().filter_map(Node::value).next_back();
                 Some(pattern::literal(assigned.or_else(|| module.attribute(module.declaration(&address)?, "default"))?))
             }

@@ -60,11 +60,11 @@ pub(crate) fn upstream<'a>(module: Module<'a>, block: Node<'a>) -> Vec<(Module<'
 }
 
 /// The references by which resources take a value from `address`: directly, through locals,
-/// arguments and outputs, or through resources whose type `passes_on` accepts.
+/// arguments and outputs, or through resources whose reference `passes_on` accepts.
 pub(crate) fn downstream<'a>(
     module: Module<'a>,
     address: Address,
-    passes_on: &dyn Fn(&str) -> bool,
+    passes_on: &dyn Fn(Node<'a>) -> bool,
 ) -> Vec<(Module<'a>, Node<'a>)> {
     // With each address go the keys under which the value lies in it, outermost last.
     let (mut found, mut seen, mut open) = (Vec::new(), BTreeSet::new(), vec![(module, address, Vec::new())]);
@@ -97,7 +97,7 @@ pub(crate) fn downstream<'a>(
                         module.call(node.top()).zip(argument).map(|(call, variable)| (call.callee, variable, keys)),
                     );
                 }
-                Category::Resource if passes_on(&user.kind) => open.push((module, user, Vec::new())),
+                Category::Resource if passes_on(node) => open.push((module, user, Vec::new())),
                 Category::Resource => found.push((module, node)),
                 _ => {}
             }

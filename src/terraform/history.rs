@@ -22,8 +22,8 @@ pub(crate) enum Former {
 }
 
 /// A provider setting in words: its value if that is known, or else where it comes from.
-fn described<'a>(route: &Route<'a>, resource: Node<'a>, name: &str) -> (String, bool) {
-    match route.setting(resource, name) {
+fn described<'a>(setting: Option<(Route<'a>, Node<'a>)>, name: &str) -> (String, bool) {
+    match setting {
         Some((at, value)) => at
             .presumed(value)
             .interpolated()
@@ -32,22 +32,74 @@ fn described<'a>(route: &Route<'a>, resource: Node<'a>, name: &str) -> (String, 
     }
 }
 
+/// The entries of a call's `providers`, as the callee's name and the caller's.
+fn passed(call: Node<'_>) -> Vec<(Address, Address)> {
+    let entries = block::attribute(call, "providers").into_iter().flat_map(block::items);
+    entries
+        .filter_map(|entry| {
+            Address::of_provider_reference(entry.child(0)?).zip(Address::of_provider_reference(entry.value()?))
+        })
+        .collect()
+}
+
+/// The configurations that a resource asks for, or that a call of a module out of sight is given.
+fn providers_of<'a>(module: Module<'a>, block: Node<'a>) -> Vec<Address> {
+    match block.name() {
+        "resource" => module.provider_of(block).into_iter().collect(),
+        "module" if module.call(block).is_none() => passed(block).into_iter().map(|(_, outer)| outer).collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl<'a> History<'a> {
-    /// A provider setting that a resource had and has, or else its configuration, where the two differ on some route.
+    /// The block that an address stood for, under the same name or one that `moved` gives.
+    pub fn predecessor(self, address: &Address) -> Option<Node<'a>> {
+        let end = |record, name| Address::parse(block::attribute(record, name)?.text());
+        let mut moves = self.now.blocks("moved").filter(|record| end(*record, "to").as_ref() == Some(address));
+        self.then.declaration(address).or_else(|| moves.find_map(|record| self.then.declaration(&end(record, "from")?)))
+    }
+
+    /// A provider setting that a block had and has, or else its configuration, where the two differ on some route.
     pub fn drift(self, old: Node<'a>, new: Node<'a>, name: &str) -> Option<(String, String)> {
-        let earlier = self.then.routes()?;
-        self.now.routes()?.into_iter().find_map(|route| {
+        let pairs: Vec<_> = match new.name() {
+            "module" if self.now.call(new).is_some() => Vec::new(),
+            "module" => {
+                let outer = |call, inner: &Address| {
+                    passed(call)
+                        .into_iter()
+                        .find(|(key, _)| key == inner)
+                        .map(|(_, outer)| outer)
+                        .or_else(|| inner.name.is_empty().then(|| inner.clone()))
+                };
+                passed(old)
+                    .into_iter()
+                    .chain(passed(new))
+                    .filter_map(|(inner, _)| outer(old, &inner).zip(outer(new, &inner)))
+                    .collect()
+            }
+            _ => self.then.provider_of(old).zip(self.now.provider_of(new)).into_iter().collect(),
+        };
+        let (earlier, routes) = (self.then.routes()?, self.now.routes()?);
+        let mut cases = routes.iter().flat_map(|route| pairs.iter().map(move |pair| (route, pair)));
+        cases.find_map(|(route, (old_provider, new_provider))| {
             let before = earlier.iter().find(|before| before.key() == route.key())?;
-            let ((was, was_known), (is, is_known)) = (described(before, old, name), described(&route, new, name));
-            let configuration =
-                |route: &Route<'a>, resource| Some(route.configuration(&route.module.provider_of(resource)?)?.1);
-            let (first, second) = (configuration(before, old), configuration(&route, new));
+            let setting = |route: &Route<'a>, block: Node<'a>, provider| match route
+                .configuration(provider)
+                .filter(|_| block.name() == "module")
+            {
+                Some((at, configuration)) => at.module.attribute(configuration, name).map(|value| (at, value)),
+                None => route.setting(block, name),
+            };
+            let (was, was_known) = described(setting(before, old, old_provider), name);
+            let (is, is_known) = described(setting(route, new, new_provider), name);
+            let configuration = |route: &Route<'a>, provider| route.configuration(provider).map(|(_, block)| block);
+            let (first, second) = (configuration(before, old_provider), configuration(route, new_provider));
             // The same configuration, respelled with a value that is out of sight, proves nothing.
             if was != is && ((was_known && is_known) || first.and_then(Address::of) != second.and_then(Address::of)) {
                 return Some((was, is));
             }
-            let (was, is) = (self.then.provider_of(old)?, self.now.provider_of(new)?);
-            (was != is && !same_settings(first?, second?, &[name])).then(|| (was.to_string(), is.to_string()))
+            let is_swapped = old_provider != new_provider && !same_settings(first?, second?, &[name]);
+            is_swapped.then(|| (old_provider.to_string(), new_provider.to_string()))
         })
     }
 
@@ -141,10 +193,11 @@ impl<'a> History<'a> {
             let prefix = |route: &Route<'a>| {
                 route.calls.iter().map(|call| format!("module.{}.", call.name())).collect::<String>()
             };
-            for (address, resource) in
-                route.module.declared().filter(|(address, _)| address.category == Category::Resource)
-            {
-                let configured = route.module.provider_of(resource).and_then(|provider| route.configuration(&provider));
+            let users = route.module.declared().flat_map(|(address, block)| {
+                providers_of(route.module, block).into_iter().map(move |provider| (address.clone(), provider))
+            });
+            for (address, provider) in users {
+                let configured = route.configuration(&provider);
                 let Some((at, provider)) = configured.filter(|(_, provider)| {
                     !is_empty_provider(*provider) || block::attribute(*provider, "alias").is_some()
                 }) else {

@@ -171,6 +171,13 @@ impl<'a> Module<'a> {
         above.map(|id| self.view.module(id)).flat_map(runs).collect()
     }
 
+    /// The runs in this module's tests that take another module, each with that module.
+    pub fn lent_runs(self) -> Vec<(Node<'a>, Self)> {
+        self.own_test_blocks()
+            .filter_map(|run| Some((run, self.at(&self.substitute(run)?).filter(|other| *other != self)?)))
+            .collect()
+    }
+
     fn is_tested_by(self, item: Node<'a>) -> bool {
         self.substitute(item).is_none_or(|source| self.at(&source) == Some(self))
     }

@@ -17,7 +17,8 @@ impl Role {
             return Some(Self::Lock);
         }
         let native = name.strip_suffix(".json").unwrap_or(name);
-        let (stem, extension) = native.rsplit_once('.').filter(|_| !name.starts_with('.'))?;
+        let is_loaded = !name.starts_with('.') || native.ends_with(".auto.tfvars");
+        let (stem, extension) = native.rsplit_once('.').filter(|_| is_loaded)?;
         match (extension, stem.rsplit_once('.').map(|(_, inner)| inner)) {
             ("tf" | "tofu", _) => Some(Self::Configuration),
             ("tfvars", _) => Some(Self::Variables),

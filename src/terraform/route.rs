@@ -122,7 +122,19 @@ impl<'a> Route<'a> {
                 }),
                 _ => None,
             };
-            let code = code.ok_or_else(|| address.to_string())??;
+            let mut code = code.ok_or_else(|| address.to_string())??;
+            if let Some(variable) = self.module.declaration(&address).filter(|declared| self.module.reshapes(*declared))
+            {
+                let kind = self.module.attribute(variable, "type").map_or("", Node::text);
+                if !matches!(kind, "set(string)" | "set(number)") {
+                    return Err(format!("{address}, whose type changes its value"));
+                }
+                if self.module.view.fragment(&code.text).is_none_or(|given| given.function() != Some("toset"))
+                    && used.parent().is_none_or(|call| call.function() != Some("toset"))
+                {
+                    code = Code::term(format!("toset({})", code.fit(Slot::ARGUMENT)));
+                }
+            }
             if used.with_wrappers().contains(node) {
                 return Ok(code);
             }
@@ -138,9 +150,9 @@ impl<'a> Route<'a> {
         })
     }
 
-    /// What the last call gives a variable, unless the variable may make something else of it.
+    /// What the last call gives a variable. `None` if it may be null and give way to the default.
     pub(super) fn argument(&self, variable: &Address) -> Option<Given<'a>> {
-        let declared = self.module.declaration(variable).filter(|declared| !self.module.reshapes(*declared))?;
+        let declared = self.module.declaration(variable)?;
         let default = self.module.attribute(declared, "default").map(Given::Default);
         let call = self.calls.last()?;
         let fills_null = default.is_some()

@@ -60,6 +60,12 @@ impl<'a> Module<'a> {
         {
             return false;
         }
+        let has_modules_below = |folder: Self| {
+            self.view.repository().folders_below(folder.path()).any(|id| self.view.module(id).is_module())
+        };
+        if folder != self && has_modules_below(folder) {
+            return false;
+        }
         let is_usual = below.is_empty() || below.split('/').next().is_some_and(|first| USUAL_FOLDERS.contains(&first));
         // Modules below may share a file that lies beside their parent.
         let has_rivals = || {

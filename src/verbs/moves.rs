@@ -4,7 +4,7 @@ use super::placement::place;
 use super::work::{Edits, at};
 use super::{Done, Work};
 use crate::syntax::{Node, edit};
-use crate::terraform::{Module, block};
+use crate::terraform::{Address, Module, block};
 
 fn end<'a>(record: Node<'a>, name: &str) -> Option<(Node<'a>, String)> {
     block::attribute(record, name).map(|value| (value, value.text().split_whitespace().collect()))
@@ -14,7 +14,15 @@ fn end<'a>(record: Node<'a>, name: &str) -> Option<(Node<'a>, String)> {
 pub(super) fn check_unrecorded<'a>(module: Module<'a>, address: &str, except: &[Node<'a>]) -> Done {
     let records = module.blocks("moved").chain(module.blocks("removed")).filter(|record| !except.contains(record));
     let is_about = |from: &str| from.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with('['));
-    match records.filter_map(|record| end(record, "from")).find(|(_, from)| is_about(from)) {
+    let inner = Address::parse(address);
+    let from_above = module.ancestry().into_iter().skip(1).flat_map(|above| {
+        let sources = above.blocks("moved").chain(above.blocks("removed")).filter_map(|record| end(record, "from"));
+        let inner = inner.clone();
+        sources.filter(move |(value, _)| {
+            inner.as_ref().is_some_and(|inner| above.step_into(*value, module, inner).is_some())
+        })
+    });
+    match records.filter_map(|record| end(record, "from")).filter(|(_, from)| is_about(from)).chain(from_above).next() {
         Some((value, _)) => Err(format!("`{address}` is in use as an old address at {}", at(value))),
         None => Ok(()),
     }

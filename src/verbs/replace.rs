@@ -4,7 +4,7 @@ use super::work::{Edits, at};
 use super::{Done, Side, Site, Subject, Work};
 use crate::pattern::{Filler, Hole, Pattern, Value};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
-use crate::terraform::{Address, Module, block, reference};
+use crate::terraform::{Address, Module, Role, block, is_empty_provider, paths, reference};
 use crate::text::Span;
 
 pub(super) fn replace<'a>(
@@ -29,7 +29,9 @@ pub(super) fn replace<'a>(
     if target.kind().is_expression() != template.is_expression() {
         return Err("the template and the match are not both expressions".to_owned());
     } else if template.is_expression() {
-        expression(work, &mut edits, target, filler.expression(template.node(), Slot::of(target))?);
+        let new = filler.expression(template.node(), Slot::of(target))?;
+        work.view.fragment(&new).map_or(Ok(()), |code| check_place(target, code))?;
+        expression(work, &mut edits, target, new);
     } else if template.is_empty()
         && target.document().is_json()
         && target == target.top()
@@ -42,6 +44,32 @@ pub(super) fn replace<'a>(
         items(work, &mut edits, site.module, target, template, filler)?;
     }
     work.apply(edits)
+}
+
+/// In some places Terraform takes only constants, and in others only addresses.
+fn check_place(old: Node<'_>, new: Node<'_>) -> Done {
+    let is_computed =
+        |code: Node<'_>| code.descendants().any(|node| matches!(node.kind(), Kind::Variable | Kind::Call { .. }));
+    let is_address = |code: Node<'_>| code.chain().last().is_some_and(|start| start.kind() == Kind::Variable);
+    let is_values_file = Role::of(paths::name(old.document().path())) == Some(Role::Variables);
+    let argument = block::enclosing_argument(old).filter(|_| !old.document().path().ends_with(".hcl"));
+    let (takes_constant, takes_address) = match argument
+        .map_or(("", "", ""), |(argument, holder)| (holder.top().name(), holder.name(), argument.name()))
+    {
+        (_, "variable", "default" | "description" | "sensitive" | "nullable")
+        | (_, "output", "description" | "sensitive") => (true, false),
+        (_, "module", "source" | "version") | (_, "provider", "alias" | "version") | ("terraform", ..) => (true, false),
+        (_, "lifecycle", "prevent_destroy" | "create_before_destroy") => (true, false),
+        (_, _, "depends_on" | "replace_triggered_by") | ("import", _, "to") => (false, true),
+        _ => (is_values_file, false),
+    };
+    if takes_constant && is_computed(new) && !is_computed(old) {
+        return Err("Terraform takes only a constant here".to_owned());
+    }
+    if takes_address && is_address(old) && !is_address(new) {
+        return Err("Terraform takes only an address here".to_owned());
+    }
+    Ok(())
 }
 
 /// A member of a JSON object with the comma that parts it from a neighbour.
@@ -109,7 +137,12 @@ fn items<'a>(
                     filler.key(key, target.parent().is_some_and(|holder| holder.kind() == Kind::Object))?,
                 );
             }
-            expression(work, edits, old_value, filler.expression(value, Slot::of(old_value))?);
+            let new = filler.expression(value, Slot::of(old_value))?;
+            work.view
+                .fragment(&new)
+                .filter(|code| !is_deleted && code.kind() != Kind::List)
+                .map_or(Ok(()), |code| check_place(old_value, code))?;
+            expression(work, edits, old_value, new);
         }
         // The block is there to be deleted, and its comments go with it.
         None if names == ["removed"] => edits.replace(target, filler.items(template.root())?),
@@ -128,6 +161,16 @@ fn retire<'a>(work: &mut Work<'a>, module: Module<'a>, item: Node<'a>) -> Done<V
     let outside: Vec<_> = uses.filter(|used| !parts.iter().any(|part| part.contains(*used))).map(at).collect();
     if !outside.is_empty() {
         return Err(format!("`{address}` is still used at {}", outside.join(", ")));
+    }
+    let called = module.call(item).into_iter().flat_map(|call| call.callee.progeny());
+    if let Some(provider) = called
+        .flat_map(|inner| inner.blocks("provider"))
+        .find(|provider| !is_empty_provider(*provider) || block::attribute(item, "providers").is_none())
+    {
+        return Err(format!(
+            "its resources need the provider block at {}; run `terraform/hoist-providers` and apply first",
+            at(provider)
+        ));
     }
     work.effects.retired.push(address.reference());
     Ok(parts)

@@ -86,24 +86,25 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The node at which the site is reported. `None` for a module, and for an item that has no use.
-    pub fn place(&self) -> Option<Node<'a>> {
-        match &self.subject {
-            Subject::Scope => self.scope,
-            Subject::Match(node) => Some(*node),
-            Subject::Item(path, side) => {
-                let Uses { path, written, readers } = Self::uses(self.module, self.scope?, path, *side);
-                let ignored = block::ignored_changes(self.scope?.top(), &path).into_iter();
+    /// The nodes at which the site may be reported, the most telling first. A module has none.
+    pub fn places(&self) -> Vec<Node<'a>> {
+        match (&self.subject, self.scope) {
+            (Subject::Match(node), _) => vec![*node],
+            (Subject::Item(path, side), Some(scope)) => {
+                let Uses { path, written, readers } = Self::uses(self.module, scope, path, *side);
+                let ignored = block::ignored_changes(scope.top(), &path).into_iter();
                 let ignored = ignored
                     .filter(|(_, names)| *side != Side::Reads && names.len() >= path.len())
                     .map(|(entry, _)| entry);
-                let first_reader = readers
-                    .direct
-                    .into_iter()
-                    .chain(readers.mixed)
-                    .min_by_key(|node| (node.document().path(), node.span()));
-                written.into_iter().chain(first_reader).chain(ignored).next()
+                let mut readers = [readers.direct, readers.mixed].concat();
+                readers.sort_by_key(|node| (node.document().path(), node.span()));
+                written.into_iter().take(1).chain(readers).chain(ignored).collect()
             }
+            (_, scope) => scope.into_iter().collect(),
         }
+    }
+
+    pub fn place(&self) -> Option<Node<'a>> {
+        self.places().first().copied()
     }
 }

@@ -14,6 +14,7 @@ macro_rules! snapshot {
 
 mod repo;
 
+mod cases;
 mod commands;
 mod config;
 mod diffs;

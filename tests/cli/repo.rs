@@ -71,7 +71,7 @@ impl Repo {
         repo
     }
 
-    fn bare() -> Self {
+    pub fn bare() -> Self {
         let repo = Self { scratch: TempDir::new().unwrap() };
         fs::create_dir(repo.path("")).unwrap();
         repo.sh("git init --quiet").exits(0);

@@ -4,7 +4,7 @@ use super::rename_readers;
 use crate::syntax::{Document, Kind, Node};
 use crate::terraform::readers::{readers, readers_of_values};
 use crate::terraform::terragrunt::{self, Unit};
-use crate::terraform::{Module, Role, block, paths};
+use crate::terraform::{Address, Category, Module, Role, block, paths};
 use crate::verbs::work::{Edits, at};
 use crate::verbs::{Done, Site, Work};
 
@@ -72,7 +72,15 @@ pub(super) fn variable<'a>(
             work.doubt(format!("{}, which sets `{old}`, is not for this module", document.path()));
         }
     }
-    let shared = module.borrowed_runs().into_iter().filter(|run| block::find(*run, &["variables", old]).is_empty());
+    let lent = module
+        .lent_runs()
+        .into_iter()
+        .filter(|(_, other)| other.declaration(&Address::named(Category::Variable, old)).is_some());
+    let shared = module
+        .borrowed_runs()
+        .into_iter()
+        .chain(lent.map(|(run, _)| run))
+        .filter(|run| block::find(*run, &["variables", old]).is_empty());
     if let Some(key) = shared.flat_map(|run| block::find(run.document().root(), &["variables", old])).next() {
         return Err(format!("the test variable at {} is for this module and for another", at(key)));
     }

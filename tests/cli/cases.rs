@@ -1,0 +1,61 @@
+//! Files in, diff and findings out. The cases are in `tests/cases/`, with a snapshot for each file.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::repo::Repo;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    name: String,
+    run: String,
+    files: BTreeMap<String, String>,
+    /// The files that differ at `HEAD`.
+    #[serde(default)]
+    committed: BTreeMap<String, String>,
+    #[serde(default)]
+    links: BTreeMap<String, String>,
+}
+
+fn results(cases: &str) -> String {
+    let result = |case: &Case| {
+        let repo = Repo::bare();
+        repo.sh("git init -q").exits(0);
+        for (path, text) in case.files.iter().chain(&case.committed) {
+            repo.write(path, text);
+        }
+        for (path, target) in &case.links {
+            repo.link(path, target);
+        }
+        repo.commit();
+        for (path, text) in &case.files {
+            repo.write(path, text);
+        }
+        let preview = if case.run.starts_with("check") { "" } else { " --dry-run" };
+        format!("# {}\n{}", case.name, repo.sh(&format!("tfmod {}{preview}", case.run)))
+    };
+    let file: BTreeMap<String, Vec<Case>> = toml::from_str(cases).unwrap();
+    file["case"].iter().map(result).collect::<Vec<_>>().join("\n")
+}
+
+macro_rules! cases {
+    ($($test:ident $name:literal),*) => {$(
+        #[test]
+        fn $test() {
+            snapshot!($name, results(include_str!(concat!("../cases/", stringify!($test), ".toml"))));
+        }
+    )*};
+}
+
+cases!(language "cases-language", moves "cases-moves", pitfalls "cases-pitfalls", providers "cases-providers", refactors "cases-refactors", since "cases-since");
+
+#[test]
+fn the_built_ins_pass_their_own_tests() {
+    let repo = Repo::bare();
+    repo.sh(&format!("tfmod test '{}/codemods'", env!("CARGO_MANIFEST_DIR")))
+        .exits(0)
+        .says(" 0 failed")
+        .never_says("(0 tests)");
+}
