@@ -24,7 +24,7 @@ impl Progress {
             return;
         }
         let bar = self.bar.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len} {elapsed}");
+            let style = ProgressStyle::with_template("{prefix} [{bar:30}] {percent}% {elapsed}");
             let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
             ProgressBar::no_length().with_style(style).with_prefix(self.label).with_finish(ProgressFinish::AndClear)
         });

@@ -1,6 +1,6 @@
 //! `--format sarif`: SARIF 2.1.0, with one run for each repository.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
@@ -10,6 +10,8 @@ use crate::finding::{Failure, FileEdit, Finding, Verdict};
 use crate::text::{self, BOM};
 
 const BASE: &str = "%SRCROOT%";
+/// Each fix is laid out against its whole file, so without a limit the time would grow with the square of the sites.
+const FIXES_IN_A_FILE: usize = 100;
 
 pub(crate) fn render(runs: &[Run]) -> String {
     json::to_text(&json!({
@@ -27,6 +29,7 @@ fn one(run: &Run) -> Value {
         summary::warnings(run).into_iter().map(|text| json!({ "level": "warning", "message": message(&text) }));
     let notifications: Vec<_> = run.outcome.failures.iter().map(notification).chain(warnings).collect();
     let top = format!("file://{}/", uri(run.top.to_string_lossy().trim_end_matches('/')));
+    let mut fixes = HashMap::new();
     json!({
         "tool": { "driver": { "name": "tfmod", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
         "invocations": [{
@@ -35,11 +38,12 @@ fn one(run: &Run) -> Value {
         }],
         "originalUriBaseIds": { BASE: { "uri": top } },
         "columnKind": "unicodeCodePoints",
-        "results": open.map(|finding| result(run, finding)).collect::<Vec<_>>(),
+        "results": open.map(|finding| result(run, finding, &mut fixes)).collect::<Vec<_>>(),
     })
 }
 
-fn result(run: &Run, finding: &Finding) -> Value {
+/// `fixes` counts those seen so far, by file.
+fn result<'a>(run: &Run, finding: &'a Finding, fixes: &mut HashMap<&'a str, usize>) -> Value {
     let (location, at) = (&finding.location, finding.location.position);
     let region = json!({ "startLine": at.line, "startColumn": at.column, "endColumn": at.column + location.width });
     let mut result = json!({
@@ -49,7 +53,11 @@ fn result(run: &Run, finding: &Finding) -> Value {
         "locations": [{ "physicalLocation": { "artifactLocation": artifact(&location.path), "region": region } }],
     });
     if let Some(fix) = finding.fix() {
-        let changes: Option<Vec<_>> = fix.edits.iter().map(|edit| change(run, edit)).collect();
+        let within_limit = |edit: &'a FileEdit| {
+            let seen = fixes.entry(&edit.path).and_modify(|seen| *seen += 1).or_insert(1);
+            (*seen <= FIXES_IN_A_FILE).then(|| change(run, edit))?
+        };
+        let changes: Option<Vec<_>> = fix.edits.iter().map(within_limit).collect();
         let description = if fix.doubts.is_empty() { "Safe fix" } else { "Unsafe fix" };
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             result["fixes"] = json!([{ "description": message(description), "artifactChanges": changes }]);

@@ -115,6 +115,7 @@ fn slug(names: &BTreeSet<&str>) -> String {
     let words: Vec<_> = first.split(|one: char| !one.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let slug = if words.is_empty() { "top".to_owned() } else { words.join("-") };
     // The end of a long path tells it from its neighbours.
-    let slug = slug[slug.len().saturating_sub(SLUG)..].trim_start_matches('-');
+    let start = slug.len().saturating_sub(SLUG);
+    let slug = slug[start..].split_once('-').filter(|_| start > 0).map_or(&slug[start..], |(_, words)| words);
     if names.len() == 1 { slug.to_owned() } else { format!("{slug}-and-{}-more", names.len() - 1) }
 }

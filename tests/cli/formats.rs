@@ -22,6 +22,14 @@ fn sarif() {
 }
 
 #[test]
+fn sarif_lists_every_site_and_carries_a_hundred_fixes_to_a_file() {
+    let disks: String = (0..103).map(|index| SMALL.replace("\"a\"", &format!("\"a{index}\""))).collect();
+    let report = Repo::new(&[("main.tf", &disks)]).sh("tfmod check --format sarif").json();
+    let results = report["runs"][0]["results"].as_array().unwrap();
+    assert_eq!((results.len(), results.iter().filter(|result| result.get("fixes").is_some()).count()), (103, 100));
+}
+
+#[test]
 fn github() {
     snapshot!("github", report("github"));
 }
