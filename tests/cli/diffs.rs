@@ -48,7 +48,7 @@ fn for_a_new_file() {
     let codemod = "summary = 'Declare'\n[[rule]]\nfiles = 'tfvars'\nfind = '$key = $_'\ndeclare = 'variable $key {}'\n";
     let repo = Repo::new(&[
         ("my app/terraform.tfvars", "zone = 1\n"),
-        ("my app/main.tf.json", "{}\n"),
+        ("my app/main.tf.json", "{\"locals\": {\"a\": 1}}\n"),
         ("declare.toml", codemod),
     ]);
     repo.sh("tfmod apply -c declare.toml --dry-run").says("--- /dev/null");

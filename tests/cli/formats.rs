@@ -71,7 +71,7 @@ fn text_from_files_cannot_drive_a_terminal_or_a_workflow() {
 #[test]
 fn no_format_shows_the_value_of_a_variable() {
     let codemod = "summary = 'Rename'\n[[rule]]\nfiles = 'tfvars'\nfind = 'pass = $v'\nreplace = 'password = $v'\n";
-    let repo = Repo::new(&[("a/main.tf", ""), ("b/main.tf", ""), ("rename.toml", codemod)]);
+    let repo = Repo::new(&[("a/main.tf", SMALL), ("b/main.tf", SMALL), ("rename.toml", codemod)]);
     repo.write("a/terraform.tfvars", "pass = \"hunter2\"\nkey  = \"hunter2\"\n");
     repo.write("b/terraform.tfvars", "pass = \"hunter2\" hunter2\n");
     for format in FORMATS {
