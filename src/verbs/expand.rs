@@ -24,7 +24,11 @@ pub(super) fn expand<'a>(work: &mut Work<'a>, site: &Site<'a>, fields: &[String]
             edits.remove(&[item], edit::delete);
         } else {
             let text = blocks(item.name(), value).unwrap_or_else(|| dynamic(site.module, item.name(), value, fields));
-            super::replace::expression(work, &mut edits, item, text);
+            // A one-line block can hold an attribute, but no block.
+            match item.parent().filter(|body| !body.text()[..item.span().start - body.span().start].contains('\n')) {
+                Some(body) => super::replace::expression(work, &mut edits, body, format!("{{\n{text}\n}}")),
+                None => super::replace::expression(work, &mut edits, item, text),
+            }
         }
     }
     work.apply(edits)
