@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use include_dir::{Dir, include_dir};
 
-use super::Codemod;
 use super::source::Source;
+use super::{Codemod, disk};
 use crate::finding::Failure;
 use crate::terraform::paths;
 use crate::text;
@@ -39,20 +39,23 @@ impl Origin {
                 .and_then(|file| file.contents_utf8())
                 .map(str::to_owned)
                 .ok_or_else(|| "no such built-in file".to_owned()),
-            Self::File(path) => std::fs::read_to_string(path).map_err(|error| error.to_string()),
+            Self::File(path) => disk::read(path),
         };
         text.map(|text| Source::new(shown.trim_start_matches("./"), &text))
             .map_err(|cause| Failure::In(shown.into(), cause))
     }
 
     /// The file at a path relative to this one.
-    pub fn beside(&self, name: &str) -> Self {
-        match self {
+    pub fn beside(&self, name: &str) -> Result<Self, Failure> {
+        Ok(match self {
             Self::BuiltIn(path) => {
                 Self::BuiltIn(paths::join(paths::parent(&path.to_string_lossy()), name).unwrap_or_default().into())
             }
-            Self::File(path) => Self::File(path.with_file_name("").join(name)),
-        }
+            Self::File(_) if !name.ends_with(EXTENSION) => {
+                return Err(Failure::General(format!("{name} is not a `.toml` file")));
+            }
+            Self::File(path) => Self::File(disk::confined(&path.with_file_name(""), name).map_err(Failure::General)?),
+        })
     }
 
     /// A file's name is its path below the nearest `codemods` folder, or else its stem.
@@ -145,7 +148,7 @@ impl Catalogue {
         let member = |name: &str| {
             self.open(
                 &if name.ends_with(EXTENSION) {
-                    origin.beside(name)
+                    origin.beside(name)?
                 } else {
                     built_in(name).ok_or_else(|| unknown(name))?
                 },
@@ -153,7 +156,7 @@ impl Catalogue {
             )
         };
         let codemod =
-            Arc::new(Codemod::read(&origin.name(), &origin.read()?, &|name| origin.beside(name).read(), &member)?);
+            Arc::new(Codemod::read(&origin.name(), &origin.read()?, &|name| origin.beside(name)?.read(), &member)?);
         if let Ok(mut loaded) = self.loaded.lock() {
             loaded.insert(identity, codemod.clone());
         }

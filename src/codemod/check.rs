@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::format::{Files, Guards, RenameFile, RuleFile, TextOr};
 use super::functions::{self, Shapes};
+use super::param::Giver;
 use super::rule::{Action, Guard, Needs, Rule, Selector};
 use super::source::Source;
 use super::{Codemod, Message};
@@ -374,7 +375,7 @@ impl Checker<'_> {
             inside => inside,
         })?;
         let argument = |(key, value): (&String, &toml::Value)| {
-            let accepted = member.param(key).and_then(|param| param.accept(value, std::path::Path::new("")));
+            let accepted = member.param(key).and_then(|param| param.accept(value, Giver::Codemod));
             accepted.map(|argument| (key.clone(), argument)).map_err(|message| self.at_key(key, message))
         };
         let with = file.with.iter().map(argument).collect::<Checked<_>>()?;

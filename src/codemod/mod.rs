@@ -3,6 +3,7 @@
 mod catalogue;
 mod check;
 mod context;
+mod disk;
 mod format;
 mod functions;
 mod message;
@@ -128,6 +129,7 @@ impl Codemod {
         self.rules.iter().filter_map(member).collect()
     }
 
+    #[cfg(test)]
     pub fn schema() -> schemars::Schema {
         schemars::schema_for!(CodemodFile)
     }

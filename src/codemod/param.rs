@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::disk;
 use super::format::{ParamFile, ParamType};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
@@ -24,6 +25,15 @@ pub(crate) struct Param {
 pub(crate) enum Argument {
     Data(Value<'static>),
     Code(Arc<Pattern>),
+}
+
+/// Who gives a value, which decides what files it may name.
+#[derive(Clone, Copy)]
+pub(super) enum Giver<'p> {
+    User,
+    /// A `tfmod.toml` in this folder.
+    Settings(&'p Path),
+    Codemod,
 }
 
 impl Argument {
@@ -62,7 +72,7 @@ impl Param {
             choices: file.of.clone(),
             default: None,
         };
-        let default = file.default.as_ref().map(|value| param.accept(value, Path::new(""))).transpose()?;
+        let default = file.default.as_ref().map(|value| param.accept(value, Giver::Codemod)).transpose()?;
         param.default = default.or(file.optional.then_some(Argument::Data(Value::Null)));
         Ok(param)
     }
@@ -112,11 +122,10 @@ impl Param {
             ParamType::Bool => last.parse::<bool>().map_or_else(|_| last.into(), Into::into),
             _ => last.into(),
         };
-        self.accept(&value, Path::new(""))
+        self.accept(&value, Giver::User)
     }
 
-    /// A file that the value names is relative to `folder`.
-    pub(super) fn accept(&self, value: &toml::Value, folder: &Path) -> Result<Argument, String> {
+    pub(super) fn accept(&self, value: &toml::Value, giver: Giver<'_>) -> Result<Argument, String> {
         let is_address = |text: &str| text.contains('.') && text.split('.').all(syntax::is_identifier);
         Ok(Argument::Data(match (self.kind, value) {
             (ParamType::String, toml::Value::String(_))
@@ -128,7 +137,12 @@ impl Param {
             (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
             (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
             (ParamType::WorkspaceVariables, toml::Value::String(path)) => {
-                workspace_keys(&folder.join(path)).map_err(|cause| format!("{path}: {cause}"))?
+                let file = match giver {
+                    Giver::User => path.into(),
+                    Giver::Settings(folder) => disk::confined(folder, path)?,
+                    Giver::Codemod => return Err(format!("a codemod cannot choose the file for `{}`", self.name)),
+                };
+                workspace_keys(&file).map_err(|cause| format!("{path}: {cause}"))?
             }
             (ParamType::Expression, toml::Value::String(text)) => {
                 let code = Pattern::expression(text)
@@ -167,7 +181,7 @@ fn workspace_keys(path: &Path) -> Result<Value<'static>, String> {
         key: String,
         category: String,
     }
-    let json = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
+    let json = disk::read(path)?;
     let mistake = |error: serde_json::Error| {
         format!("not a reply of the workspace variables API (line {}, column {})", error.line(), error.column())
     };

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::param::Giver;
 use super::rule::{Action, Needs, Rule};
 use super::{Argument, Catalogue, Codemod, RunContext, Safety};
 use crate::finding::Failure;
@@ -152,7 +153,7 @@ impl Builder<'_> {
             let argument = match (named(with, name), settings.and_then(|settings| settings.get(name))) {
                 (Some(fixed), _) => Ok(fixed),
                 _ if !flags.is_empty() => param.accept_flags(&flags),
-                (_, Some(value)) => param.accept(value, &self.request.settings_folder),
+                (_, Some(value)) => param.accept(value, Giver::Settings(&self.request.settings_folder)),
                 _ => user
                     .and_then(|user| named(&user.arguments, name))
                     .or_else(|| param.default.clone())

@@ -79,8 +79,18 @@ pub(crate) fn run(
         .add(repository, &files.union(&called).filter(is_searched).copied().collect::<Vec<_>>())
         .into_iter()
         .collect();
-    let mut run =
-        Run { repository, options, observer, index, files, called, reached, problems, state: run::State::default() };
+    let mut run = Run {
+        repository,
+        options,
+        observer,
+        index,
+        rules: jobs.len(),
+        files,
+        called,
+        reached,
+        problems,
+        state: run::State::default(),
+    };
     for (done, job) in jobs.iter().enumerate() {
         run.job(job, (done, jobs.len()))?;
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Address, Category, Module, block, source};
+use super::{Address, Category, FileId, FolderId, Module, block, source};
 use crate::syntax::Node;
 
 /// A `module` block whose source is in the repository.
@@ -40,7 +40,7 @@ impl<'a> Call<'a> {
 
     /// Where it is, for a message.
     pub fn shown(self) -> String {
-        format!("module.{} in {}", self.name(), self.caller.shown())
+        format!("module.{} of {}", self.name(), self.caller.described())
     }
 }
 
@@ -66,17 +66,27 @@ impl<'a> Module<'a> {
             .collect()
     }
 
-    fn possible_callers(self) -> impl Iterator<Item = Self> {
-        self.view.repository().possible_callers(self.id).iter().map(move |id| self.view.module(*id))
+    /// Only the files that name this folder are parsed, unless an override may change a source.
+    fn incoming(self) -> impl Iterator<Item = Call<'a>> {
+        let repository = self.view.repository();
+        let calls = move |(caller, files): &'a (FolderId, Vec<FileId>)| {
+            let caller = self.view.module(*caller);
+            if !caller.folder().overrides.is_empty() {
+                return caller.calls();
+            }
+            let items = files.iter().filter_map(|id| self.view.document(*id)).flat_map(|file| file.root().children());
+            items.filter(|item| item.name() == "module").filter_map(|block| caller.call(block)).collect()
+        };
+        repository.possible_callers(self.id).iter().flat_map(calls).filter(move |call| call.callee == self)
     }
 
     pub fn callers(self) -> Vec<Call<'a>> {
-        self.possible_callers().flat_map(Self::calls).filter(|call| call.callee == self).collect()
+        self.incoming().collect()
     }
 
     /// Whether no `module` block in the repository calls it.
     pub fn is_root(self) -> bool {
-        !self.possible_callers().flat_map(Self::calls).any(|call| call.callee == self)
+        self.incoming().next().is_none()
     }
 
     /// Whether it is applied by itself: it has no caller, or it keeps state of its own.

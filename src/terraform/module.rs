@@ -35,6 +35,11 @@ impl<'a> Module<'a> {
         paths::shown(self.path())
     }
 
+    /// The module as a sentence names it.
+    pub fn described(self) -> String {
+        if self.path().is_empty() { "the top module".to_owned() } else { format!("the module in {}", self.path()) }
+    }
+
     /// The module at a path relative to this one.
     pub fn at(self, relative: &str) -> Option<Self> {
         Some(self.view.module(self.view.repository().folder_at(&paths::join(self.path(), relative)?)?))
@@ -54,7 +59,7 @@ impl<'a> Module<'a> {
             .members
             .iter()
             .map(|(name, id)| (&**name, *id))
-            .filter(move |(name, _)| Role::of(name) == Some(role))
+            .filter(move |(_, id)| self.view.repository().file(*id).role == role)
     }
 
     /// The configuration in the order of merging: override files come last.

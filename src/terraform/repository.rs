@@ -83,8 +83,8 @@ pub(crate) struct Repository {
     /// Symbolic links to folders, and where they lead.
     shortcuts: BTreeMap<String, String>,
     load: Loader,
-    /// For each folder, the folders that name it in a string. Every caller is among them.
-    mentions: OnceLock<HashMap<FolderId, Vec<FolderId>>>,
+    /// For each folder, the folders and their files that name it in a string. Every caller is among them.
+    mentions: OnceLock<HashMap<FolderId, Vec<(FolderId, Vec<FileId>)>>>,
     pub(super) has_tests: bool,
     /// The folders that hold a Terragrunt unit.
     pub(super) units: Vec<FolderId>,
@@ -288,19 +288,23 @@ impl Repository {
     }
 
     /// The folders that may call the module in `folder`, found without parsing.
-    pub(super) fn possible_callers(&self, folder: FolderId) -> &[FolderId] {
+    pub(super) fn possible_callers(&self, folder: FolderId) -> &[(FolderId, Vec<FileId>)] {
         let collect = || {
-            let mut mentions: HashMap<_, Vec<_>> = HashMap::new();
+            let mut mentions: HashMap<_, Vec<(_, Vec<_>)>> = HashMap::new();
             for &caller in self.folder_ids.values() {
-                let Folder { path, members, .. } = self.folder(caller);
-                let files = members.iter().filter(|(_, id)| self.file(*id).role == Role::Configuration);
-                for callee in files
-                    .flat_map(|(_, id)| self.leads(*id))
-                    .filter_map(|lead| self.folder_at(&paths::join(path, lead)?))
+                let Folder { path, configuration, overrides, .. } = self.folder(caller);
+                let leads = configuration
+                    .iter()
+                    .chain(overrides)
+                    .flat_map(|id| self.leads(*id).iter().map(move |lead| (*id, lead)));
+                for (file, callee) in
+                    leads.filter_map(|(id, lead)| Some((id, self.folder_at(&paths::join(path, lead)?)?)))
                 {
                     let callers = mentions.entry(callee).or_default();
-                    if callers.last() != Some(&caller) {
-                        callers.push(caller);
+                    match callers.last_mut().filter(|(last, _)| *last == caller) {
+                        Some((_, files)) if files.last() == Some(&file) => {}
+                        Some((_, files)) => files.push(file),
+                        None => callers.push((caller, vec![file])),
                     }
                 }
             }

@@ -127,7 +127,7 @@ impl<'a> Route<'a> {
             {
                 let kind = self.module.attribute(variable, "type").map_or("", Node::text);
                 if !matches!(kind, "set(string)" | "set(number)") {
-                    return Err(format!("{address}, whose type changes its value"));
+                    return Err(format!("{address} as its type converts it"));
                 }
                 if self.module.view.fragment(&code.text).is_none_or(|given| given.function() != Some("toset"))
                     && used.parent().is_none_or(|call| call.function() != Some("toset"))

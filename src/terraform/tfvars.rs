@@ -42,13 +42,13 @@ impl<'a> Module<'a> {
 
     /// Whether a tfvars file of this name in `folder` plainly belongs to this module.
     pub fn owns_tfvars(self, folder: Self, name: &str, document: &'a Document) -> bool {
-        // A placeholder, such as registries ask for, is never run.
-        if self.documents().all(|document| document.root().child(0).is_none()) {
-            return false;
-        }
         let native = name.strip_suffix(".json").unwrap_or(name);
         if folder == self && (native == "terraform.tfvars" || native.ends_with(".auto.tfvars")) {
             return true;
+        }
+        // A module of nothing but comments is a placeholder, such as registries ask for.
+        if self.documents().all(|file| file.root().child(0).is_none() && !file.text().trim().is_empty()) {
+            return false;
         }
         let keys: Vec<_> = document.root().children().map(Node::name).collect();
         let is_declared = |key: &str| self.declaration(&Address::named(Category::Variable, key)).is_some();

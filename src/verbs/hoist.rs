@@ -67,7 +67,7 @@ fn restated<'a>(route: &Route<'a>, block: Node<'a>) -> Done<String> {
         .filter(|node| block::enclosing_argument(*node).is_some_and(|(argument, _)| argument.value() == Some(*node)));
     let edit = |value: Node<'a>| {
         let code = route.restate(value).map_err(|name| {
-            format!("the value at {} uses {name}, which {} cannot express", at(value), route.root().shown())
+            format!("the value at {} uses {name}, which {} cannot express", at(value), route.root().described())
         })?;
         Ok(Edit::replace(
             Span::new(value.span().start - whole.start, value.span().end - whole.start),
@@ -89,7 +89,7 @@ fn configure<'a>(
     let new = work.view.items(text).and_then(|file| file.child(0)).ok_or("the restated block is not valid")?;
     if root.provider_source(&provider.kind) != route.module.provider_source(&provider.kind) {
         if root.requirements().iter().any(|entry| entry.name() == provider.kind) {
-            return Err(format!("`{}` is another provider in {}", provider.kind, root.shown()));
+            return Err(format!("`{}` is another provider in {}", provider.kind, root.described()));
         }
         require_provider(work, root, &provider.kind, &route.module.provider_source(&provider.kind), "")?;
     }

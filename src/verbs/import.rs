@@ -6,7 +6,7 @@ use super::{Done, Site, Work};
 use crate::pattern::{Filler, Pattern, Value};
 use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Address, Module, Route, block, dependency};
+use crate::terraform::{Route, block};
 
 pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, filler: &Filler<'_, 'a>) -> Done {
     let (module, (resource, address)) = (site.module, site.declaration()?);
@@ -21,32 +21,21 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
         reference::uses_of(id, "count", "index").into_iter().map(|index| (index, Code::term("each.value"))).collect();
     let id = work.view.fragment(&substituted(id, id.span(), indexes)).ok_or("the ID is not valid HCL")?;
     let each = module.attribute(resource, "for_each");
-    // A caller's list becomes a set on its way in, and `each.key` with it.
-    let is_set = each
-        .is_some_and(|each| Reference::exactly(each.peeled()).is_some() && converted(module, each, "set(").is_some());
-    let inputs = [Some(id), each, module.attribute(resource, "count")];
-    let reshaped = inputs.into_iter().flatten().find_map(|code| {
-        converted(module, code, "optional(")
-            .or(converted(module, code, "set(").filter(|_| !is_set || Some(code) != each))
-    });
     for route in module.routes().ok_or("the module is reached in too many ways")? {
         let root = route.root();
         if let Some(call) = route.calls.iter().find(|call| call.caller.is_repeated(call.block)) {
             return Err(format!("{} has several instances, so import `{address}` by hand", call.shown()));
         }
-        if let Some(variable) = reshaped.as_ref().filter(|_| !route.calls.is_empty()) {
-            return Err(format!("the type of `{variable}` changes what callers pass, so import `{address}` by hand"));
-        }
         if !root.received_aliases().is_empty() {
             return Err(format!(
                 "{} is called from another repository, and Terraform ignores an `import` in a child module",
-                root.shown()
+                root.described()
             ));
         }
         if !root.shows_it_is_root() {
             work.doubt(format!(
-                "{} is a root module: Terraform ignores an `import` in a child, and creates the object",
-                root.shown()
+                "{} is a root: Terraform ignores an `import` in a child, and creates the object",
+                root.described()
             ));
         }
         let (for_each, key) = match (module.attribute(resource, "count"), each) {
@@ -57,9 +46,6 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
                 ),
                 "[each.value]",
             ),
-            (_, Some(each)) if is_set && !route.calls.is_empty() => {
-                (format!("for_each = toset({})\n", restated(&route, each, Slot::ARGUMENT)?), "[each.key]")
-            }
             (_, Some(each)) => (format!("for_each = {}\n", restated(&route, each, Slot::VALUE)?), "[each.key]"),
             _ => (String::new(), ""),
         };
@@ -71,7 +57,7 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
         if root.blocks("import").any(is_imported) {
             work.doubt(format!(
                 "the `import` block that {} has for `{to}` gives an ID that suits this type",
-                root.shown()
+                root.described()
             ));
             continue;
         }
@@ -97,17 +83,9 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
     Ok(())
 }
 
-/// A variable that `code` uses, through locals too, and whose type has `word` in it.
-fn converted<'a>(module: Module<'a>, code: Node<'a>, word: &str) -> Option<Address> {
-    let is_converted =
-        |variable: Node<'a>| block::attribute(variable, "type").is_some_and(|kind| kind.text().contains(word));
-    let typed = module.blocks("variable").filter(|variable| is_converted(*variable));
-    typed.filter_map(Address::of).find(|variable| dependency::refers_to(module, code, variable))
-}
-
 fn restated<'a>(route: &Route<'a>, expression: Node<'a>, slot: Slot) -> Done<String> {
     route
         .restate(expression)
         .map(|code| code.fit(slot))
-        .map_err(|name| format!("the import needs {name}, which {} cannot express", route.root().shown()))
+        .map_err(|name| format!("the import needs {name}, which {} cannot express", route.root().described()))
 }

@@ -146,7 +146,14 @@ fn items<'a>(
         }
         // The block is there to be deleted, and its comments go with it.
         None if names == ["removed"] => edits.replace(target, filler.items(template.root())?),
-        None => expression(work, edits, target, filler.items(template.root())?),
+        None => {
+            let text = filler.items(template.root())?;
+            // A one-line block holds a single attribute at most.
+            match target.parent().filter(|body| body.kind() == Kind::Body && !edit::has_own_lines(target)) {
+                Some(body) => expression(work, edits, body, format!("{{\n{text}\n}}")),
+                None => expression(work, edits, target, text),
+            }
+        }
     }
     Ok(())
 }

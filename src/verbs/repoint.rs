@@ -122,7 +122,7 @@ fn provide<'a>(
             return Err(format!(
                 "the settings of `{}` in {} are not in one block of HCL, so they cannot be copied",
                 current.reference(),
-                owner.shown()
+                owner.described()
             ));
         }
         let text =

@@ -22,7 +22,6 @@ struct Case {
 fn results(cases: &str) -> String {
     let result = |case: &Case| {
         let repo = Repo::bare();
-        repo.sh("git init -q").exits(0);
         for (path, text) in case.files.iter().chain(&case.committed) {
             repo.write(path, text);
         }
@@ -58,4 +57,28 @@ fn the_built_ins_pass_their_own_tests() {
         .exits(0)
         .says(" 0 failed")
         .never_says("(0 tests)");
+}
+
+#[test]
+fn a_codemod_or_a_setting_reads_nothing_outside_the_repository() {
+    let repo = Repo::bare();
+    repo.write("../out.toml", "secret line").write("main.tf", "").link("link.toml", "../out.toml");
+    for (file, text) in [
+        ("use.toml", "summary = ''\n[[rule]]\nuse = '../out.toml'"),
+        ("linked.toml", "summary = ''\n[[rule]]\nuse = 'link.toml'"),
+        ("include.toml", "summary = ''\ninclude = ['../out.toml']\n[[rule]]"),
+    ] {
+        repo.write(file, text)
+            .sh(&format!("tfmod check -c {file}"))
+            .exits(2)
+            .says("leads out of the repository")
+            .never_says("secret");
+    }
+    repo.write(
+        "with.toml",
+        "summary = ''\n[[rule]]\nuse = 'terraform/undeclared-variables'\nwith.workspace_vars = '../out.toml'",
+    );
+    repo.sh("tfmod check -c with.toml").exits(2).says("cannot choose the file");
+    repo.write("tfmod.toml", "[set.'terraform/undeclared-variables']\nworkspace_vars = '../out.toml'");
+    repo.sh("tfmod check").exits(2).says("leads out of the repository");
 }

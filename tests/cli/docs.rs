@@ -6,7 +6,7 @@ use std::{env, fs};
 use crate::repo::Repo;
 
 /// The pages whose `console` blocks are run, each in a new copy of `examples/shop`.
-const PAGES: [&str; 4] = ["docs/cli.md", "docs/formats.md", "docs/monorepo.md", "docs/writes.md"];
+const PAGES: [&str; 5] = ["docs/tutorial.md", "docs/cli.md", "docs/formats.md", "docs/monorepo.md", "docs/writes.md"];
 
 fn page(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -26,9 +26,17 @@ fn keep(path: &str, wanted: &str) {
 fn the_examples_print_what_the_pages_show() {
     for path in PAGES {
         let (mut wanted, mut repo) = (String::new(), None);
-        for line in fs::read_to_string(page(path)).unwrap().lines() {
+        let text = fs::read_to_string(page(path)).unwrap();
+        let example = || {
+            let repo = Repo::example();
+            if let Some((_, rest)) = text.split_once("```toml\n").filter(|_| path == "docs/tutorial.md") {
+                repo.write("codemods/log-retention.toml", rest.split("```").next().unwrap());
+            }
+            repo
+        };
+        for line in text.lines() {
             match (&repo, line.strip_prefix("$ ")) {
-                (None, _) if line == "```console" => repo = Some(Repo::example()),
+                (None, _) if line == "```console" => repo = Some(example()),
                 (Some(_), _) if line == "```" => repo = None,
                 (Some(repo), Some(command)) => {
                     let said = repo.sh(&format!("exec 2>&1; {command}")).never_says("error:").stdout();
@@ -71,4 +79,12 @@ fn the_reference_has_every_flag() {
     for flag in help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help") {
         assert!(reference.contains(flag.trim_end_matches([',', ';'])), "docs/cli.md lacks {flag}");
     }
+}
+
+#[test]
+fn the_diff_in_the_readme_is_real() {
+    let (readme, diff) =
+        (fs::read_to_string(page("README.md")).unwrap(), Repo::example().sh("tfmod apply --dry-run").stdout());
+    let shown = readme.split("```diff\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(diff.contains(shown), "{diff}");
 }
