@@ -72,8 +72,25 @@ pub(crate) fn delete(items: &[Node<'_>]) -> Vec<Edit> {
             |next: &Node<'_>| text::line_start(source, next.span().start) == text::next_line(source, span.end);
         let heads_more = item.kind() != Kind::Block
             && item.next_sibling().is_some_and(|next| follows_directly(&next) && !items.contains(&next));
-        if heads_more { Span::new(item.span().start, span.end) } else { span }
+        if heads_more && !owns_comment(item, span) { Span::new(item.span().start, span.end) } else { span }
     })
+}
+
+/// Whether the comment above an item is about it alone: it stands amid a run of items, or has a word of the name.
+fn owns_comment(item: Node<'_>, extent: Span) -> bool {
+    let source = item.document().text();
+    let words = |text: &str| -> Vec<String> {
+        text.split(|letter: char| !letter.is_alphanumeric())
+            .filter(|word| word.len() > 2)
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let comment = words(Span::new(extent.start, item.span().start).of(source));
+    // A word that the next name has too, as in `db_host` and `db_port`, may well head both.
+    let shared = words(item.next_sibling().map_or("", Node::name));
+    let previous = item.parent().and_then(|parent| parent.children().take_while(|other| *other != item).last());
+    previous.is_some_and(|above| text::next_line(source, above.span().end) == text::line_start(source, extent.start))
+        || words(item.name()).iter().any(|word| comment.contains(word) && !shared.contains(word))
 }
 
 /// Removes items of one document together with their comments, to be written somewhere else.

@@ -17,6 +17,10 @@ struct Line {
     has_code: bool,
     is_blank: bool,
     level: usize,
+    /// Whether it ends code that an earlier line began.
+    closes: bool,
+    /// The space before an `=` whose value goes on below.
+    opening_gap: Option<Span>,
     /// The space before an `=` whose value ends on this line, and before a trailing comment.
     gaps: [Option<Span>; 2],
 }
@@ -47,6 +51,7 @@ pub(crate) fn tidy(old: &str, patch: &Patch) -> Result<Patch, SyntaxError> {
     tidier.end_lines();
     tidier.indent();
     tidier.align(EQUALS);
+    tidier.unpad_openings();
     tidier.close_keyword_gaps();
     tidier.align(COMMENT);
     Ok(patch.then(&Patch::new(tidier.edits).unwrap_or_default()))
@@ -64,10 +69,8 @@ impl<'a> Page<'a> {
             };
             let gap_before =
                 |index: usize| Some(Span::new(content.get(index.checked_sub(1)?)?.1.end, content[index].1.start));
-            let equals = content
-                .iter()
-                .position(|(token, _)| *token == Token::Mark(b'='))
-                .filter(|&index| net_brackets(&content[index..]) == 0);
+            let any_equals = content.iter().position(|(token, _)| *token == Token::Mark(b'='));
+            let equals = any_equals.filter(|&index| net_brackets(&content[index..]) == 0);
             let comment = content.iter().rposition(|(token, _)| *token == Token::LineComment);
             let heredoc =
                 content.iter().position(|(token, span)| *token == Token::TemplateStart && span.end > span.start + 1);
@@ -78,6 +81,8 @@ impl<'a> Page<'a> {
                 has_code: content.iter().any(|(token, _)| !matches!(token, Token::LineComment | Token::InlineComment)),
                 is_blank: content.is_empty(),
                 level: step_level(&mut open, net_brackets(&content[..counted])),
+                closes: net_brackets(&content[..counted]) < 0,
+                opening_gap: any_equals.filter(|_| equals.is_none()).and_then(gap_before),
                 gaps: [equals.and_then(gap_before), comment.and_then(gap_before)],
             });
             start = newline.end;
@@ -198,6 +203,18 @@ impl<'a> Tidier<'a> {
         }
     }
 
+    /// A value that now takes several lines has left the run that its `=` was aligned with.
+    fn unpad_openings(&mut self) {
+        let (before, new) = (self.old.alignments(EQUALS), self.new);
+        for (index, line) in new.lines.iter().enumerate() {
+            let was_aligned =
+                self.kept[index].and_then(|kept| before[kept]).is_some_and(|was| was != Alignment::Ragged);
+            if let Some(gap) = line.opening_gap.filter(|_| was_aligned) {
+                self.set(index, gap, " ");
+            }
+        }
+    }
+
     fn close_keyword_gaps(&mut self) {
         let (old, new) = (self.old, self.new);
         for gap in new.keyword_gaps.iter().filter(|_| old.keyword_gaps.is_empty()) {
@@ -232,7 +249,10 @@ impl<'a> Tidier<'a> {
                     .unwrap_or_else(|| above.last().map_or(String::new(), |outer| format!("{outer}{unit}"))),
             };
             self.set(index, line.indent, &indent);
-            if line.has_code {
+            // A new item lines up with where its neighbour starts, not with where it ends.
+            if line.closes && above.len() > line.level {
+                above.truncate(line.level + 1);
+            } else if line.has_code {
                 above.resize(line.level, String::new());
                 above.push(indent);
             }
