@@ -80,7 +80,8 @@ mod tests {
     /// Seeds, and every input that once failed.
     #[test]
     fn saved_inputs_pass() {
-        let targets: [(&str, fn(&[u8])); 5] = [
+        type Target = fn(&[u8]);
+        let targets: [(&str, Target); 5] = [
             ("document", super::document),
             ("pattern", super::pattern),
             ("condition", super::condition),

@@ -117,7 +117,7 @@ pub(super) fn check_links(repository: &Repository, drafts: &mut [Draft]) {
     };
     // A refusal may leave another module's fix without its partner.
     loop {
-        let mut wanted: HashMap<(&str, &[Edit]), (BTreeSet<FolderId>, Vec<String>)> = HashMap::new();
+        let mut wanted: HashMap<_, (BTreeSet<FolderId>, Vec<String>)> = HashMap::new();
         let fixes = || {
             drafts.iter().enumerate().filter_map(|(index, draft)| {
                 if let Verdict::Fixed(fix) = &draft.verdict { Some((index, draft, fix)) } else { None }
@@ -125,7 +125,7 @@ pub(super) fn check_links(repository: &Repository, drafts: &mut [Draft]) {
         };
         for (_, draft, fix) in fixes() {
             for edit in fix.edits.iter().filter(|edit| !sharers(edit).is_empty()) {
-                let (modules, doubts) = wanted.entry((&edit.path, edit.patch.edits())).or_default();
+                let (modules, doubts) = wanted.entry((&*edit.path, edit.patch.edits())).or_default();
                 modules.extend(draft.effects.covered.iter().chain([&draft.module]));
                 doubts.extend(fix.doubts.iter().filter(|doubt| !doubts.contains(doubt)).cloned().collect::<Vec<_>>());
             }

@@ -84,7 +84,7 @@ pub(crate) fn run(
         options,
         observer,
         index,
-        rules: jobs.len(),
+        budget: budget(&jobs),
         files,
         called,
         reached,
@@ -139,6 +139,14 @@ fn sites_files(
         .chain(private)
         .filter(|id| roles.contains(&repository.file(*id).role))
         .collect()
+}
+
+/// How many bytes of source may stay parsed. Trees are worth their room when many rules will come back to them.
+fn budget(jobs: &[Job<'_>]) -> usize {
+    let looks_anywhere =
+        |job: &Job<'_>| job.step.rule().scopes.is_empty() && job.step.rule().files == Role::Configuration;
+    let weight: usize = jobs.iter().map(|job| if looks_anywhere(job) { 8 } else { 1 }).sum();
+    (weight << 19).clamp(6 << 20, 64 << 20)
 }
 
 /// The configuration of every module that one of `folders` calls, at any depth.

@@ -22,9 +22,6 @@ use crate::verbs::Bounds;
 const MAX_STALLED_PASSES: usize = 10;
 /// Modules are tried this many at a time. In between, trees may be dropped.
 const CHUNK: usize = 128;
-/// How many bytes of source may stay parsed, for each rule of the run and at most. More rules gain more from a tree.
-const PARSED_PER_RULE: usize = 512 << 10;
-const MAX_PARSED: usize = 64 << 20;
 
 /// A step that has work to do in this run.
 pub(super) struct Job<'j> {
@@ -48,8 +45,8 @@ pub(super) struct Run<'r> {
     pub options: &'r Options<'r>,
     pub observer: &'r mut dyn Observer,
     pub index: Index,
-    /// How many rules have work to do.
-    pub rules: usize,
+    /// How many bytes of source may stay parsed.
+    pub budget: usize,
     /// Where to look for sites.
     pub files: BTreeSet<FileId>,
     /// Where rules that compare with a commit look as well, since a caller's change reaches down.
@@ -154,7 +151,7 @@ impl Run<'_> {
                 self.problems.extend(survey.problems);
                 drafts.extend(survey.drafts);
             }
-            self.repository.shed((self.rules.max(12) * PARSED_PER_RULE).min(MAX_PARSED));
+            self.repository.shed(self.budget);
         }
         drafts
     }

@@ -66,6 +66,9 @@ pub(crate) struct Folder {
     pub is_module: bool,
 }
 
+/// A folder, and those of its files that name some other.
+type Mention = (FolderId, Vec<FileId>);
+
 type Index = HashMap<Address, Vec<usize>>;
 
 /// A document, and what it declares and refers to.
@@ -84,7 +87,7 @@ pub(crate) struct Repository {
     shortcuts: BTreeMap<String, String>,
     load: Loader,
     /// For each folder, the folders and their files that name it in a string. Every caller is among them.
-    mentions: OnceLock<HashMap<FolderId, Vec<(FolderId, Vec<FileId>)>>>,
+    mentions: OnceLock<HashMap<FolderId, Vec<Mention>>>,
     pub(super) has_tests: bool,
     /// The folders that hold a Terragrunt unit.
     pub(super) units: Vec<FolderId>,
@@ -238,7 +241,7 @@ impl Repository {
 
     /// The folder at `path`, through any links on the way.
     pub fn folder_at(&self, path: &str) -> Option<FolderId> {
-        let through_link = |link: &str| Some(paths::join(self.shortcuts.get(link)?, &path[link.len()..])?);
+        let through_link = |link: &str| paths::join(self.shortcuts.get(link)?, &path[link.len()..]);
         self.folder_ids
             .get(path)
             .or_else(|| self.folder_ids.get(&paths::ancestors(path).find_map(through_link)?))
@@ -288,7 +291,7 @@ impl Repository {
     }
 
     /// The folders that may call the module in `folder`, found without parsing.
-    pub(super) fn possible_callers(&self, folder: FolderId) -> &[(FolderId, Vec<FileId>)] {
+    pub(super) fn possible_callers(&self, folder: FolderId) -> &[Mention] {
         let collect = || {
             let mut mentions: HashMap<_, Vec<(_, Vec<_>)>> = HashMap::new();
             for &caller in self.folder_ids.values() {

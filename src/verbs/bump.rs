@@ -192,7 +192,7 @@ pub(super) fn provider<'a>(work: &mut Work<'a>, site: &Site<'a>, provider: &str,
         return Err(format!("the version stays as it is until the finding at {site} is resolved"));
     }
     if let Some(relative) = left_behind(work, site, provider, to, &wanted) {
-        work.doubt(format!("the constraint in {}, which rules out {to}, is raised as well", relative.described()));
+        work.doubt(format!("the constraint of {}, which rules out {to}, is raised as well", relative.described()));
     }
     raise.doubt.into_iter().for_each(|doubt| work.doubt(doubt));
     work.apply(raise.edits)?;

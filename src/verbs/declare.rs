@@ -24,10 +24,12 @@ pub(super) fn declare_text<'a>(work: &mut Work<'a>, module: Module<'a>, text: &s
     let new =
         work.view.items(text).and_then(|file| file.child(0)).ok_or_else(|| format!("`{text}` is not a valid block"))?;
     let address = Address::of(new);
-    if let Some(Address { name, .. }) = address.as_ref().filter(|address| address.category == Category::Variable) {
-        if RESERVED_VARIABLES.contains(&name.as_str()) || !syntax::is_identifier(name) {
-            return Err(format!("a variable cannot be named {}; remove or rename the key", syntax::quote(name)));
-        }
+    let variable = address
+        .as_ref()
+        .filter(|address| address.category == Category::Variable)
+        .map(|variable| variable.name.as_str());
+    if let Some(name) = variable.filter(|name| RESERVED_VARIABLES.contains(name) || !syntax::is_identifier(name)) {
+        return Err(format!("a variable cannot be named {}; remove or rename the key", syntax::quote(name)));
     }
     let existing = match (&address, new.name()) {
         (Some(address), _) => module.declarations(address),

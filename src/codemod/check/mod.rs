@@ -1,14 +1,15 @@
 //! Turns a rule as written into one that can run, or says at its line why it cannot.
 
+mod action;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use regex::Regex;
 
-use super::format::{Files, Guards, RenameFile, RuleFile, TextOr};
+use super::format::{Files, Guards, RuleFile, TextOr};
 use super::functions::{self, Shapes};
-use super::param::Giver;
-use super::rule::{Action, Guard, Needs, Rule, Selector};
+use super::rule::{Guard, Needs, Rule, Selector};
 use super::source::Source;
 use super::{Codemod, Message};
 use crate::finding::Failure;
@@ -16,7 +17,7 @@ use crate::pattern::{Hole, Path, Pattern};
 use crate::syntax::{Kind, SyntaxError};
 use crate::terraform::{Role, TOP_LEVEL_BLOCKS};
 use crate::text::{self, Span};
-use crate::verbs::{Extraction, Renaming, Side, Verb};
+use crate::verbs::Side;
 
 type Checked<T> = Result<T, Failure>;
 
@@ -116,7 +117,7 @@ impl Checker<'_> {
             ("optional", !is_inner && file.optional, "is for a `then` rule"),
             (
                 "elsewhere",
-                !file.elsewhere.is_empty() && !(is_inner && file.r#in.is_empty()),
+                !(file.elsewhere.is_empty() || (is_inner && file.r#in.is_empty())),
                 "is for a `then` rule without `in`",
             ),
             ("with", file.r#use.is_none() && !file.with.is_empty(), "goes with `use`"),
@@ -251,135 +252,6 @@ impl Checker<'_> {
             holes.map(|()| path)
         };
         self.located(text, Path::parse(text).and_then(check))
-    }
-
-    /// An argument of a verb. It may use holes, and leaves functions to `let`.
-    fn argument(&self, text: Option<&String>, bound: &[String]) -> Checked<Pattern> {
-        let text = text.map_or("null", String::as_str);
-        let argument = self.template(text, bound, Some(true))?;
-        let stray = argument.root().descendants().find(|node| {
-            matches!(node.kind(), Kind::Call { .. }) || (node.kind() == Kind::Variable && Hole::of(*node).is_none())
-        });
-        let stray = stray.map(|node| {
-            SyntaxError::new(
-                node.span().start,
-                "this takes constants and holes; quote text, and compute the rest with `let`",
-            )
-        });
-        self.located(text, stray.map_or(Ok(argument), Err))
-    }
-
-    fn rename(&self, file: &TextOr<RenameFile>, bound: &[String]) -> Checked<Verb> {
-        let file = match file {
-            TextOr::Text(to) => &RenameFile { to: Some(to.clone()), ..RenameFile::default() },
-            TextOr::Table(file) => file,
-        };
-        let with_value = [bound, &[Renaming::HOLE.to_owned()]].concat();
-        let template =
-            |text: &Option<String>| text.as_ref().map(|text| self.template(text, &with_value, Some(true))).transpose();
-        match (
-            file.to.is_some() || file.value.is_some() || file.read.is_some(),
-            file.inputs.is_some() || file.outputs.is_some(),
-        ) {
-            (true, false) => {
-                let to = file.to.as_ref().map(|to| self.path(to, bound)).transpose()?;
-                Ok(Verb::Rename(Renaming {
-                    to,
-                    state: file.state,
-                    value: template(&file.value)?,
-                    read: template(&file.read)?,
-                }))
-            }
-            (false, true) => Ok(Verb::RenameInterface {
-                inputs: self.argument(file.inputs.as_ref(), bound)?,
-                outputs: self.argument(file.outputs.as_ref(), bound)?,
-            }),
-            _ => {
-                Err(self.at_key("rename", "`rename` takes either `to`, `value` and `read`, or `inputs` and `outputs`"))
-            }
-        }
-    }
-
-    fn verbs(&self, file: &RuleFile, selector: &Selector, bound: &[String]) -> Vec<(&'static str, Checked<Verb>)> {
-        let finds_expression = match selector {
-            Selector::Find(patterns) => patterns.first().map(Pattern::is_expression),
-            _ => None,
-        };
-        let items = |text| self.template(text, bound, Some(false));
-        let argument = |text| self.argument(text, bound);
-        let bump = file.bump.as_ref().map(|bump| {
-            let to = argument(Some(&bump.to))?;
-            Ok(match &bump.provider {
-                Some(provider) => Verb::BumpProvider {
-                    provider: argument(Some(provider))?,
-                    to,
-                    adds_floor: argument(bump.floor.as_ref())?,
-                },
-                None => Verb::BumpModule { to, commit: argument(bump.commit.as_ref())? },
-            })
-        });
-        let extract = file.extract.clone().map(|file| {
-            let when = file.when.map(|text| self.template(&text, bound, Some(true))).transpose()?;
-            Ok(Verb::Extract(Extraction {
-                item: file.item,
-                into: file.into,
-                link: file.link,
-                copy: file.copy,
-                unwraps: file.unwrap,
-                when,
-                apart: file.apart,
-            }))
-        });
-        let verbs = [
-            (
-                "replace",
-                file.replace.as_ref().map(|text| self.template(text, bound, finds_expression).map(Verb::Replace)),
-            ),
-            ("ensure", file.ensure.as_ref().map(|text| items(text).map(Verb::Ensure))),
-            ("declare", file.declare.as_ref().map(|text| items(text).map(Verb::Declare))),
-            ("rename", file.rename.as_ref().map(|rename| self.rename(rename, bound))),
-            ("bump", bump),
-            ("wire", file.wire.as_ref().map(|text| self.path(text, bound).map(Verb::Wire))),
-            ("hoist", file.hoist.then_some(Ok(Verb::Hoist))),
-            (
-                "repoint",
-                file.repoint.as_ref().map(|file| {
-                    Ok(Verb::Repoint { settings: items(&file.set)?, alias: self.path(&file.alias, bound)? })
-                }),
-            ),
-            ("rekey", file.rekey.as_ref().map(|keys| argument(Some(keys)).map(|keys| Verb::Rekey { keys }))),
-            ("extract", extract),
-            ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
-            ("expand", file.expand.clone().map(|fields| Ok(Verb::Expand(fields)))),
-            ("import", file.import.as_ref().map(|text| self.template(text, bound, Some(true)).map(Verb::Import))),
-            ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
-            ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),
-        ];
-        verbs.into_iter().filter_map(|(key, verb)| Some((key, verb?))).collect()
-    }
-
-    fn action(&self, file: &RuleFile, selector: &Selector, bound: &[String]) -> Checked<Action> {
-        let mut verbs = self.verbs(file, selector, bound);
-        let keys: Vec<_> = verbs.iter().map(|(key, _)| *key).chain(file.r#use.as_ref().map(|_| "use")).collect();
-        if let [one, other, ..] = keys[..] {
-            return Err(self.at_key(
-                other,
-                format!("a rule has one verb, and this has `{one}` and `{other}`; put the second under `then`"),
-            ));
-        }
-        let Some(name) = &file.r#use else {
-            return verbs.pop().map_or(Ok(Action::Nothing), |(_, verb)| Ok(Action::Verb(Box::new(verb?))));
-        };
-        let member = (self.load)(name).map_err(|failure| match failure {
-            Failure::General(message) => self.source.mistake_in(self.start, name, 0, message),
-            inside => inside,
-        })?;
-        let argument = |(key, value): (&String, &toml::Value)| {
-            let accepted = member.param(key).and_then(|param| param.accept(value, Giver::Codemod));
-            accepted.map(|argument| (key.clone(), argument)).map_err(|message| self.at_key(key, message))
-        };
-        let with = file.with.iter().map(argument).collect::<Checked<_>>()?;
-        Ok(Action::Use(member, with))
     }
 }
 

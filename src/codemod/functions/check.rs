@@ -1,102 +1,20 @@
-//! The functions that conditions may call, and what can be checked of a call before it runs.
+//! What can be checked of a condition before it runs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use regex::Regex;
 
-use super::rule::Needs;
-use crate::pattern::{Hole, Path};
+use super::Takes::{self, Code, List, OptionalList, Text};
+use super::{Shapes, all, named};
+use crate::pattern::Hole;
 use crate::syntax::{Kind, Node, SyntaxError};
 use crate::terraform::Constraint;
 use crate::text;
 
-pub(super) enum Shape {
-    Reference(Path),
-    Text(Regex),
-}
-
-pub(super) type Shapes = BTreeMap<String, Vec<Shape>>;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Takes {
-    Any,
-    Text,
-    List,
-    /// May be left out.
-    OptionalList,
-    Regex,
-    Shape,
-    Constraint,
-    /// Code that is not evaluated: an address, or a pattern in which `$_` is allowed.
-    Code,
-}
-
-use Takes::{Any, Code, List, OptionalList, Text};
-
-const FUNCTIONS: &[(&str, &[Takes])] = &[
-    ("address", &[]),
-    ("all_origins", &[Any, Takes::Shape]),
-    ("always_used_by", &[List, OptionalList]),
-    ("any_dependency", &[Text, Any]),
-    ("any_origin", &[Any, Takes::Shape]),
-    ("attr", &[Text]),
-    ("behind", &[Text]),
-    ("comes_from", &[Text]),
-    ("commented", &[Text]),
-    ("configuration", &[]),
-    ("configures", &[]),
-    ("contains", &[List, Any]),
-    ("declared", &[Code]),
-    ("drift", &[Text]),
-    ("folder", &[]),
-    ("formerly", &[Text]),
-    ("has", &[Text]),
-    ("ignores", &[Text]),
-    ("is_dynamic", &[Text]),
-    ("is_text", &[Any]),
-    ("json", &[]),
-    ("length", &[Any]),
-    ("like", &[Any, Code]),
-    ("literal", &[Any]),
-    ("locked", &[Text, Takes::Constraint]),
-    ("matches", &[Any, Takes::Regex]),
-    ("name", &[]),
-    ("older", &[Text, Text]),
-    ("other_than", &[List, Any]),
-    ("package", &[Text]),
-    ("provider", &[]),
-    ("shell", &[Text]),
-    ("read", &[Text]),
-    ("ref", &[Text]),
-    ("refers_to", &[Any, Text]),
-    ("replace", &[Text, Takes::Regex, Text]),
-    ("resembles", &[Code]),
-    ("root", &[]),
-    ("settings", &[Text]),
-    ("since", &[]),
-    ("sole_difference", &[Text]),
-    ("stranded", &[]),
-    ("surely", &[Any]),
-    ("type", &[]),
-    ("used_by", &[List, OptionalList]),
-    ("used_outside_by", &[List, OptionalList]),
-    ("uses", &[List]),
-    ("version", &[Text, Takes::Constraint]),
-    ("with_ref", &[Text, Text]),
-];
-
-pub(super) fn needs(function: &str) -> Needs {
-    match function {
-        "since" => Needs::Run,
-        "root" => Needs::Module,
-        _ => Needs::Site,
-    }
-}
-
 type Checked = Result<(), SyntaxError>;
 
 /// Checks that an expression can be evaluated, and compiles its regular expressions.
-pub(super) fn check(
+pub(in crate::codemod) fn check(
     node: Node<'_>,
     shapes: &Shapes,
     regexes: &mut HashMap<String, Regex>,
@@ -118,13 +36,10 @@ pub(super) fn check(
         _ => return node.children().try_for_each(|child| check(child, shapes, regexes, check_hole)),
     }
     let name = node.name();
-    let Some((_, wanted)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
+    let Some((_, wanted, _)) = named(name) else {
         return mistake(
             node,
-            format!(
-                "there is no function `{name}`{}",
-                text::suggestion(name, FUNCTIONS.iter().map(|(known, _)| known))
-            ),
+            format!("there is no function `{name}`{}", text::suggestion(name, all().map(|(known, ..)| known))),
         );
     };
     let least = wanted.iter().filter(|takes| **takes != OptionalList).count();
@@ -135,10 +50,10 @@ pub(super) fn check(
         let constant = argument.string().map(String::from);
         match (takes, constant) {
             (Code, _) => {
-                let mut named = argument
+                let mut holes = argument
                     .descendants()
                     .filter(|inner| Hole::of(*inner).is_some_and(|hole| hole.name() != Hole::WILDCARD));
-                named.try_for_each(check_hole)?;
+                holes.try_for_each(check_hole)?;
             }
             (Takes::Regex, Some(text)) => drop(regexes.insert(
                 text.clone(),
@@ -172,7 +87,7 @@ pub(super) fn check(
     Ok(())
 }
 
-pub(super) fn regex(text: &str) -> Result<Regex, String> {
+pub(in crate::codemod) fn regex(text: &str) -> Result<Regex, String> {
     Regex::new(text).map_err(|error| {
         format!(
             "this is not a regular expression: {}",

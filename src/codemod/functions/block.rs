@@ -1,0 +1,55 @@
+//! Functions of what the selected block says.
+
+use super::Takes::Text;
+use super::{Arguments, Function, answer};
+use crate::pattern::Value;
+use crate::syntax::{Kind, Node, edit};
+use crate::terraform::{Module, block};
+use crate::verbs::{Side, Site};
+
+pub(super) const ALL: &[Function] = &[
+    ("has", &[Text], |call| answer(!items(call.module(), call.site.scope?, &call.path(0)?)?.is_empty())),
+    ("attr", &[Text], |call| attribute(call.module(), call.site.scope?, &call.path(0)?)),
+    ("address", &[], |call| Some(Value::Name(call.address()?.to_string()))),
+    ("type", &[], |call| Some(Value::Name(call.address()?.kind))),
+    ("name", &[], |call| Some(Value::Name(call.address()?.name))),
+    ("json", &[], |call| answer(call.site.scope?.document().is_json())),
+    ("is_dynamic", &[Text], |call| any_item(call, block::is_dynamic)),
+    ("commented", &[Text], |call| any_item(call, |item| !item.document().comments_in(edit::extent(item)).is_empty())),
+    ("ignores", &[Text], ignores),
+    ("read", &[Text], read),
+];
+
+fn any_item<'a>(call: &Arguments<'_, 'a>, test: fn(Node<'a>) -> bool) -> Option<Value<'a>> {
+    answer(call.module().find(call.site.scope?, &call.path(0)?).into_iter().any(test))
+}
+
+fn ignores<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let (module, top, path) = (call.module(), call.top()?, call.path(0)?);
+    let mut settings = module.find(top, &["lifecycle", "ignore_changes"]).into_iter().filter_map(Node::value);
+    let ignores_all = settings.any(|value| matches!(value.text(), "all" | "\"all\"" | "[\"*\"]"));
+    answer(ignores_all || module.parts(top).into_iter().any(|part| !block::ignored_changes(part, &path).is_empty()))
+}
+
+fn read<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let readers = Site::uses(call.module(), call.site.scope?, &call.path(0)?, Side::Reads).readers;
+    answer([readers.direct, readers.mixed, readers.escapes, readers.exports].iter().any(|some| !some.is_empty()))
+}
+
+/// The items at a path, unless a computed value on the way hides them.
+fn items<'a>(module: Module<'a>, scope: Node<'a>, path: &[String]) -> Option<Vec<Node<'a>>> {
+    let found = module.find(scope, path);
+    let is_computed = |item: Node<'a>| {
+        item.value().is_some_and(|value| !matches!(value.peeled().kind(), Kind::Object | Kind::List | Kind::Null))
+    };
+    (!found.is_empty() || !(1..path.len()).flat_map(|length| module.find(scope, &path[..length])).any(is_computed))
+        .then_some(found)
+}
+
+pub(super) fn attribute<'a>(module: Module<'a>, scope: Node<'a>, path: &[String]) -> Option<Value<'a>> {
+    let found = items(module, scope, path)?;
+    let Some(&last) = found.last() else { return Some(Value::Null) };
+    let is_repeated = found.iter().filter(|item| item.document().path() == last.document().path()).count() > 1;
+    let in_dynamic = last.ancestors().any(|outer| block::is_dynamic(outer) && outer != scope && scope.contains(outer));
+    last.value().filter(|_| !is_repeated && !in_dynamic).map(Value::Code)
+}

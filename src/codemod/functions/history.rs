@@ -1,0 +1,45 @@
+//! Functions that compare with the commit of `--since`.
+
+use super::Takes::Text;
+use super::{Arguments, Function, answer, record};
+use crate::pattern::Value;
+use crate::terraform::history::{Former, History};
+
+pub(super) const ALL: &[Function] = &[
+    ("since", &[], |call| answer(call.earlier.is_some())),
+    ("drift", &[Text], |call| drift(call).or(Some(Value::Null))),
+    ("formerly", &[Text], formerly),
+    ("stranded", &[], stranded),
+];
+
+fn history<'a>(call: &Arguments<'_, 'a>) -> Option<History<'a>> {
+    let earlier = call.earlier?;
+    Some(History { now: call.module(), then: earlier.module(earlier.repository().folder_at(call.module().path())?) })
+}
+
+fn drift<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let history = history(call)?;
+    let (was, now) = history.drift(history.predecessor(&call.address()?)?, call.top()?, &call.text(0)?)?;
+    Some(record([("was", was), ("now", now)]))
+}
+
+fn formerly<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let (top, setting) = (call.top()?, call.text(0)?);
+    match history(call).map_or(Former::Nothing, |history| history.former(top, &setting)) {
+        Former::Nothing => Some(Value::Null),
+        Former::One(address) => Some(Value::Name(address.reference())),
+        Former::Ambiguous => None,
+    }
+}
+
+fn stranded<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let mut stranded = history(call).map(History::stranded).unwrap_or_default();
+    stranded.sort();
+    stranded.dedup_by(|next, first| next.0 == first.0);
+    Some(Value::List(
+        stranded
+            .into_iter()
+            .map(|(provider, resource)| record([("provider", provider), ("resource", resource)]))
+            .collect(),
+    ))
+}

@@ -1,0 +1,56 @@
+//! Functions of the module that the site is in.
+
+use super::Takes::{Code, Constraint, Text};
+use super::{Arguments, Function, answer};
+use crate::pattern::{Filler, Value};
+use crate::syntax::{Kind, Slot};
+use crate::terraform::{Address, Module, block};
+use crate::text;
+
+pub(super) const ALL: &[Function] = &[
+    ("root", &[], |call| answer(call.module().is_root())),
+    ("folder", &[], |call| Some(Value::Text(call.module().shown().to_owned()))),
+    ("version", &[Text, Constraint], |call| answer(call.module().admitted(&call.text(0)?).satisfies(&call.range(1)?)?)),
+    ("locked", &[Text, Constraint], locked),
+    ("declared", &[Code], |call| answer(address(call).is_some_and(|address| is_declared(call.module(), &address)))),
+    ("resembles", &[Code], |call| answer(address(call).is_some_and(|address| is_misspelt(call, &address)))),
+];
+
+fn locked<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let (provider, wanted, roots) = (call.text(0)?, call.range(1)?, call.module().roots());
+    let fits = |root: &Module<'a>| {
+        root.locked(&provider).and_then(|locked| locked.and(&root.admitted(&provider)).satisfies(&wanted))
+    };
+    answer(!roots.is_empty() && roots.iter().all(|root| fits(root) == Some(true)))
+}
+
+fn address(call: &Arguments<'_, '_>) -> Option<Address> {
+    let code = call.written(0)?;
+    Address::parse(
+        &Filler { holes: &call.holes_in(code), is_never_null: &|_| false }.expression(code, Slot::VALUE).ok()?,
+    )
+}
+
+fn is_declared(module: Module<'_>, address: &Address) -> bool {
+    // Terragrunt generates files from text, which may be in a quoted string.
+    let generates = |text: &str| text.replace('\\', "").contains(&format!("variable \"{}\"", address.name));
+    module.declaration(address).is_some()
+        || module.units().iter().flat_map(|unit| unit.documents()).any(|file| generates(file.text()))
+}
+
+/// Whether something that the same file does not also set has nearly this name.
+fn is_misspelt(call: &Arguments<'_, '_>, address: &Address) -> bool {
+    let file = call.site.scope.filter(|scope| scope.kind() == Kind::File);
+    let is_set_too = |name: &str| file.is_some_and(|file| block::named(file, name).next().is_some());
+    let plain = |name: &str| name.to_lowercase().replace('-', "_");
+    let others = call
+        .module()
+        .declared()
+        .map(|(other, _)| other)
+        .filter(|other| other.category == address.category && other != address);
+    text::nearest(
+        &plain(&address.name),
+        others.filter(|other| !is_set_too(&other.name)).map(|other| plain(&other.name)),
+    )
+    .is_some()
+}

@@ -1,0 +1,38 @@
+//! Functions of module sources and their versions.
+
+use super::Takes::Text;
+use super::{Arguments, Function, answer};
+use crate::pattern::Value;
+use crate::terraform::Version;
+use crate::terraform::source::{Location, is_commit, revision};
+use crate::verbs::bump::{Source, is_behind};
+
+pub(super) const ALL: &[Function] = &[
+    ("comes_from", &[Text], comes_from),
+    ("behind", &[Text], |call| answer(is_behind(call.module(), call.site.scope?, &call.text(0)?))),
+    ("package", &[Text], |call| Some(Value::Text(Location::of(&call.text(0)?).package))),
+    ("ref", &[Text], reference),
+    ("with_ref", &[Text, Text], with_reference),
+    ("older", &[Text, Text], |call| answer(version(call, 0)? < version(call, 1)?)),
+];
+
+fn comes_from<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let wanted = call.text(0)?;
+    answer(Source::of(call.module(), call.site.scope?).is_some_and(|source| source.is_from(&wanted)))
+}
+
+fn reference<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let source = call.text(0)?;
+    Some(revision(&source).map_or(Value::Null, |span| Value::Text(span.of(&source).to_owned())))
+}
+
+fn with_reference<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let mut source = call.text(0)?;
+    let span = revision(&source)?;
+    source.replace_range(span.start..span.end, &call.text(1)?);
+    Some(Value::Text(source))
+}
+
+fn version(call: &Arguments<'_, '_>, position: usize) -> Option<Version> {
+    Version::parse(&call.text(position).filter(|text| !is_commit(text))?)
+}

@@ -1,0 +1,90 @@
+//! Functions of values and of captured code.
+
+use super::Takes::{self, Any, Code, List, Text};
+use super::{Arguments, Function, Shape, answer};
+use crate::pattern::{self, Holes, Value};
+use crate::terraform::origin::{Origin, trace};
+use crate::terraform::{Address, dependency};
+
+pub(super) const ALL: &[Function] = &[
+    ("surely", &[Any], |call| answer(call.data(0).truth() == Some(true))),
+    ("literal", &[Any], |call| {
+        answer(call.value(0).node().map_or_else(|| call.value(0), pattern::literal).code().is_some())
+    }),
+    ("is_text", &[Any], |call| {
+        answer(call.value(0).text().is_some() || call.value(0).node().is_some_and(|code| call.module().is_text(code)))
+    }),
+    ("length", &[Any], length),
+    ("contains", &[List, Any], contains),
+    ("other_than", &[List, Any], other_than),
+    ("matches", &[Any, Takes::Regex], |call| {
+        answer(!matches!(call.data(0), Value::Null) && call.regex(1)?.is_match(&call.text(0)?))
+    }),
+    ("replace", &[Text, Takes::Regex, Text], |call| {
+        Some(Value::Text(call.regex(1)?.replace_all(&call.text(0)?, call.text(2)?).into()))
+    }),
+    ("shell", &[Text], |call| Some(Value::Text(shlex::try_quote(&call.text(0)?).ok()?.into()))),
+    ("like", &[Any, Code], like),
+    ("refers_to", &[Any, Text], refers_to),
+    ("any_origin", &[Any, Takes::Shape], |call| answer(origins(call)?.contains(&Some(true)))),
+    ("all_origins", &[Any, Takes::Shape], |call| answer(!any(origins(call)?.into_iter().map(|fits| Some(!fits?)))?)),
+];
+
+fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let answers: Vec<_> = answers.collect();
+    if answers.contains(&Some(true)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
+}
+
+fn length<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let length = match call.data(0) {
+        Value::List(elements) => elements.len(),
+        Value::Map(entries) => entries.len(),
+        _ => return None,
+    };
+    Some(Value::Number(u32::try_from(length).ok()?.into()))
+}
+
+fn contains<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let wanted = call.value(1);
+    answer(any(call.data(0).elements().iter().map(|element| pattern::equal(element, &wanted, call.scope)))?)
+}
+
+fn other_than<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let unwanted = call.value(1);
+    let differs = |element: &&Value<'a>| pattern::equal(element, &unwanted, call.scope) == Some(false);
+    Some(Value::List(call.data(0).elements().iter().filter(differs).cloned().collect()))
+}
+
+fn like<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let shape = call.written(1)?;
+    answer(call.value(0).node().is_some_and(|code| pattern::matches(shape, code, &mut call.holes_in(shape))))
+}
+
+fn refers_to<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let address = Address::parse(&call.text(1)?)?;
+    answer(call.value(0).node().is_some_and(|code| dependency::refers_to(call.module(), code, &address)))
+}
+
+fn is_reference(shape: &Shape, names: &[String]) -> bool {
+    let Shape::Reference(path) = shape else { return false };
+    let mut pairs = path.segments().iter().zip(names);
+    path.segments().len() == names.len() && pairs.all(|(segment, name)| segment.accepts(name, &mut Holes::default()))
+}
+
+/// For each origin of a value, whether it has the shape. One that is out of sight is unknown.
+fn origins<'a>(call: &Arguments<'_, 'a>) -> Option<Vec<Option<bool>>> {
+    let wanted = call.shapes.get(&call.text(1)?)?;
+    let fits = |origin: Origin| match origin {
+        Origin::Text(text) => {
+            Some(wanted.iter().any(|shape| matches!(shape, Shape::Text(regex) if regex.is_match(&text))))
+        }
+        Origin::Reference(names) => Some(wanted.iter().any(|shape| is_reference(shape, &names))),
+        Origin::OutOfSight => None,
+    };
+    let stops_at = |names: &[String]| call.shapes.values().flatten().any(|shape| is_reference(shape, names));
+    let traced = |element: &Value<'a>| match element {
+        Value::Code(code) => trace(call.module(), *code, &stops_at),
+        other => vec![other.interpolated().map_or(Origin::OutOfSight, Origin::Text)],
+    };
+    Some(call.value(0).elements().iter().flat_map(traced).map(fits).collect())
+}
