@@ -17,7 +17,9 @@ impl Version {
     /// Reads `1`, `v1.2` or `1.2.3-beta`, and says how many numbers were written.
     fn with_precision(text: &str) -> Option<(Self, usize)> {
         let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
-        let core = text.split(['-', '+']).next()?;
+        // A version is written into constraints and sources as it is.
+        let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-+".contains(&byte));
+        let core = text.split(['-', '+']).next().filter(|_| is_plain)?;
         let (mut numbers, mut precision) = ([0; 3], 0);
         for part in core.split('.') {
             *numbers.get_mut(precision)? = part.parse().ok().filter(|number| *number < u32::MAX)?;
