@@ -13,4 +13,5 @@ mod pitfalls;
 mod refactors;
 mod regions;
 mod schemas;
+mod upgrades;
 mod verify;
