@@ -79,7 +79,7 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct Rename {
-    /// The address now, such as aws_s3_bucket.logs or var.size
+    /// The address now, such as TYPE.NAME, module.NAME or var.NAME
     pub from: String,
     /// The new address
     pub to: String,
@@ -112,7 +112,7 @@ pub(super) enum Bump {
     },
     /// Raise the constraints on a provider
     Provider {
-        /// The provider, such as hashicorp/aws
+        /// The provider's source, as NAMESPACE/TYPE
         source: String,
         #[command(flatten)]
         raise: Raise,

@@ -21,6 +21,7 @@ mod diffs;
 mod docs;
 mod files;
 mod formats;
+mod limits;
 mod mistakes;
 mod split;
 mod terminal;
