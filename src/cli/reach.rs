@@ -27,5 +27,11 @@ fn roots(repository: &Repository, id: FolderId) -> Vec<String> {
         return vec![folder.path.clone()];
     }
     let roots = view.module(id).nearest_module().into_iter().flat_map(|module| module.roots());
-    roots.map(|root| root.path().to_owned()).collect()
+    // What is planned of a module that Terragrunt runs is its units.
+    let planned = roots.flat_map(|root| {
+        Some(root.units())
+            .filter(|units| !units.is_empty())
+            .map_or(vec![root], |units| units.iter().map(|unit| unit.folder).collect())
+    });
+    planned.map(|folder| folder.path().to_owned()).collect()
 }

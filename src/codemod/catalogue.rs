@@ -155,8 +155,12 @@ impl Catalogue {
                 &users,
             )
         };
-        let codemod =
-            Arc::new(Codemod::read(&origin.name(), &origin.read()?, &|name| origin.beside(name)?.read(), &member)?);
+        let mut codemod = Codemod::read(&origin.name(), &origin.read()?, &|name| origin.beside(name)?.read(), &member)?;
+        if let Origin::File(path) = origin {
+            let near = std::env::current_dir().ok().and_then(|current| path.strip_prefix(current).ok());
+            codemod.reference = near.unwrap_or(path).to_string_lossy().into();
+        }
+        let codemod = Arc::new(codemod);
         if let Ok(mut loaded) = self.loaded.lock() {
             loaded.insert(identity, codemod.clone());
         }

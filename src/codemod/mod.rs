@@ -38,6 +38,8 @@ use source::Source;
 
 pub(crate) struct Codemod {
     pub name: Arc<str>,
+    /// What to give `-c` or `explain` for it: a built-in's name, or a path.
+    pub reference: Arc<str>,
     pub summary: String,
     pub docs: String,
     pub safety: Safety,
@@ -88,6 +90,7 @@ impl Codemod {
         }
         Ok(Self {
             name: name.into(),
+            reference: name.into(),
             summary: file.summary,
             docs: file.docs,
             safety: file.safety,

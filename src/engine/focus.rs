@@ -88,6 +88,15 @@ fn declaring(repository: &Repository, modules: &[FolderId], param: &str, path: &
 }
 
 fn hint(repository: &Repository, modules: &[FolderId], path: &str) -> String {
+    let everywhere: Vec<_> = repository.folder_at("").into_iter().chain(repository.folders_below("")).collect();
+    let elsewhere = declaring(repository, &everywhere, "", path).unwrap_or_default();
+    let places: Vec<_> =
+        elsewhere.iter().take(5).map(|focus| paths::shown(&repository.folder(focus.anchor).path)).collect();
+    let places = if places.is_empty() {
+        String::new()
+    } else {
+        format!("; to mean another module's, give its folder: {}", places.join(", "))
+    };
     let view = View::new(repository);
     let spelled = |module: Module<'_>, prefix: &str| {
         module.declared().map(|(address, _)| format!("{prefix}{address}")).collect::<Vec<_>>()
@@ -100,5 +109,5 @@ fn hint(repository: &Repository, modules: &[FolderId], path: &str) -> String {
             .flat_map(|call| spelled(call.callee, &format!("module.{}.", call.name())));
         spelled(module, "").into_iter().chain(inner).collect::<Vec<_>>()
     });
-    text::suggestion(path, known)
+    places + &text::suggestion(path, known)
 }

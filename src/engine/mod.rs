@@ -158,5 +158,5 @@ fn called_files(repository: &Repository, folders: &BTreeSet<FolderId>) -> BTreeS
 
 /// The doubt that comes with every fix of a codemod that is not marked safe.
 fn doubt_about(codemod: &Codemod) -> String {
-    format!("what `{0}` changes in the plan is wanted; see `tfmod explain {0}`", codemod.name)
+    format!("you accept a change to the plan; `tfmod explain {}` says which", codemod.reference)
 }

@@ -40,7 +40,10 @@ pub(crate) fn trial(codemod: &Arc<Codemod>, test: &Test) -> Result<(), Mismatch>
     );
     let left: Vec<_> = outcome.findings.iter().filter(|finding| finding.is_left()).map(described).collect();
     if left.len() != test.findings.len() || left.iter().zip(&test.findings).any(|(said, part)| !said.contains(part)) {
-        return Err(Mismatch::Other(format!("expected the findings {:?}, and got {left:#?}", test.findings)));
+        return Err(Mismatch::Other(format!(
+            "expected the findings {:?}, and got {left:#?}\nList them in `findings`, or make held fixes with `unsafe = true`",
+            test.findings
+        )));
     }
     compare(&overlaid(&test.before, test.after.clone()), &found)?;
     let notes = outcome

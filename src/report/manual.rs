@@ -32,7 +32,14 @@ pub(crate) fn explain(page: &mut Page, codemod: &Codemod) {
         docs => format!("`{}` ({}): {docs}", param.name, param.usage()),
     });
     section(page, "Parameters", params.collect());
-    let members = codemod.members().into_iter().map(|member| format!("`{}`: {}", member.name, member.summary));
+    let (mut members, mut next) = (codemod.members(), 0);
+    while let Some(member) = members.get(next) {
+        let new: Vec<_> =
+            member.members().into_iter().filter(|inner| members.iter().all(|known| known.name != inner.name)).collect();
+        members.extend(new);
+        next += 1;
+    }
+    let members = members.into_iter().map(|member| format!("`{}`: {}", member.name, member.summary));
     section(page, "Runs", members.collect());
     if let Some(test) = codemod.tests.iter().find(|test| !test.after.is_empty()) {
         example(page, test);

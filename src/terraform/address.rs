@@ -117,6 +117,11 @@ impl Address {
         Self::new(Category::Provider, self.kind.split('_').next().unwrap_or_default(), "")
     }
 
+    /// A word that every declaration of it, and every reference to it, has.
+    pub(super) fn word(&self) -> &str {
+        if self.name.is_empty() { &self.kind } else { &self.name }
+    }
+
     /// How code refers to it. The same as its display, but for a provider's prefix.
     pub fn reference(&self) -> String {
         let prefix =

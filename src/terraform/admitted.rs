@@ -45,7 +45,7 @@ impl<'a> Module<'a> {
     /// The expressions that constrain a provider's version here.
     pub fn constraints(self, provider: &str) -> Vec<Node<'a>> {
         let mut written: Vec<_> = if provider == TERRAFORM {
-            self.blocks("terraform").filter_map(|settings| block::attribute(settings, "required_version")).collect()
+            self.settings("required_version").filter_map(Node::value).collect()
         } else {
             let is_wanted = |name: &str| Self::is_provider(&self.provider_source(name), provider);
             let entries =

@@ -57,9 +57,7 @@ impl<'a> Module<'a> {
 
     /// Whether it has something that only a root has. A module without callers may still be a library.
     pub fn shows_it_is_root(self) -> bool {
-        let has_backend =
-            self.blocks("terraform").flat_map(block::items).any(|item| matches!(item.name(), "backend" | "cloud"));
-        has_backend
+        self.has_backend()
             || self.blocks("provider").next().is_some()
             || self.files(super::Role::Lock).next().is_some()
             || !self.tfvars().is_empty()

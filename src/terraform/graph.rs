@@ -91,8 +91,7 @@ impl<'a> Module<'a> {
 
     /// Whether it is applied by itself: it has no caller, or it keeps state of its own.
     pub fn is_applied(self) -> bool {
-        self.is_root()
-            || self.blocks("terraform").flat_map(block::items).any(|item| matches!(item.name(), "backend" | "cloud"))
+        self.is_root() || self.has_backend()
     }
 
     /// This module and all that call it, at any depth.

@@ -1,12 +1,18 @@
 //! The files of a repository, read and parsed only when something asks for them.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
 
 use super::reference::Reference;
 use super::{Address, Range, Role, paths};
 use crate::syntax::{Document, Kind, Node, SyntaxError};
 use crate::text;
+
+/// After this many searches of a file, its index is the cheaper way.
+const MAX_SEARCHES: u8 = 100;
 
 /// Reads the file at a path in the repository, or says why it cannot.
 pub(crate) type Loader = Box<dyn Fn(&str) -> Result<Vec<u8>, String> + Send + Sync>;
@@ -52,6 +58,9 @@ pub(crate) struct File {
     /// The folders that hold it or a link to it.
     pub folders: Vec<FolderId>,
     edited: Option<Arc<str>>,
+    text: OnceLock<Box<Result<Arc<str>, Problem>>>,
+    /// How often the text has been searched instead of parsed.
+    searches: AtomicU8,
     parsed: OnceLock<Box<Result<Parsed, Problem>>>,
     leads: OnceLock<Box<[String]>>,
 }
@@ -187,6 +196,8 @@ impl Repository {
                 access: listed.access,
                 folders: Vec::new(),
                 edited: None,
+                text: OnceLock::new(),
+                searches: AtomicU8::new(0),
                 parsed,
                 leads,
             });
@@ -211,15 +222,16 @@ impl Repository {
         if leads.as_ref() != file.leads.get() {
             self.mentions = OnceLock::new();
         }
+        file.text.take();
         (file.edited, file.parsed, file.leads) =
             (text, OnceLock::new(), leads.map_or_else(OnceLock::new, OnceLock::from));
     }
 
     /// Drops every tree if their texts weigh more than `budget` bytes. They are parsed again on demand.
     pub fn shed(&mut self, budget: usize) {
-        let weight = |file: &File| Some(file.parsed.get()?.as_ref().as_ref().ok()?.document.text().len());
+        let weight = |file: &File| Some(file.text.get()?.as_ref().as_ref().ok()?.len());
         if self.files.iter().filter_map(weight).sum::<usize>() > budget {
-            self.files.iter_mut().for_each(|file| drop(file.parsed.take()));
+            self.files.par_iter_mut().for_each(|file| drop((file.text.take(), file.parsed.take())));
         }
     }
 
@@ -270,11 +282,29 @@ impl Repository {
         Ok(bytes)
     }
 
+    fn text(&self, id: FileId) -> &Result<Arc<str>, Problem> {
+        let file = self.file(id);
+        let read = || self.read(id).map(|bytes| text::decode(&bytes).into());
+        file.text.get_or_init(|| Box::new(file.edited.clone().map_or_else(read, Ok)))
+    }
+
+    /// False if a file surely lacks a word, so that it need not be parsed for it.
+    pub(super) fn may_hold(&self, id: FileId, word: &str) -> bool {
+        let file = self.file(id);
+        let is_asked_often = || {
+            file.searches
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| (count < MAX_SEARCHES).then_some(count + 1))
+                .is_err()
+        };
+        // A file that does not parse is always searched, so the answer to a question never depends on who asked before.
+        ((file.parsed.get().is_some() || is_asked_often()) && self.parsed(id).is_ok())
+            || self.text(id).as_ref().map_or(true, |text| text.contains(word))
+    }
+
     pub(super) fn parsed(&self, id: FileId) -> &Result<Parsed, Problem> {
         let file = self.file(id);
         let parse = || {
-            let text =
-                file.edited.clone().map_or_else(|| self.read(id).map(|bytes| text::decode(&bytes).into()), Ok)?;
+            let text = self.text(id).clone()?;
             let document = Document::parse(file.path.clone(), text.clone(), file.role.form(&file.path));
             document.map(Parsed::new).map_err(|error| Problem::syntax(&file.path, text, error))
         };

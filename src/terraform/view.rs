@@ -63,6 +63,10 @@ impl<'r> View<'r> {
         self.usable(draft.and_then(|draft| self.result(draft)).unwrap_or_else(|| self.repository.parsed(id)))
     }
 
+    pub(super) fn may_hold(&self, id: FileId, word: &str) -> bool {
+        self.latest.borrow().0.contains_key(&self.repository.file(id).path) || self.repository.may_hold(id, word)
+    }
+
     pub fn document(&self, id: FileId) -> Option<&Document> {
         self.parsed(id).map(|parsed| &parsed.document)
     }

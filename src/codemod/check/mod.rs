@@ -240,7 +240,7 @@ impl Checker<'_> {
         let check = |pattern: Pattern| match is_expression.filter(|wanted| *wanted != pattern.is_expression()) {
             Some(true) => Err(SyntaxError::new(0, "this must be an expression")),
             Some(false) => Err(SyntaxError::new(0, "this must be attributes or blocks, not an expression")),
-            None => unbound(&pattern, bound).map(|()| pattern),
+            None => unbound(&pattern, bound).and_then(|()| functions::check_template(pattern.root())).map(|()| pattern),
         };
         self.located(text, Pattern::parse(text).and_then(check))
     }

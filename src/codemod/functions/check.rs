@@ -95,3 +95,16 @@ pub(in crate::codemod) fn regex(text: &str) -> Result<Regex, String> {
         )
     })
 }
+
+/// A template is copied into Terraform's code, which knows none of these functions but the three that it shares.
+pub(in crate::codemod) fn check_template(template: Node<'_>) -> Checked {
+    let is_ours = |name: &&str| named(name).is_some() && !["contains", "length", "replace"].contains(name);
+    let Some((call, name)) = template.descendants().find_map(|node| Some((node, node.function().filter(is_ours)?)))
+    else {
+        return Ok(());
+    };
+    Err(SyntaxError::new(
+        call.span().start,
+        format!("a template cannot call `{name}`; bind its value with `let`, and use that hole"),
+    ))
+}

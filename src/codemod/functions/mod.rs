@@ -11,7 +11,7 @@ mod source;
 mod value;
 
 pub(super) use arguments::{Arguments, Shape, Shapes};
-pub(super) use check::{check, regex};
+pub(super) use check::{check, check_template, regex};
 
 use super::rule::Needs;
 use crate::pattern::Value;

@@ -38,6 +38,9 @@ impl Renaming {
         filler: &Filler<'_, 'a>,
     ) -> Done<Option<Site<'a>>> {
         let to = self.to.as_ref().map(|to| to.fill(filler.holes)).transpose()?;
+        if let Some(to) = to.as_ref().filter(|_| self.state.is_some()) {
+            return address::rename(work, site.module, &site.declaration()?.1, to, self.state);
+        }
         let item = match &site.subject {
             Subject::Item(from, side) => {
                 let change =
