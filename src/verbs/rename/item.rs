@@ -129,7 +129,10 @@ impl<'a> Change<'_, 'a> {
         edits.rename(block::item_name_node(item).ok_or("this item has no name")?, name);
         if let Some(template) = &self.renaming.value {
             let value = item.value().ok_or_else(|| format!("`{}` is a block here", block::item_name(item)))?;
-            replace::expression(work, edits, value, self.filled(template, value, Slot::of(value))?);
+            let filled = self.filled(template, value, Slot::of(value))?;
+            // Inverting a negation undoes it. The provider converts what is left to a boolean, as `!` did.
+            let undone = filled.strip_prefix("!!").filter(|rest| value.text().strip_prefix('!') == Some(rest));
+            replace::expression(work, edits, value, undone.unwrap_or(&filled).to_owned());
         }
         if block::is_dynamic(item) && block::dynamic_setting(item, "iterator").is_none() && name != item.label(0) {
             rename_iterator(edits, item, name);
@@ -229,19 +232,21 @@ fn ignored_changes<'a>(
     Ok(())
 }
 
-/// What an attribute of a lone `dynamic` block over `CONDITION ? [ELEMENT] : []` is worth outside that block.
+/// What an attribute of a lone `dynamic` block over `CONDITION ? [ELEMENT] : []`, or the reverse, is worth outside it.
 fn optional_value<'a>(dynamic: Node<'a>, item: Node<'a>) -> Option<String> {
     let is_alone = block::is_dynamic(dynamic) && block::named(block::holder(dynamic)?, dynamic.label(0)).count() == 1;
     let choice = block::dynamic_setting(dynamic, "for_each").filter(|_| is_alone)?.peeled();
     let [condition, yes, no] = choice.children().collect::<Vec<_>>()[..] else { return None };
     let has_length = |list: Node<'a>, length| list.kind() == Kind::List && list.children().count() == length;
+    let (full, empty) = if has_length(yes, 0) { (no, yes) } else { (yes, no) };
     let element =
-        yes.child(0).filter(|_| choice.kind() == Kind::Conditional && has_length(yes, 1) && has_length(no, 0))?;
+        full.child(0).filter(|_| choice.kind() == Kind::Conditional && has_length(full, 1) && has_length(empty, 0))?;
     let swap = |used: Node<'a>| (used, if used.name() == "key" { Code::term("0") } else { Code::of(element) });
     let (value, swaps) = (item.value()?, iterator_uses(dynamic).ok()?.into_iter().map(swap).collect());
     let inner = Code { text: substituted(value, value.span(), swaps), ..Code::of(value) };
     let fitted = |code: Code, place| code.fit(Slot::within(place, Slot::VALUE));
-    Some(format!("{} ? {} : null", fitted(Code::of(condition), condition), fitted(inner, yes)))
+    let (condition, inner) = (fitted(Code::of(condition), condition), fitted(inner, full));
+    Some(if full == yes { format!("{condition} ? {inner} : null") } else { format!("{condition} ? null : {inner}") })
 }
 
 /// Moves an item out of `levels` blocks, and then down into the blocks of `path`.
