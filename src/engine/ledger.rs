@@ -20,6 +20,7 @@ pub(super) struct Ledger {
 }
 
 /// A spot, with the number of patches that its file had had by then.
+#[derive(Clone)]
 pub(super) struct Dated(Spot, usize);
 
 impl Ledger {

@@ -68,6 +68,8 @@ pub(crate) fn run(
     let roles: Vec<_> = jobs.iter().map(|job| job.step.rule().files).collect();
     let files = sites_files(repository, options, &reached, &roles);
     let called = if options.earlier.is_some() { called_files(repository, &reached) } else { BTreeSet::new() };
+    let holds = jobs.iter().any(|job| job.step.rule().holds);
+    let beside = if holds { &files_run_with(repository, &reached) - &files } else { BTreeSet::new() };
     let mut index = Index::new(jobs.iter().flat_map(|job| job.clauses.iter().flatten()))?;
     let is_searched = |id: &&FileId| {
         jobs.iter().any(|job| {
@@ -76,7 +78,10 @@ pub(crate) fn run(
         })
     };
     let problems = index
-        .add(repository, &files.union(&called).filter(is_searched).copied().collect::<Vec<_>>())
+        .add(
+            repository,
+            &files.union(&called).chain(beside.difference(&called)).filter(is_searched).copied().collect::<Vec<_>>(),
+        )
         .into_iter()
         .collect();
     let mut run = Run {
@@ -87,6 +92,7 @@ pub(crate) fn run(
         budget: budget(&jobs),
         files,
         called,
+        beside,
         reached,
         problems,
         state: run::State::default(),
@@ -154,6 +160,15 @@ fn called_files(repository: &Repository, folders: &BTreeSet<FolderId>) -> BTreeS
     let view = View::new(repository);
     let called = folders.iter().flat_map(|folder| view.module(*folder).progeny().into_iter().skip(1));
     called.flat_map(|module| module.files(Role::Configuration)).map(|(_, id)| id).collect()
+}
+
+/// The configuration of every module that shares a root, and so a provider's version, with one of `folders`.
+fn files_run_with(repository: &Repository, folders: &BTreeSet<FolderId>) -> BTreeSet<FileId> {
+    let view = View::new(repository);
+    let above: BTreeSet<_> =
+        folders.iter().flat_map(|folder| view.module(*folder).ancestry()).map(|module| module.id).collect();
+    let own = above.iter().flat_map(|folder| view.module(*folder).files(Role::Configuration)).map(|(_, id)| id);
+    own.chain(called_files(repository, &above)).collect()
 }
 
 /// The doubt that comes with every fix of a codemod that is not marked safe.

@@ -12,11 +12,12 @@ use super::survey::{Draft, Task};
 use super::words::{Clauses, Index};
 use super::{Observer, Options};
 use crate::codemod::Step;
+use crate::codemod::rule::Action;
 use crate::finding::{Failure, Finding, Fix, Outcome, Verdict};
 use crate::pattern::{Holes, Value};
 use crate::terraform::{Access, FileId, FolderId, Listed, Problem, Repository, Role, View};
 use crate::text::Lines;
-use crate::verbs::Bounds;
+use crate::verbs::{Bounds, Verb};
 
 /// A rule whose number of fixes has not fallen in this many passes is taken never to settle.
 const MAX_STALLED_PASSES: usize = 10;
@@ -51,6 +52,8 @@ pub(super) struct Run<'r> {
     pub files: BTreeSet<FileId>,
     /// Where rules that compare with a commit look as well, since a caller's change reaches down.
     pub called: BTreeSet<FileId>,
+    /// Out of reach, but run with a module that is in reach. A site here still holds a version back.
+    pub beside: BTreeSet<FileId>,
     pub reached: BTreeSet<FolderId>,
     pub problems: BTreeSet<Problem>,
     pub state: State,
@@ -61,6 +64,8 @@ pub(super) struct State {
     ledger: Ledger,
     said: Vec<Said>,
     held: BTreeMap<FolderId, String>,
+    /// The constraints that were reported as staying, by their original place.
+    stuck: HashSet<(Arc<str>, usize)>,
     /// The codemods and recipes that have had a site.
     matched: BTreeSet<Arc<str>>,
     /// The sites of the present rule whose fix is not to be proposed again, by their original place.
@@ -114,7 +119,17 @@ impl Run<'_> {
             open = if reopened.is_empty() { Modules::new() } else { self.modules(job) };
             open.retain(|folder, _| reopened.contains(folder));
         }
-        for (folder, said) in left {
+        for draft in self.out_of_reach(job) {
+            left.entry(draft.module).or_default().push(self.say(job, draft));
+        }
+        let is_bump =
+            matches!(&job.step.rule().action, Action::Verb(verb) if matches!(**verb, Verb::BumpProvider { .. }));
+        for (folder, mut said) in left {
+            // A recipe raises a constraint once for each step that it includes, and its own version comes first.
+            said.retain(|said| {
+                let spot = self.state.ledger.moved(said.place.clone(), false);
+                !is_bump || self.state.stuck.insert((spot.path, spot.span.start))
+            });
             if let Some(first) = said.iter().find(|said| job.step.rule().holds && said.verdict != Verdict::Note) {
                 self.hold(folder, first.place.shown());
             }
@@ -123,6 +138,23 @@ impl Run<'_> {
         self.state.declined.clear();
         self.state.broken.clear();
         Ok(())
+    }
+
+    /// The sites that would change their meaning unseen, were the version raised in the modules that are in reach.
+    fn out_of_reach(&mut self, job: &Job<'_>) -> Vec<Draft> {
+        if !job.step.rule().holds || job.step.rule().files != Role::Configuration || self.beside.is_empty() {
+            return Vec::new();
+        }
+        let (mut modules, candidates) = (Modules::new(), self.index.candidates(&job.clauses));
+        for &id in self.beside.iter().filter(|id| candidates.as_ref().is_none_or(|some| some.contains(id))) {
+            self.repository.file(id).folders.iter().for_each(|folder| modules.entry(*folder).or_default().push(id));
+        }
+        let mut drafts = self.survey(job, &modules, None);
+        drafts.retain(|draft| draft.verdict != Verdict::Note);
+        for draft in drafts.iter_mut().filter(|draft| fix_of(draft).is_some()) {
+            draft.verdict = Verdict::Unfixed(Some("it is outside the paths of this run; include it".to_owned()));
+        }
+        drafts
     }
 
     fn survey(&mut self, job: &Job<'_>, modules: &Modules, progress: Option<(usize, usize)>) -> Vec<Draft> {

@@ -82,3 +82,16 @@ fn a_codemod_or_a_setting_reads_nothing_outside_the_repository() {
     repo.write("tfmod.toml", "[set.'terraform/undeclared-variables']\nworkspace_vars = '../out.toml'");
     repo.sh("tfmod check").exits(2).says("leads out of the repository");
 }
+
+#[test]
+fn a_site_outside_the_paths_holds_a_version_back() {
+    let root = "provider \"aws\" { version = \"~> 4.0\" }\nmodule \"db\" { source = \"../db\" }\n";
+    let child = "resource \"aws_db_instance\" \"a\" {}\noutput \"name\" { value = aws_db_instance.a.id }\n";
+    let repo = Repo::new(&[("prod/main.tf", root), ("db/main.tf", child)]);
+    let before = repo.tree();
+    repo.sh("tfmod apply -c aws/v6 prod").exits(1).says("outside the paths");
+    repo.sh("tfmod apply -c aws/v6 prod/main.tf").exits(1).says("outside the paths");
+    repo.sh("tfmod apply -c aws/v6 --exclude 'db/**'").exits(1).says("is excluded");
+    assert_eq!(repo.tree(), before);
+    repo.sh("tfmod apply -c aws/v6 prod db && cat */main.tf").exits(0).says("a.identifier").says("~> 6.0");
+}

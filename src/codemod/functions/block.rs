@@ -18,6 +18,7 @@ pub(super) const ALL: &[Function] = &[
     ("commented", &[Text], |call| any_item(call, |item| !item.document().comments_in(edit::extent(item)).is_empty())),
     ("ignores", &[Text], ignores),
     ("read", &[Text], read),
+    ("read_unseen", &[Text], read_unseen),
 ];
 
 fn any_item<'a>(call: &Arguments<'_, 'a>, test: fn(Node<'a>) -> bool) -> Option<Value<'a>> {
@@ -34,6 +35,11 @@ fn ignores<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 fn read<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let readers = Site::uses(call.module(), call.site.scope?, &call.path(0)?, Side::Reads).readers;
     answer([readers.direct, readers.mixed, readers.escapes, readers.exports].iter().any(|some| !some.is_empty()))
+}
+
+fn read_unseen<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let readers = Site::uses(call.module(), call.site.scope?, &call.path(0)?, Side::Reads).readers;
+    answer(readers.direct.is_empty() && readers.mixed.is_empty() && !readers.escapes.is_empty())
 }
 
 /// The items at a path, unless a computed value on the way hides them.
