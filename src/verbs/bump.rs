@@ -231,3 +231,17 @@ fn left_behind<'a>(work: &Work<'a>, site: &Site<'a>, provider: &str, to: &str, w
         .filter(|relative| *relative != module)
         .find(stays)
 }
+
+/// Sees to it that a module which states a version of Terraform states one that has a feature.
+pub(super) fn guarantee_terraform<'a>(work: &mut Work<'a>, module: Module<'a>, version: &str, feature: &str) -> Done {
+    work.needs_terraform(module, version, feature)?;
+    let wanted = Constraint::parse(&format!(">= {version}")).map_or_else(Range::any, |floor| floor.range());
+    let mut raise = Raise::default();
+    if module.admitted(TERRAFORM).satisfies(&wanted).is_none() {
+        module.constraints(TERRAFORM).into_iter().try_for_each(|value| raise_constraint(&mut raise, value, version))?;
+    }
+    if !raise.edits.is_empty() {
+        work.note(format!("`required_version` is raised to {version}, which {feature} needs"));
+    }
+    work.apply(raise.edits)
+}

@@ -1,5 +1,6 @@
 //! `import`: writes an `import` block for a resource in each root that reaches it.
 
+use super::bump::guarantee_terraform;
 use super::extract::substituted;
 use super::placement::place;
 use super::{Done, Site, Work};
@@ -68,7 +69,6 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
         } else {
             "1.5"
         };
-        work.needs_terraform(root, version, "this `import` block")?;
         let near = route.calls.first().map_or(resource, |call| call.block);
         work.cover(root);
         place(
@@ -78,6 +78,7 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
             &format!("import {{\n{for_each}to = {to}{key}\nid = {}\n}}", restated(&route, id, Slot::VALUE)?),
             Some(near),
         )?;
+        guarantee_terraform(work, root, version, "an `import` block of this form")?;
     }
     work.announce(module, &address);
     Ok(())

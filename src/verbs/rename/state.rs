@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::terraform::{Address, Module, block};
+use crate::verbs::bump::guarantee_terraform;
 use crate::verbs::moves::{check_unrecorded, record_move};
 use crate::verbs::placement::place;
 use crate::verbs::work::at;
@@ -22,7 +23,7 @@ pub(crate) enum State {
 
 impl State {
     /// Checks, before the rename, that the old object can be dealt with in this way.
-    pub(super) fn check<'a>(self, work: &Work<'a>, module: Module<'a>, old: &Address) -> Done {
+    pub(super) fn check<'a>(self, work: &mut Work<'a>, module: Module<'a>, old: &Address) -> Done {
         let protection = module
             .declarations(old)
             .into_iter()
@@ -35,7 +36,7 @@ impl State {
         match (self, protection.filter(|setting| setting.value().is_some_and(|value| value.text() != "false")), import)
         {
             (Self::Move, ..) => work.needs_terraform(module, "1.1", "a `moved` block"),
-            (Self::Forget, ..) => work.needs_terraform(module, "1.7", "a `removed` block"),
+            (Self::Forget, ..) => guarantee_terraform(work, module, "1.7", "a `removed` block"),
             (Self::Replace, Some(setting), _) => {
                 Err(format!("`{old}` has `prevent_destroy` at {}, which a new address would bypass", at(setting)))
             }
