@@ -6,16 +6,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::batch::{self, Batch};
-use super::focus::Focus;
-use super::ledger::{Dated, Ledger, failure};
-use super::survey::{Draft, Task};
-use super::words::{Clauses, Index};
-use super::{Observer, Options};
-use crate::codemod::Step;
+use super::job::{self, Job};
+use super::ledger::{Ledger, failure};
+use super::options::{Observer, Options};
+use super::reach::{Modules, Reach};
+use super::said::{self, Said};
+use super::survey::{Draft, Spot, Task};
+use crate::codemod::Program;
 use crate::codemod::rule::Action;
 use crate::finding::{Failure, Finding, Fix, Outcome, Verdict};
-use crate::pattern::{Holes, Value};
-use crate::terraform::{Access, FileId, FolderId, Listed, Problem, Repository, Role, View};
+use crate::pattern::Holes;
+use crate::terraform::{Access, FolderId, Listed, Problem, Repository, View};
 use crate::text::Lines;
 use crate::verbs::{Bounds, Verb};
 
@@ -24,43 +25,37 @@ const MAX_STALLED_PASSES: usize = 10;
 /// Modules are tried this many at a time. In between, trees may be dropped.
 const CHUNK: usize = 128;
 
-/// A step that has work to do in this run.
-pub(super) struct Job<'j> {
-    pub step: &'j Step,
-    pub given: Vec<(&'j str, Value<'j>)>,
-    pub clauses: Clauses,
-    pub focus: Option<Focus>,
+/// Leaves the changed texts in `repository`. After an error, nothing may be written.
+pub(crate) fn run(
+    repository: &mut Repository,
+    program: &Program,
+    options: &Options<'_>,
+    observer: &mut dyn Observer,
+) -> Result<Outcome, Failure> {
+    let folders = options.folders.iter().copied().collect();
+    let jobs = Job::all(program, repository, &folders, options.earlier.is_some())?;
+    let (reach, unreadable) = Reach::new(repository, &jobs, &options.files, folders)?;
+    let (budget, problems) = (job::budget(&jobs), unreadable.into_iter().collect());
+    let mut run = Run { repository, options, observer, reach, budget, problems, state: State::default() };
+    for (done, job) in jobs.iter().enumerate() {
+        run.job(job, (done, jobs.len()))?;
+    }
+    Ok(run.finish(&program.named))
 }
 
-/// A draft whose verdict is final, but whose place may still move.
-struct Said {
-    codemod: Arc<str>,
-    place: Dated,
-    message: String,
-    verdict: Verdict,
-    notes: Vec<String>,
-}
-
-pub(super) struct Run<'r> {
-    pub repository: &'r mut Repository,
-    pub options: &'r Options<'r>,
-    pub observer: &'r mut dyn Observer,
-    pub index: Index,
+struct Run<'r> {
+    repository: &'r mut Repository,
+    options: &'r Options<'r>,
+    observer: &'r mut dyn Observer,
+    reach: Reach,
     /// How many bytes of source may stay parsed.
-    pub budget: usize,
-    /// Where to look for sites.
-    pub files: BTreeSet<FileId>,
-    /// Where rules that compare with a commit look as well, since a caller's change reaches down.
-    pub called: BTreeSet<FileId>,
-    /// Out of reach, but run with a module that is in reach. A site here still holds a version back.
-    pub beside: BTreeSet<FileId>,
-    pub reached: BTreeSet<FolderId>,
-    pub problems: BTreeSet<Problem>,
-    pub state: State,
+    budget: usize,
+    problems: BTreeSet<Problem>,
+    state: State,
 }
 
 #[derive(Default)]
-pub(super) struct State {
+struct State {
     ledger: Ledger,
     said: Vec<Said>,
     held: BTreeMap<FolderId, String>,
@@ -73,38 +68,10 @@ pub(super) struct State {
     broken: HashSet<(Arc<str>, usize, String)>,
 }
 
-type Modules = BTreeMap<FolderId, Vec<FileId>>;
-
 impl Run<'_> {
-    /// The files that may have sites, by module.
-    fn modules(&self, job: &Job<'_>) -> Modules {
-        let (repository, role) = (&*self.repository, job.step.rule().files);
-        let mut modules = Modules::new();
-        if let Some(focus) = job.focus.as_ref().filter(|_| role == Role::Configuration) {
-            return Modules::from([(
-                focus.module,
-                View::new(repository).module(focus.module).files(role).map(|(_, file)| file).collect(),
-            )]);
-        }
-        let compares = job.step.rule().wheres.iter().any(|guard| guard.condition.node().function() == Some("since"));
-        let candidates = self.index.candidates(&job.clauses);
-        let is_in_reach = |id: &FileId| self.files.contains(id) || (compares && self.called.contains(id));
-        for &id in candidates
-            .as_ref()
-            .unwrap_or(&self.files)
-            .iter()
-            .filter(|id| is_in_reach(id) && repository.file(**id).role == role)
-        {
-            // Every module that links to a file has a say in it.
-            repository.file(id).folders.iter().for_each(|folder| modules.entry(*folder).or_default().push(id));
-        }
-        modules.values_mut().for_each(Vec::dedup);
-        modules
-    }
-
     pub fn job(&mut self, job: &Job<'_>, progress: (usize, usize)) -> Result<(), Failure> {
         let mut left: BTreeMap<FolderId, Vec<Said>> = BTreeMap::new();
-        let (mut open, mut fewest, mut stalled) = (self.modules(job), usize::MAX, 0);
+        let (mut open, mut fewest, mut stalled) = (self.reach.modules(self.repository, job), usize::MAX, 0);
         let mut progress = Some(progress);
         while !open.is_empty() {
             open.keys().for_each(|folder| drop(left.remove(folder)));
@@ -116,21 +83,20 @@ impl Run<'_> {
                 return Err(self.endless(job, &taken));
             }
             reopened.extend(self.commit(job, taken, stalled > 0)?);
-            open = if reopened.is_empty() { Modules::new() } else { self.modules(job) };
+            open = if reopened.is_empty() { Modules::new() } else { self.reach.modules(self.repository, job) };
             open.retain(|folder, _| reopened.contains(folder));
         }
         for draft in self.out_of_reach(job) {
             left.entry(draft.module).or_default().push(self.say(job, draft));
         }
-        let is_bump =
-            matches!(&job.step.rule().action, Action::Verb(verb) if matches!(**verb, Verb::BumpProvider { .. }));
+        let is_bump = matches!(&job.rule().action, Action::Verb(verb) if matches!(**verb, Verb::BumpProvider { .. }));
         for (folder, mut said) in left {
             // A recipe raises a constraint once for each step that it includes, and its own version comes first.
             said.retain(|said| {
                 let spot = self.state.ledger.moved(said.place.clone(), false);
                 !is_bump || self.state.stuck.insert((spot.path, spot.span.start))
             });
-            if let Some(first) = said.iter().find(|said| job.step.rule().holds && said.verdict != Verdict::Note) {
+            if let Some(first) = said.iter().find(|said| job.rule().holds && said.verdict != Verdict::Note) {
                 self.hold(folder, first.place.shown());
             }
             self.state.said.extend(said);
@@ -142,14 +108,7 @@ impl Run<'_> {
 
     /// The sites that would change their meaning unseen, were the version raised in the modules that are in reach.
     fn out_of_reach(&mut self, job: &Job<'_>) -> Vec<Draft> {
-        if !job.step.rule().holds || job.step.rule().files != Role::Configuration || self.beside.is_empty() {
-            return Vec::new();
-        }
-        let (mut modules, candidates) = (Modules::new(), self.index.candidates(&job.clauses));
-        for &id in self.beside.iter().filter(|id| candidates.as_ref().is_none_or(|some| some.contains(id))) {
-            self.repository.file(id).folders.iter().for_each(|folder| modules.entry(*folder).or_default().push(id));
-        }
-        let mut drafts = self.survey(job, &modules, None);
+        let mut drafts = self.survey(job, &self.reach.modules_beside(self.repository, job), None);
         drafts.retain(|draft| draft.verdict != Verdict::Note);
         for draft in drafts.iter_mut().filter(|draft| fix_of(draft).is_some()) {
             draft.verdict = Verdict::Unfixed(Some("it is outside the paths of this run; include it".to_owned()));
@@ -166,7 +125,7 @@ impl Run<'_> {
             }
             let bounds = Bounds {
                 codemods: &call.names,
-                reached: &self.reached,
+                reached: &self.reach.folders,
                 held: &self.state.held,
                 anchor: job.focus.as_ref().map(|focus| focus.anchor),
             };
@@ -174,7 +133,7 @@ impl Run<'_> {
                 repository: self.repository,
                 earlier: self.options.earlier,
                 call,
-                rule: job.step.rule(),
+                rule: job.rule(),
                 holes: Holes::new(&job.given),
                 bounds,
             };
@@ -188,20 +147,17 @@ impl Run<'_> {
         drafts
     }
 
+    fn original(&self, draft: &Draft) -> Spot {
+        self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false)
+    }
+
     fn key(&self, draft: &Draft) -> (Arc<str>, usize, String) {
-        let original = self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false);
+        let original = self.original(draft);
         (original.path, original.span.start, draft.message.clone())
     }
 
     fn say(&self, job: &Job<'_>, draft: Draft) -> Said {
-        let codemod = job.step.call.codemod.name.clone();
-        Said {
-            codemod,
-            place: self.state.ledger.date(draft.spot),
-            message: draft.message,
-            verdict: draft.verdict,
-            notes: draft.effects.notes,
-        }
+        Said::new(job.codemod(), draft, &self.state.ledger)
     }
 
     /// Returns the fixes to make now, the modules with fixes that must wait, and how many there are of both.
@@ -246,10 +202,9 @@ impl Run<'_> {
     }
 
     fn endless(&self, job: &Job<'_>, taken: &[Draft]) -> Failure {
-        let message =
-            format!("`{}` never settles: its result matches again, so nothing was changed", job.step.call.codemod.name);
+        let message = format!("`{}` never settles: its result matches again, so nothing was changed", job.codemod());
         let Some(draft) = taken.first() else { return Failure::General(message) };
-        let spot = self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false);
+        let spot = self.original(draft);
         Failure::At(spot.location(&Lines::new(&spot.text)), message)
     }
 
@@ -260,7 +215,7 @@ impl Run<'_> {
         mut taken: Vec<Draft>,
         is_stalled: bool,
     ) -> Result<BTreeSet<FolderId>, Failure> {
-        let codemod = &job.step.call.codemod.name;
+        let codemod = job.codemod();
         let mut reopened: BTreeSet<_> = taken.iter().map(|draft| draft.module).collect();
         let files = loop {
             let files = batch::splice(taken.iter().filter_map(fix_of));
@@ -274,7 +229,7 @@ impl Run<'_> {
         };
         let said: Vec<_> = taken.into_iter().map(|draft| self.say(job, draft)).collect();
         self.state.said.extend(said);
-        let mut changed = Vec::new();
+        let (mut changed, mut created) = (Vec::new(), Vec::new());
         for (path, spliced) in files.into_iter().filter_map(|(path, result)| Some((path, result.ok()?))) {
             let known = self.repository.file_at(&path);
             let Some(id) = known.or_else(|| {
@@ -284,11 +239,11 @@ impl Run<'_> {
             };
             self.repository.set_text(id, Some(spliced.text.clone()));
             self.state.ledger.record(codemod, &path, spliced)?;
-            self.files.extend(known.is_none().then_some(id));
+            created.extend(known.is_none().then_some(id));
             reopened.extend(&self.repository.file(id).folders);
             changed.push(id);
         }
-        self.index.add(self.repository, &changed);
+        self.reach.update(self.repository, &changed, &created);
         Ok(reopened)
     }
 
@@ -307,7 +262,7 @@ impl Run<'_> {
                 sound.push(draft);
                 continue;
             };
-            let spot = self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false);
+            let spot = self.original(&draft);
             let message = format!("the fix of `{codemod}` would not be valid HCL ({cause}), and was left out");
             self.problems.insert(Problem { path: spot.path, at: Some((spot.text, spot.span.start)), message });
             self.state.broken.insert(self.key(&draft));
@@ -326,38 +281,10 @@ impl Run<'_> {
         }
     }
 
-    pub fn finish(self, named: &[Arc<str>]) -> Outcome {
+    fn finish(self, named: &[Arc<str>]) -> Outcome {
         let State { ledger, said, matched, .. } = self.state;
-        let mut placed: Vec<_> = said
-            .into_iter()
-            .map(|said| {
-                (
-                    ledger.moved(said.place, self.options.locates_after),
-                    said.codemod,
-                    said.message,
-                    said.verdict,
-                    said.notes,
-                )
-            })
-            .collect();
-        placed.sort_by(|one, other| {
-            (&one.0.path, one.0.span.start, &one.1, &one.2).cmp(&(
-                &other.0.path,
-                other.0.span.start,
-                &other.1,
-                &other.2,
-            ))
-        });
-        let (mut findings, mut placed) = (Vec::<Finding>::new(), placed.into_iter().peekable());
-        while let Some((path, text)) = placed.peek().map(|(spot, ..)| (spot.path.clone(), spot.text.clone())) {
-            let lines = Lines::new(&text);
-            while let Some((spot, codemod, message, verdict, notes)) = placed.next_if(|(spot, ..)| spot.path == path) {
-                findings.push(Finding { codemod, location: spot.location(&lines), message, verdict, notes });
-            }
-        }
-        findings.dedup();
         Outcome {
-            findings,
+            findings: said::findings(said, &ledger, self.options.locates_after),
             failures: self.problems.into_iter().map(failure).collect(),
             stages: ledger.stages.clone(),
             changes: ledger.into_changes(),
@@ -372,7 +299,7 @@ fn fix_of(draft: &Draft) -> Option<&Fix> {
 
 fn proposal(job: &Job<'_>, draft: &Draft) -> Finding {
     Finding {
-        codemod: job.step.call.codemod.name.clone(),
+        codemod: job.codemod().clone(),
         location: draft.spot.location(&Lines::new(&draft.spot.text)),
         message: draft.message.clone(),
         verdict: draft.verdict.clone(),

@@ -115,7 +115,7 @@ impl<'a> Runner<'a> {
                     .iter()
                     .try_for_each(|inner| runner.follow(work, inner, &Site::of_module(site.module), &holes))?;
                 if member.safety == Safety::Unsafe && member.members().is_empty() && before != work.view.mark() {
-                    work.doubt(super::doubt_about(member));
+                    work.doubt(doubt_about(member));
                 }
                 None
             }
@@ -166,4 +166,9 @@ fn undecided(condition: &str) -> String {
         }
         None => format!("tfmod cannot tell whether `{condition}`"),
     }
+}
+
+/// The doubt that comes with every fix of a codemod that is not marked safe.
+pub(super) fn doubt_about(codemod: &Codemod) -> String {
+    format!("you accept a change to the plan; `tfmod explain {}` says which", codemod.reference)
 }

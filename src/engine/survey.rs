@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::select;
-use super::site::{Admitted, Runner};
+use super::site::{Admitted, Runner, doubt_about};
 use crate::codemod::rule::{Action, Rule};
 use crate::codemod::{Call, Catalogue};
 use crate::finding::{FileEdit, Fix, Verdict};
@@ -190,7 +190,7 @@ impl Task<'_> {
             match done {
                 Ok(edits) if edits.is_empty() => return None,
                 Ok(edits) => {
-                    let own = self.call.is_doubted.then(|| super::doubt_about(&self.call.codemod));
+                    let own = self.call.is_doubted.then(|| doubt_about(&self.call.codemod));
                     let doubts = std::mem::take(&mut work.effects.doubts).into_iter().chain(own).collect();
                     Verdict::Fixed(Fix { edits, doubts, announced: std::mem::take(&mut work.effects.announced) })
                 }

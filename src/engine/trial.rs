@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Options, run};
+use super::options::Options;
+use super::run::run;
 use crate::codemod::{Chosen, Codemod, Program, Request, Test};
 use crate::finding::{Failure, Finding, Outcome, Verdict};
 use crate::terraform::{Access, Listed, Range, Repository};
