@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::survey::Draft;
 use crate::finding::{FileEdit, Fix, Verdict};
+use crate::syntax::Document;
 use crate::terraform::{FolderId, Repository, parse_as, paths};
 use crate::text::{Edit, Patch, Span};
 
@@ -83,7 +84,7 @@ impl Batch {
 pub(super) struct Spliced {
     pub base: Option<Arc<str>>,
     pub patch: Patch,
-    pub text: Arc<str>,
+    pub document: Document,
 }
 
 /// Lays out and parses the edits to one file. The error says why the result is not HCL.
@@ -95,9 +96,8 @@ pub(super) fn splice_file(parts: &[&FileEdit]) -> Result<Spliced, String> {
     let patch = FileEdit { path: first.path.clone(), base: first.base.clone(), patch }
         .laid_out()
         .map_err(|error| error.message)?;
-    let text: Arc<str> = patch.apply(first.base_text()).into();
-    parse_as(&first.path, text.clone()).map_err(|error| error.message)?;
-    Ok(Spliced { base: first.base.clone(), patch, text })
+    let document = parse_as(&first.path, patch.apply(first.base_text()).into()).map_err(|error| error.message)?;
+    Ok(Spliced { base: first.base.clone(), patch, document })
 }
 
 pub(super) fn splice<'f>(fixes: impl Iterator<Item = &'f Fix>) -> BTreeMap<Arc<str>, Result<Spliced, String>> {

@@ -24,33 +24,28 @@ pub(super) struct Ledger {
 pub(super) struct Dated(Spot, usize);
 
 impl Ledger {
-    pub fn record(&mut self, codemod: &Arc<str>, path: &Arc<str>, spliced: Spliced) -> Result<(), Failure> {
+    pub fn record(&mut self, codemod: &Arc<str>, path: &Arc<str>, spliced: &Spliced) -> Result<(), Failure> {
         if self.stages.last() != Some(codemod) {
             self.stages.push(codemod.clone());
         }
-        let stage = self.stages.len() - 1;
+        let (stage, text) = (self.stages.len() - 1, spliced.document.shared_text());
         let new = || {
             (
-                Change {
-                    path: path.clone(),
-                    before: spliced.base.clone(),
-                    after: spliced.text.clone(),
-                    steps: Vec::new(),
-                },
+                Change { path: path.clone(), before: spliced.base.clone(), after: text.clone(), steps: Vec::new() },
                 Vec::new(),
             )
         };
         let (change, patches) = self.files.entry(path.clone()).or_insert_with(new);
-        if spliced.text.len() > change.before.as_deref().map_or(0, str::len) * MAX_GROWTH + SLACK {
+        if text.len() > change.before.as_deref().map_or(0, str::len) * MAX_GROWTH + SLACK {
             return Err(Failure::In(
                 path.clone(),
                 format!("`{codemod}` makes this file more than {MAX_GROWTH} times as long, so nothing was changed"),
             ));
         }
         change.steps.pop_if(|(last, _)| *last == stage);
-        change.steps.push((stage, spliced.text.clone()));
-        change.after = spliced.text;
-        patches.push(spliced.patch);
+        change.steps.push((stage, text.clone()));
+        change.after = text.clone();
+        patches.push(spliced.patch.clone());
         Ok(())
     }
 

@@ -41,7 +41,7 @@ impl Reach {
         };
         let called = beyond(jobs.iter().any(compares), &|| below(modules()));
         let beside = beyond(jobs.iter().any(|job| job.rule().holds), &|| below(modules().flat_map(Module::ancestry)));
-        let mut index = Index::new(jobs.iter().flat_map(|job| job.clauses.iter().flatten()))?;
+        let mut index = Index::new(jobs.iter().flat_map(|job| job.clauses.iter().flatten()), files.len())?;
         let problems = index.add(repository, &files.iter().chain(called.union(&beside)).copied().collect::<Vec<_>>());
         Ok((Self { folders, files, called, beside, index }, problems))
     }

@@ -237,8 +237,8 @@ impl Run<'_> {
             }) else {
                 continue;
             };
-            self.repository.set_text(id, Some(spliced.text.clone()));
-            self.state.ledger.record(codemod, &path, spliced)?;
+            self.state.ledger.record(codemod, &path, &spliced)?;
+            self.repository.replace(id, spliced.document);
             created.extend(known.is_none().then_some(id));
             reopened.extend(&self.repository.file(id).folders);
             changed.push(id);

@@ -115,6 +115,9 @@ fn descend<'a>(scope: Node<'a>, path: &'a [Segment], holes: &Holes<'a>, found: &
         block::named(item, "data").filter(move |_| item.name() == "check" && scope.kind() == Kind::File)
     };
     for item in block::items(scope).flat_map(|item| std::iter::once(item).chain(in_checks(item))) {
+        if matches!(first, Segment::Name(name) if name != block::item_name(item)) {
+            continue;
+        }
         let labels = item
             .labels()
             .filter(|_| !block::is_dynamic(item))

@@ -3,7 +3,7 @@
 use super::select::{self, Candidate};
 use crate::codemod::rule::{Action, Guard, Needs, Rule, Selector};
 use crate::codemod::{Codemod, Context, Safety};
-use crate::pattern::{Holes, Value};
+use crate::pattern::{Hole, Holes, Value};
 use crate::terraform::{Address, View};
 use crate::verbs::{Done, Site, Subject, Work};
 
@@ -32,9 +32,14 @@ impl<'a> Runner<'a> {
     /// Whether a guard that needs no site is false for the module of `site`.
     pub fn rules_out(self, rule: &'a Rule, site: &Site<'a>, holes: &Holes<'a>) -> bool {
         let context = self.context(rule, site, holes);
-        rule.wheres
-            .iter()
-            .any(|guard| guard.needs <= Needs::Module && context.value(&guard.condition).truth() == Some(false))
+        // A hole that an outer rule has bound is the same at every site.
+        let is_settled = |guard: &Guard| {
+            Hole::of(guard.condition.node()).is_some_and(|hole| {
+                holes.get(hole.name()).is_some() && rule.lets.iter().all(|(name, _)| name != hole.name())
+            })
+        };
+        let mut guards = rule.wheres.iter().filter(|guard| guard.needs <= Needs::Module || is_settled(guard));
+        guards.any(|guard| context.value(&guard.condition).truth() == Some(false))
     }
 
     /// The times that a rule runs at a candidate: once, once for `each` element, or never.

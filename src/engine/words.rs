@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use rayon::prelude::*;
 
 use crate::codemod::rule::{Rule, Selector};
@@ -11,6 +11,7 @@ use crate::pattern::{Hole, Holes, Segment, Value};
 use crate::syntax::{Kind, Node};
 use crate::terraform::source::Location;
 use crate::terraform::{FileId, Problem, Repository, Role};
+use crate::text;
 use crate::verbs::Side;
 
 /// A file must have one word of each clause.
@@ -61,6 +62,8 @@ pub(super) fn clauses<'a>(rule: &'a Rule, holes: &Holes<'a>) -> Clauses {
     };
     clauses.extend(sources.filter_map(package));
     let is_telling = |clause: &Vec<String>| !clause.iter().any(|word| COMMON.contains(&word.as_str()));
+    // Every file has the empty word.
+    clauses.retain(|clause| !clause.iter().any(String::is_empty));
     if clauses.iter().any(is_telling) {
         clauses.retain(is_telling);
     }
@@ -81,47 +84,57 @@ fn either(alternatives: impl Iterator<Item = Clauses>) -> Clauses {
     alternatives.into_iter().map(best).collect::<Option<Vec<_>>>().map(|clauses| clauses.concat()).into_iter().collect()
 }
 
-/// The files that have each word.
+/// From this many files on, the fastest kind of automaton is worth the time that it takes to build.
+const MANY_FILES: usize = 1000;
+
+/// The files that have each word. Case does not count, as hosts and repositories are named without regard to it.
 pub(super) struct Index {
+    /// Finds the longest word at each place. Only such a search can use vector instructions.
     searcher: AhoCorasick,
+    /// For each word, the numbers and lengths of the words that it starts with, itself among them.
+    prefixes: Vec<Vec<(usize, usize)>>,
     numbers: HashMap<String, usize>,
     files: Vec<BTreeSet<FileId>>,
 }
 
 impl Index {
-    pub fn new<'w>(words: impl Iterator<Item = &'w String>) -> Result<Self, Failure> {
-        let words: Vec<_> = words.collect::<BTreeSet<_>>().into_iter().collect();
-        // Hosts and repositories are named without regard to case.
+    pub fn new<'w>(words: impl Iterator<Item = &'w String>, file_count: usize) -> Result<Self, Failure> {
+        let words: BTreeSet<_> = words.map(|word| word.to_ascii_lowercase()).collect();
         let searcher = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind((words.len() < 100).then_some(AhoCorasickKind::DFA))
-            .build(&words);
-        Ok(Self {
-            searcher: searcher
-                .map_err(|error| Failure::General(format!("the codemods name too many words: {error}")))?,
-            files: vec![BTreeSet::new(); words.len()],
-            numbers: words.into_iter().cloned().zip(0..).collect(),
-        })
+            .match_kind(MatchKind::LeftmostLongest)
+            .kind(Some(if file_count < MANY_FILES { AhoCorasickKind::ContiguousNFA } else { AhoCorasickKind::DFA }))
+            .build(&words)
+            .map_err(|error| Failure::General(format!("the codemods name too many words: {error}")))?;
+        let numbers: HashMap<_, _> = words.iter().cloned().zip(0..).collect();
+        let prefixes = |word: &String| {
+            (1..=word.len()).filter_map(|length| Some((*numbers.get(word.get(..length)?)?, length))).collect()
+        };
+        let (prefixes, files) = (words.iter().map(prefixes).collect(), vec![BTreeSet::new(); words.len()]);
+        Ok(Self { searcher, prefixes, numbers, files })
     }
 
     /// Searches files as they now stand. Returns those that cannot be read.
     pub fn add(&mut self, repository: &Repository, files: &[FileId]) -> Vec<Problem> {
-        let search = |file: &FileId| {
-            let mut words: Vec<_> = self
-                .searcher
-                .find_overlapping_iter(&repository.read(*file)?)
-                .map(|found| found.pattern().as_usize())
-                .collect();
-            words.sort_unstable();
-            words.dedup();
-            words.shrink_to_fit();
-            Ok(words)
-        };
-        let results: Vec<Result<_, Problem>> = files.par_iter().map(search).collect();
+        let results: Vec<_> = files.par_iter().map(|file| Ok(self.words_in(repository.read(*file)?))).collect();
         let record = |(file, words): (&FileId, Result<Vec<usize>, _>)| {
             words.map(|words| words.into_iter().for_each(|word| self.files[word].extend([*file]))).err()
         };
         files.iter().zip(results).filter_map(record).collect()
+    }
+
+    fn words_in(&self, mut bytes: Vec<u8>) -> Vec<usize> {
+        bytes.make_ascii_lowercase();
+        let find = |start: usize| self.searcher.find(Input::new(&bytes).range(start..));
+        let mut words = Vec::new();
+        for found in std::iter::successors(find(0), |found| find(found.start() + 1)) {
+            let is_whole = |length: usize| text::is_whole_word(&bytes, found.start(), found.start() + length);
+            let here = self.prefixes[found.pattern()].iter();
+            words.extend(here.filter(|(_, length)| is_whole(*length)).map(|(number, _)| *number));
+        }
+        words.sort_unstable();
+        words.dedup();
+        words.shrink_to_fit();
+        words
     }
 
     /// The files that may fit. `None` stands for all.
@@ -129,7 +142,7 @@ impl Index {
         let having = |clause: &Vec<String>| {
             clause
                 .iter()
-                .filter_map(|word| self.numbers.get(word))
+                .filter_map(|word| self.numbers.get(&word.to_ascii_lowercase()))
                 .map(|number| &self.files[*number])
                 .collect::<Vec<_>>()
         };

@@ -152,11 +152,12 @@ impl Reader<'_> {
             Expression::Bool(_) => self.open(Kind::Bool, span)?,
             Expression::Number(_) => self.open(Kind::Number, span)?,
             Expression::Variable(_) => self.open(Kind::Variable, span)?,
-            Expression::String(_) => self.open(if is_heredoc { Kind::Heredoc } else { Kind::String }, span)?,
             Expression::StringTemplate(template) => {
                 self.open(if is_heredoc { Kind::Heredoc } else { Kind::Template }, span)?;
                 self.template(template.iter())?;
             }
+            Expression::Array(_) if is_heredoc => self.open(Kind::Heredoc, span)?,
+            Expression::Array(_) if starts('"') => self.open(Kind::String, span)?,
             Expression::Array(array) if is_object => {
                 self.open(Kind::Object, span)?;
                 self.entries(array.iter())?;
@@ -188,7 +189,7 @@ impl Reader<'_> {
             }
             Expression::ForExpr(each) => self.for_expression(each, span)?,
             Expression::Traversal(traversal) => return self.traversal(traversal, span.start),
-            Expression::Object(_) | Expression::HeredocTemplate(_) => {
+            Expression::String(_) | Expression::Object(_) | Expression::HeredocTemplate(_) => {
                 return Err(SyntaxError::new(span.start + self.base, "expected an expression"));
             }
         }

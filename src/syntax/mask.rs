@@ -3,7 +3,8 @@
 //! hcl-edit rejects some valid HCL and misreads some heredocs. So it is shown only a plain subset:
 //! comments and newlines that do not matter become spaces, a heredoc becomes a quoted template,
 //! literal text becomes `x`, and an object becomes a list of keys and values (which also allows
-//! repeated keys, and avoids a search that is quadratic in them). Offsets stay true throughout.
+//! repeated keys, and avoids a search that is quadratic in them). A value that is only literal text
+//! becomes an empty list, which hcl-edit reads far faster than a string. Offsets stay true throughout.
 
 use super::SyntaxError;
 use super::scan::{Token, scan};
@@ -28,6 +29,9 @@ enum Within {
     Brackets,
 }
 
+/// Before an item's `=` or `{`, where a string is a label.
+const IN_HEADER: Within = Within::Body { in_value: false };
+
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
     Between,
@@ -43,7 +47,7 @@ pub(super) fn mask(source: &str, is_body: bool, allow_holes: bool) -> Result<Mas
     }
     let mut comments = Vec::new();
     let mut outer = Vec::new();
-    let mut within = if is_body { Within::Body { in_value: false } } else { Within::Brackets };
+    let mut within = if is_body { IN_HEADER } else { Within::Brackets };
     for (index, &(token, span)) in tokens.iter().enumerate() {
         let masked = &mut bytes[span.start..span.end];
         if let Within::Object { part, conditionals } = &mut within {
@@ -61,11 +65,11 @@ pub(super) fn mask(source: &str, is_body: bool, allow_holes: bool) -> Result<Mas
                 masked.fill(b' ');
             }
             (Token::Newline, Within::Brackets) => masked.fill(b' '),
-            (Token::Newline, Within::Body { .. }) => within = Within::Body { in_value: false },
+            (Token::Newline, Within::Body { .. }) => within = IN_HEADER,
             (Token::Mark(b'='), Within::Body { .. }) => within = Within::Body { in_value: true },
             (Token::Open(opener), _) => {
                 outer.push(within);
-                if opener == b'{' && within != (Within::Body { in_value: false }) {
+                if opener == b'{' && within != IN_HEADER {
                     within = Within::Brackets;
                     if !starts_with_for(&tokens[index + 1..], source) {
                         masked.fill(b'[');
@@ -84,6 +88,10 @@ pub(super) fn mask(source: &str, is_body: bool, allow_holes: bool) -> Result<Mas
             (Token::TemplateEnd, _) => {
                 masked.fill(b'x');
                 masked[masked.len() - 1] = b'"';
+                if let Some(start) = literal_start(&tokens[..index]).filter(|_| within != IN_HEADER) {
+                    bytes[start..span.end].fill(b' ');
+                    (bytes[start], bytes[span.end - 1]) = (b'[', b']');
+                }
             }
             (Token::Word, _) if allow_holes => {
                 masked.iter_mut().filter(|byte| **byte == b'$').for_each(|byte| *byte = b'_')
@@ -126,6 +134,12 @@ fn separate_entries(
         _ => {}
     }
     Ok(())
+}
+
+/// Where the template that ends after `tokens` starts, if it has nothing to interpolate.
+fn literal_start(tokens: &[(Token, Span)]) -> Option<usize> {
+    let (token, span) = tokens.iter().rfind(|(token, _)| *token != Token::TemplateText)?;
+    (*token == Token::TemplateStart).then_some(span.start)
 }
 
 fn starts_with_for(tokens: &[(Token, Span)], source: &str) -> bool {

@@ -209,7 +209,11 @@ impl<'a> Node<'a> {
     }
 
     pub fn child(self, position: usize) -> Option<Self> {
-        self.children().nth(position)
+        let (end, mut child) = (self.after(), Self::new(self.document, self.index + 1));
+        for _ in 0..position {
+            child.index = (child.index < end).then(|| child.after())?;
+        }
+        (child.index < end).then_some(child)
     }
 
     pub fn is_first_child(self) -> bool {
@@ -248,7 +252,8 @@ impl<'a> Node<'a> {
     /// The span of a name, or of what lies between the quotes of a label or string.
     pub fn inside_quotes(self) -> Span {
         let span = self.span();
-        if self.text().starts_with('"') { Span::new(span.start + 1, span.end - 1) } else { span }
+        let is_quoted = span.start < span.end && self.document.text().as_bytes().get(span.start) == Some(&b'"');
+        if is_quoted { Span::new(span.start + 1, span.end - 1) } else { span }
     }
 
     /// The name of an item, a function or a `.name` step, as written. Empty for a computed key.

@@ -117,9 +117,10 @@ impl Address {
         Self::new(Category::Provider, self.kind.split('_').next().unwrap_or_default(), "")
     }
 
-    /// A word that every declaration of it, and every reference to it, has.
-    pub(super) fn word(&self) -> &str {
-        if self.name.is_empty() { &self.kind } else { &self.name }
+    /// Words that every declaration of it has. Some may be empty.
+    pub(super) fn declaring_words(&self) -> [&str; 4] {
+        let is_aliased = self.category == Category::Provider && !self.name.is_empty();
+        [&self.name, &self.kind, Category::ALL[self.category as usize].2, if is_aliased { "alias" } else { "" }]
     }
 
     /// How code refers to it. The same as its display, but for a provider's prefix.

@@ -8,12 +8,16 @@ use crate::syntax::Node;
 /// Stands for Terraform itself where a provider's name is asked for.
 pub(crate) const TERRAFORM: &str = "terraform";
 
+fn source_among(requirements: &[Node<'_>], local_name: &str) -> String {
+    let entry = requirements.iter().rfind(|entry| entry.name() == local_name);
+    let written = entry.and_then(|entry| block::attribute(entry.value()?, "source")?.string());
+    source::provider(written.as_deref().unwrap_or(local_name))
+}
+
 impl<'a> Module<'a> {
     /// The source of the provider that has this local name here.
     pub fn provider_source(self, local_name: &str) -> String {
-        let entry = self.requirements().into_iter().rfind(|entry| entry.name() == local_name);
-        let written = entry.and_then(|entry| block::attribute(entry.value()?, "source")?.string());
-        source::provider(written.as_deref().unwrap_or(local_name))
+        source_among(&self.requirements(), local_name)
     }
 
     /// `provider` is a source, or only its type.
@@ -30,15 +34,12 @@ impl<'a> Module<'a> {
         let used = self.declared().filter_map(|(address, item)| {
             if address.category == Category::Provider { Some(address) } else { self.provider_of(item) }
         });
-        let mut names: Vec<_> = self
-            .requirements()
-            .into_iter()
-            .map(|entry| entry.name().to_owned())
-            .chain(used.map(|address| address.kind))
-            .collect();
+        let requirements = self.requirements();
+        let mut names: Vec<_> =
+            requirements.iter().map(|entry| entry.name().to_owned()).chain(used.map(|address| address.kind)).collect();
         names.sort();
         names.dedup();
-        names.retain(|name| Self::is_provider(&self.provider_source(name), provider));
+        names.retain(|name| Self::is_provider(&source_among(&requirements, name), provider));
         names
     }
 
@@ -47,15 +48,15 @@ impl<'a> Module<'a> {
         let mut written: Vec<_> = if provider == TERRAFORM {
             self.settings("required_version").filter_map(Node::value).collect()
         } else {
-            let is_wanted = |name: &str| Self::is_provider(&self.provider_source(name), provider);
-            let entries =
-                self.requirements().into_iter().filter(|entry| is_wanted(entry.name())).filter_map(Node::value);
+            let requirements = self.requirements();
+            let is_wanted = |name: &str| Self::is_provider(&source_among(&requirements, name), provider);
+            let entries = requirements.iter().copied().filter(|entry| is_wanted(entry.name())).filter_map(Node::value);
             let required = entries.filter_map(|value| {
                 if value.string().is_some() { Some(value) } else { block::attribute(value, "version") }
             });
             required
                 .chain(
-                    self.blocks("provider")
+                    self.blocks_with("provider", "version")
                         .filter_map(|block| block::attribute(block, "version").filter(|_| is_wanted(block.label(0)))),
                 )
                 .collect()
@@ -85,7 +86,7 @@ impl<'a> Module<'a> {
 
     /// What its own constraints, its callers' and their lock files admit, narrowed by the user's target.
     pub fn admitted(self, provider: &str) -> Range {
-        let admitted = self.inherited(provider, &mut BTreeMap::new(), true);
+        let admitted = self.view.admitted(self.id, provider, || self.inherited(provider, &mut BTreeMap::new(), true));
         let targets = self
             .view
             .repository()

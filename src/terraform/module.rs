@@ -62,9 +62,9 @@ impl<'a> Module<'a> {
             .filter(move |(_, id)| self.view.repository().file(*id).role == role)
     }
 
-    /// The configuration in the order of merging: override files come last. Files without `word` may be left out.
-    fn parsed(self, word: &str) -> impl Iterator<Item = &'a Parsed> {
-        let is_wanted = move |id: &&FileId| word.is_empty() || self.view.may_hold(**id, word);
+    /// The configuration in the order of merging: override files come last. Files that lack one of `words` may be left out.
+    fn parsed<const N: usize>(self, words: [&str; N]) -> impl Iterator<Item = &'a Parsed> {
+        let is_wanted = move |id: &&FileId| words.is_empty() || self.view.may_hold(**id, &words);
         let files = move |ids: &'a [FileId]| ids.iter().filter(is_wanted).filter_map(move |id| self.view.parsed(*id));
         files(&self.folder().configuration)
             .chain(self.view.created_in(self.path()))
@@ -72,7 +72,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn documents(self) -> impl Iterator<Item = &'a Document> {
-        self.parsed("").map(|parsed| &parsed.document)
+        self.parsed([]).map(|parsed| &parsed.document)
     }
 
     /// The name that a document has in this folder, which for a link is not its own.
@@ -105,27 +105,32 @@ impl<'a> Module<'a> {
 
     /// The top-level blocks of one name.
     pub fn blocks(self, name: &str) -> impl Iterator<Item = Node<'a>> {
-        self.parsed(name)
+        self.blocks_with(name, "")
+    }
+
+    /// The same, but blocks that lack `word` may be left out.
+    pub(super) fn blocks_with<'w>(self, name: &'w str, word: &'w str) -> impl Iterator<Item = Node<'a>> {
+        self.parsed([name, word])
             .flat_map(|parsed| parsed.document.root().children())
             .filter(move |item| item.kind() == Kind::Block && item.name() == name)
     }
 
     /// Everything that the module declares.
     pub fn declared(self) -> impl Iterator<Item = (Address, Node<'a>)> {
-        self.parsed("").flat_map(Parsed::declaring_items).filter_map(|item| Some((Address::of(item)?, item)))
+        self.parsed([]).flat_map(Parsed::declaring_items).filter_map(|item| Some((Address::of(item)?, item)))
     }
 
     /// The blocks or attributes that declare an address: one, and any twins and overrides.
     pub fn declarations(self, address: &Address) -> Vec<Node<'a>> {
-        self.parsed(address.word()).flat_map(|parsed| parsed.declarations(address)).collect()
+        self.parsed(address.declaring_words()).flat_map(|parsed| parsed.declarations(address)).collect()
     }
 
     pub fn declaration(self, address: &Address) -> Option<Node<'a>> {
-        self.parsed(address.word()).find_map(|parsed| parsed.declarations(address).next())
+        self.parsed(address.declaring_words()).find_map(|parsed| parsed.declarations(address).next())
     }
 
     pub fn references(self, address: &Address) -> Vec<Node<'a>> {
-        self.parsed(address.word()).flat_map(|parsed| parsed.references(address)).collect()
+        self.parsed([&address.name, &address.kind]).flat_map(|parsed| parsed.references(address)).collect()
     }
 
     /// The uses of an address in the module's tests.
@@ -241,7 +246,8 @@ impl<'a> Module<'a> {
 
     /// The items of one name in the `terraform` blocks.
     pub fn settings(self, name: &str) -> impl Iterator<Item = Node<'a>> {
-        let blocks = self.parsed(name).flat_map(|parsed| block::named(parsed.document.root(), "terraform"));
+        let blocks =
+            self.parsed([name, "terraform"]).flat_map(|parsed| block::named(parsed.document.root(), "terraform"));
         blocks.flat_map(move |settings| block::named(settings, name))
     }
 

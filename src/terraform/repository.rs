@@ -1,7 +1,7 @@
 //! The files of a repository, read and parsed only when something asks for them.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -97,9 +97,13 @@ pub(crate) struct Repository {
     load: Loader,
     /// For each folder, the folders and their files that name it in a string. Every caller is among them.
     mentions: OnceLock<HashMap<FolderId, Vec<Mention>>>,
+    /// The bytes of text that have been taken in since trees were last dropped.
+    weight: AtomicUsize,
     pub(super) has_tests: bool,
     /// The folders that hold a Terragrunt unit.
     pub(super) units: Vec<FolderId>,
+    /// Those folders, by the module that the unit runs. Under `None` are the units that need a file that cannot be used.
+    pub(super) units_by_module: OnceLock<HashMap<Option<FolderId>, Vec<FolderId>>>,
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
 }
@@ -161,11 +165,13 @@ impl Repository {
             shortcuts,
             load,
             mentions: OnceLock::new(),
+            weight: AtomicUsize::new(0),
             has_tests: false,
             units: Vec::new(),
+            units_by_module: OnceLock::new(),
             targets: Vec::new(),
         };
-        listing.sort_unstable_by(|one, other| one.path.cmp(&other.path));
+        listing.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
         for listed in &listing {
             repository.add(listed);
         }
@@ -204,6 +210,7 @@ impl Repository {
             FileId(self.files.len() - 1)
         });
         self.files[id.0].folders.push(folder);
+        self.units_by_module.take();
         self.has_tests |= role == Role::Test;
         self.units.extend(name.starts_with("terragrunt.hcl").then_some(folder));
         let folder = &mut self.folders[folder.0];
@@ -215,22 +222,27 @@ impl Repository {
         Some(id)
     }
 
-    /// Gives a file a text other than the one on disk.
-    pub fn set_text(&mut self, id: FileId, text: Option<Arc<str>>) {
-        let file = &mut self.files[id.0];
-        let leads = text.as_ref().map(|text| leads_in(text.as_bytes()));
-        if leads.as_ref() != file.leads.get() {
-            self.mentions = OnceLock::new();
+    /// Gives a file a content other than the one on disk.
+    pub fn replace(&mut self, id: FileId, document: Document) {
+        let (file, text) = (&mut self.files[id.0], document.shared_text().clone());
+        let leads = leads_in(text.as_bytes());
+        if file.leads.get() != Some(&leads) {
+            self.mentions.take();
         }
-        file.text.take();
-        (file.edited, file.parsed, file.leads) =
-            (text, OnceLock::new(), leads.map_or_else(OnceLock::new, OnceLock::from));
+        if file.role == Role::Terragrunt {
+            self.units_by_module.take();
+        }
+        *self.weight.get_mut() += text.len();
+        // A file that has its role from the name of a link was parsed by its own name.
+        let is_parsed_right = Role::of(paths::name(&file.path)) == Some(file.role);
+        file.parsed = if is_parsed_right { Box::new(Ok(Parsed::new(document))).into() } else { OnceLock::new() };
+        (file.edited, file.text, file.leads) = (Some(text), OnceLock::new(), leads.into());
     }
 
     /// Drops every tree if their texts weigh more than `budget` bytes. They are parsed again on demand.
     pub fn shed(&mut self, budget: usize) {
-        let weight = |file: &File| Some(file.text.get()?.as_ref().as_ref().ok()?.len());
-        if self.files.iter().filter_map(weight).sum::<usize>() > budget {
+        if *self.weight.get_mut() > budget {
+            *self.weight.get_mut() = 0;
             self.files.par_iter_mut().for_each(|file| drop((file.text.take(), file.parsed.take())));
         }
     }
@@ -284,12 +296,16 @@ impl Repository {
 
     fn text(&self, id: FileId) -> &Result<Arc<str>, Problem> {
         let file = self.file(id);
-        let read = || self.read(id).map(|bytes| text::decode(&bytes).into());
+        let read = || {
+            let bytes = self.read(id)?;
+            self.weight.fetch_add(bytes.len(), Ordering::Relaxed);
+            Ok(text::decode(&bytes).into())
+        };
         file.text.get_or_init(|| Box::new(file.edited.clone().map_or_else(read, Ok)))
     }
 
-    /// False if a file surely lacks a word, so that it need not be parsed for it.
-    pub(super) fn may_hold(&self, id: FileId, word: &str) -> bool {
+    /// False if a file surely lacks one of the words, so that it need not be parsed for them.
+    pub(super) fn may_hold(&self, id: FileId, words: &[&str]) -> bool {
         let file = self.file(id);
         let is_asked_often = || {
             file.searches
@@ -298,7 +314,7 @@ impl Repository {
         };
         // A file that does not parse is always searched, so the answer to a question never depends on who asked before.
         ((file.parsed.get().is_some() || is_asked_often()) && self.parsed(id).is_ok())
-            || self.text(id).as_ref().map_or(true, |text| text.contains(word))
+            || self.text(id).as_ref().map_or(true, |text| words.iter().all(|word| text::has_word(text, word)))
     }
 
     pub(super) fn parsed(&self, id: FileId) -> &Result<Parsed, Problem> {

@@ -1,6 +1,8 @@
 //! Terragrunt units as callers of a module.
 
-use super::{Module, Role, block, paths, source};
+use std::collections::HashMap;
+
+use super::{FolderId, Module, Repository, Role, View, block, paths, source};
 use crate::syntax::{Document, Kind, Node};
 
 const UNIT_FILE: &str = "terragrunt.hcl";
@@ -65,8 +67,26 @@ impl<'a> Unit<'a> {
 impl<'a> Module<'a> {
     /// The Terragrunt units that run this module.
     pub fn units(self) -> Vec<Unit<'a>> {
-        Unit::all(self).filter(|unit| unit.module() == Some(self)).collect()
+        let repository = self.view.repository();
+        let index = repository.units_by_module.get_or_init(|| units_by_module(repository));
+        // A unit that cannot be read may run any module. Asking again puts that on record.
+        let folders = [Some(self.id), None].into_iter().filter_map(|key| index.get(&key)).flatten();
+        let units = folders.filter_map(|id| Unit::in_folder(self.view.module(*id)));
+        units.filter(|unit| unit.module() == Some(self)).collect()
     }
+}
+
+fn units_by_module(repository: &Repository) -> HashMap<Option<FolderId>, Vec<FolderId>> {
+    let (view, mut index) = (View::new(repository), HashMap::<_, Vec<_>>::new());
+    for &folder in &repository.units {
+        let module = Unit::in_folder(view.module(folder)).and_then(Unit::module);
+        if !view.take_problems().is_empty() {
+            index.entry(None).or_default().push(folder);
+        } else if let Some(module) = module {
+            index.entry(Some(module.id)).or_default().push(folder);
+        }
+    }
+    index
 }
 
 /// The paths that an expression may mean. Terragrunt's path functions all lead to the unit's

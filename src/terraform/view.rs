@@ -7,7 +7,7 @@ use std::sync::Arc;
 use elsa::FrozenVec;
 
 use super::repository::Parsed;
-use super::{Access, FileId, FolderId, Module, Problem, Repository, paths};
+use super::{Access, FileId, FolderId, Module, Problem, Range, Repository, paths};
 use crate::syntax::{Document, Form, Node};
 use crate::text::Patch;
 
@@ -28,6 +28,8 @@ pub(crate) struct View<'r> {
     fragments: FrozenVec<Box<Document>>,
     /// Files that were needed and could not be used. Whatever was concluded without them is void.
     problems: RefCell<BTreeSet<Problem>>,
+    /// The versions that a module admits of a provider, before any edit. Every site of a rule asks again.
+    admitted: RefCell<BTreeMap<(FolderId, String), Range>>,
 }
 
 /// The latest draft of each edited file: a state to roll back to.
@@ -42,6 +44,7 @@ impl<'r> View<'r> {
             latest: RefCell::default(),
             fragments: FrozenVec::new(),
             problems: RefCell::default(),
+            admitted: RefCell::default(),
         }
     }
 
@@ -63,8 +66,18 @@ impl<'r> View<'r> {
         self.usable(draft.and_then(|draft| self.result(draft)).unwrap_or_else(|| self.repository.parsed(id)))
     }
 
-    pub(super) fn may_hold(&self, id: FileId, word: &str) -> bool {
-        self.latest.borrow().0.contains_key(&self.repository.file(id).path) || self.repository.may_hold(id, word)
+    pub(super) fn may_hold(&self, id: FileId, words: &[&str]) -> bool {
+        self.latest.borrow().0.contains_key(&self.repository.file(id).path) || self.repository.may_hold(id, words)
+    }
+
+    pub(super) fn admitted(&self, module: FolderId, provider: &str, work_out: impl FnOnce() -> Range) -> Range {
+        if !self.latest.borrow().0.is_empty() {
+            return work_out();
+        }
+        let key = (module, provider.to_owned());
+        let known = self.admitted.borrow().get(&key).cloned();
+        let range = known.unwrap_or_else(work_out);
+        self.admitted.borrow_mut().entry(key).or_insert(range).clone()
     }
 
     pub fn document(&self, id: FileId) -> Option<&Document> {

@@ -11,24 +11,23 @@ pub(crate) fn is_stray_byte(character: char) -> bool {
     (FIRST..FIRST + 256).contains(&u32::from(character))
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> String {
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let (None, Ok(text)) = (memchr::memchr(LEAD, bytes), std::str::from_utf8(bytes)) {
+        return Cow::Borrowed(text);
+    }
     let stand_in = |byte: &u8| char::from_u32(FIRST + u32::from(*byte));
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
-        if memchr::memchr(LEAD, chunk.valid().as_bytes()).is_none() {
-            text.push_str(chunk.valid());
-        } else {
-            for character in chunk.valid().chars() {
-                if is_stray_byte(character) {
-                    text.extend(character.to_string().as_bytes().iter().filter_map(stand_in));
-                } else {
-                    text.push(character);
-                }
+        for character in chunk.valid().chars() {
+            if is_stray_byte(character) {
+                text.extend(character.to_string().as_bytes().iter().filter_map(stand_in));
+            } else {
+                text.push(character);
             }
         }
         text.extend(chunk.invalid().iter().filter_map(stand_in));
     }
-    text
+    Cow::Owned(text)
 }
 
 pub(crate) fn encode(text: &str) -> Cow<'_, [u8]> {

@@ -2,9 +2,11 @@
 
 mod encoding;
 mod patch;
+mod word;
 
 pub(crate) use encoding::{decode, encode, is_stray_byte};
 pub(crate) use patch::{Edit, Patch};
+pub(crate) use word::{has_word, is_whole_word};
 
 pub(crate) const BOM: &str = "\u{feff}";
 

@@ -33,7 +33,7 @@ impl Spelling {
         let words: &[&str] = match self {
             Self::Splats => &[".*"],
             Self::Indexes => &[".0", ".1", ".2", ".3", ".4", ".5", ".6", ".7", ".8", ".9"],
-            Self::References => &["depends_on", "provider", "ignore_changes", "when", "on_failure"],
+            Self::References => &["depends_on", "provider", "providers", "ignore_changes", "when", "on_failure"],
             Self::Pairs => &["map"],
             Self::Types => &["\"string\"", "\"list\"", "\"map\""],
             Self::Lookups => &["lookup"],

@@ -33,11 +33,11 @@ fn supply<'a>(
     provider: &Address,
     seen: &mut BTreeSet<(FolderId, Address)>,
 ) -> Done {
+    if provider.name.is_empty() || !seen.insert((module.id, provider.clone())) {
+        return Ok(());
+    }
     let own = module.declaration(provider);
-    if !seen.insert((module.id, provider.clone()))
-        || provider.name.is_empty()
-        || own.is_some_and(|block| !is_empty_provider(block))
-    {
+    if own.is_some_and(|block| !is_empty_provider(block)) {
         return Ok(());
     }
     let callers = module.callers();
