@@ -26,7 +26,7 @@ fn quoted(text: &str) -> toml::Value {
 pub fn document(bytes: &[u8]) {
     let text = text::decode(bytes);
     assert_eq!(text::encode(&text), bytes);
-    drop(parse_as(&"main.tf.json".into(), Arc::from(text.as_str())));
+    drop(parse_as(&"main.tf.json".into(), Arc::from(&*text)));
     run(
         "in = '$_'\nensure = 'added { a = 1 }'\n[[rule]]\nfind = 'f($x)'\nreplace = '$x[0]'\n[[rule]]\nfind = 'a = $_'\nreplace = ''",
         &text,
