@@ -336,9 +336,27 @@ impl Repository {
         leads.get().map_or(&[], |leads| leads)
     }
 
+    /// Reads the configuration that a run on part of the repository has not searched. This runs while other tasks wait
+    /// for the result, so it has threads of its own: one of rayon's could take up such a task, and wait for itself.
+    fn read_remaining_leads(&self) {
+        let configuration = self.folders.iter().flat_map(|folder| &folder.configuration);
+        let unread: Vec<_> = configuration.filter(|id| self.file(**id).leads.get().is_none()).collect();
+        let share = unread.len().div_ceil(rayon::current_num_threads()).max(1);
+        std::thread::scope(|scope| {
+            for files in unread.chunks(share) {
+                // Whatever a thread that cannot start leaves unread is read on demand.
+                drop(
+                    std::thread::Builder::new()
+                        .spawn_scoped(scope, || files.iter().for_each(|id| _ = self.leads(**id))),
+                );
+            }
+        });
+    }
+
     /// The folders that may call the module in `folder`, found without parsing.
     pub(super) fn possible_callers(&self, folder: FolderId) -> &[Mention] {
         let collect = || {
+            self.read_remaining_leads();
             let mut mentions: HashMap<_, Vec<(_, Vec<_>)>> = HashMap::new();
             for &caller in self.folder_ids.values() {
                 let Folder { path, configuration, overrides, .. } = self.folder(caller);
