@@ -74,7 +74,9 @@ fn declaring(repository: &Repository, modules: &[FolderId], param: &str, path: &
         let view = View::new(repository);
         let mut files = view.module(*id).files(Role::Configuration);
         let has_word = files.any(|(_, file)| {
-            repository.read(file).map_or(true, |bytes| memchr::memmem::find(&bytes, word.as_bytes()).is_some())
+            repository.read(file).map_or(true, |bytes| {
+                memchr::memmem::find(&bytes, word.as_bytes()).is_some() || repository.file(file).may_hide_words(&bytes)
+            })
         });
         let found = has_word.then(|| locate(view.module(*id), path)).flatten();
         let focus = found.map(|(module, address)| Focus {

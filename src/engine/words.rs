@@ -115,7 +115,12 @@ impl Index {
 
     /// Searches files as they now stand. Returns those that cannot be read.
     pub fn add(&mut self, repository: &Repository, files: &[FileId]) -> Vec<Problem> {
-        let results: Vec<_> = files.par_iter().map(|file| Ok(self.words_in(repository.read(*file)?))).collect();
+        let search = |file: &FileId| {
+            let bytes = repository.read(*file)?;
+            let may_have_any = repository.file(*file).may_hide_words(&bytes);
+            Ok(if may_have_any { (0..self.files.len()).collect() } else { self.words_in(bytes) })
+        };
+        let results: Vec<_> = files.par_iter().map(search).collect();
         let record = |(file, words): (&FileId, Result<Vec<usize>, _>)| {
             words.map(|words| words.into_iter().for_each(|word| self.files[word].extend([*file]))).err()
         };

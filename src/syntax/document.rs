@@ -1,11 +1,13 @@
 //! A text together with its tree.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::SyntaxError;
 use super::build::Builder;
 use super::json::{self, JsonSchema};
 use super::node::{Kind, Node, Record};
+use super::string::unescape;
 use crate::text::{Patch, Span};
 
 /// How a text is read.
@@ -27,6 +29,8 @@ pub(crate) struct Document {
     pub(super) records: Vec<Record>,
     comments: Vec<Span>,
     directives: OnceLock<Vec<Span>>,
+    /// The names that JSON spells with `\u` escapes, by node. Python's encoder does so for all that is not ASCII.
+    pub(super) escaped_names: BTreeMap<usize, String>,
 }
 
 impl Document {
@@ -42,7 +46,18 @@ impl Document {
         }
         builder.close();
         builder.records.shrink_to_fit();
-        Ok(Self { path, text, form, records: builder.records, comments: builder.comments, directives: OnceLock::new() })
+        let mut document = Self::new(path, text, form, builder);
+        if document.is_json() {
+            let is_name = |node: &Node<'_>| matches!(node.kind(), Kind::Name | Kind::Label | Kind::Variable);
+            let names = document.root().descendants().filter(is_name).map(|node| (node.index(), node.as_name()));
+            let escaped = names.filter(|(_, name)| name.contains("\\u"));
+            document.escaped_names = escaped.map(|(index, name)| (index, unescape(name).into_owned())).collect();
+        }
+        Ok(document)
+    }
+
+    fn new(path: Arc<str>, text: Arc<str>, form: Form, Builder { records, comments, .. }: Builder) -> Self {
+        Self { path, text, form, records, comments, directives: OnceLock::new(), escaped_names: BTreeMap::new() }
     }
 
     /// Code that belongs to no file.
@@ -79,14 +94,7 @@ impl Document {
         }
         builder.comments.extend(self.comments_in(Span::new(old.end, self.text.len())).iter().map(|span| shift(*span)));
         builder.close();
-        Some(Self {
-            path: self.path.clone(),
-            text: text.clone(),
-            form: self.form,
-            records: builder.records,
-            comments: builder.comments,
-            directives: OnceLock::new(),
-        })
+        Some(Self::new(self.path.clone(), text.clone(), self.form, builder))
     }
 
     pub fn path(&self) -> &Arc<str> {

@@ -19,7 +19,7 @@ pub(crate) use json::JsonSchema;
 pub(crate) use layout::tidy;
 pub(crate) use node::{Kind, Node, Operator};
 pub(crate) use precedence::{Code, Precedence, Slot};
-pub(crate) use string::{escape, is_identifier, object_key, quote};
+pub(crate) use string::{escape, is_identifier, object_key, quote, unescape};
 
 /// Why a text is not HCL.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -190,8 +190,17 @@ impl<'a> Node<'a> {
         Span::new(self.record().start as usize, self.record().end as usize)
     }
 
+    /// Its code. A name is given without JSON's escapes, so this may be shorter than its span.
     pub fn text(self) -> &'a str {
-        self.span().of(self.document.text())
+        match self.kind() {
+            Kind::Name | Kind::Variable => self.as_name(),
+            _ => self.span().of(self.document.text()),
+        }
+    }
+
+    pub(super) fn as_name(self) -> &'a str {
+        let written = || self.inside_quotes().of(self.document.text());
+        self.document.escaped_names.get(&self.index).map_or_else(written, String::as_str)
     }
 
     pub fn parent(self) -> Option<Self> {
@@ -256,10 +265,10 @@ impl<'a> Node<'a> {
         if is_quoted { Span::new(span.start + 1, span.end - 1) } else { span }
     }
 
-    /// The name of an item, a function or a `.name` step, as written. Empty for a computed key.
+    /// The name of an item, a function or a `.name` step. Empty for a computed key.
     pub fn name(self) -> &'a str {
         let name = self.name_node().filter(|name| matches!(name.kind(), Kind::Name | Kind::String | Kind::Number));
-        name.map_or("", |name| name.inside_quotes().of(self.document.text()))
+        name.map_or("", Self::as_name)
     }
 
     pub fn name_node(self) -> Option<Self> {
@@ -276,9 +285,9 @@ impl<'a> Node<'a> {
             .filter(|child| child.kind() == Kind::Label)
     }
 
-    /// A block's label as written, without quotes. Empty if there is none.
+    /// A block's label, without quotes. Empty if there is none.
     pub fn label(self, position: usize) -> &'a str {
-        self.labels().nth(position).map_or("", |label| label.inside_quotes().of(self.document.text()))
+        self.labels().nth(position).map_or("", Self::as_name)
     }
 
     /// An attribute's value.

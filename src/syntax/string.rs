@@ -34,7 +34,7 @@ pub(crate) fn object_key(text: &str) -> String {
     if is_identifier(text) && text != "for" { text.to_owned() } else { quote(text) }
 }
 
-pub(super) fn unescape(spelled: &str) -> Cow<'_, str> {
+pub(crate) fn unescape(spelled: &str) -> Cow<'_, str> {
     if !spelled.contains(['\\', '{']) {
         return Cow::Borrowed(spelled);
     }
@@ -43,13 +43,15 @@ pub(super) fn unescape(spelled: &str) -> Cow<'_, str> {
     while let Some(first) = rest.chars().next() {
         let code_point =
             |digits: usize| u32::from_str_radix(rest.get(2..2 + digits)?, 16).ok().and_then(char::from_u32);
+        // JSON spells a character beyond 16 bits as two escapes.
+        let pair = || serde_json::from_str(&format!("\"{}\"", rest.get(..12)?)).ok().map(|found| (found, 12));
         let (character, length) = match rest.as_bytes() {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => (first, 2),
             [b'\\', b'n', ..] => ('\n', 2),
             [b'\\', b'r', ..] => ('\r', 2),
             [b'\\', b't', ..] => ('\t', 2),
             [b'\\', same @ (b'"' | b'\\' | b'/'), ..] => (char::from(*same), 2),
-            [b'\\', b'u', ..] => code_point(4).map_or((first, 1), |found| (found, 6)),
+            [b'\\', b'u', ..] => code_point(4).map(|found| (found, 6)).or_else(pair).unwrap_or((first, 1)),
             [b'\\', b'U', ..] => code_point(8).map_or((first, 1), |found| (found, 10)),
             _ => (first, first.len_utf8()),
         };

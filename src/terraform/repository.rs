@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::reference::Reference;
 use super::{Address, Range, Role, paths};
-use crate::syntax::{Document, Kind, Node, SyntaxError};
+use crate::syntax::{Document, Kind, Node, SyntaxError, unescape};
 use crate::text;
 
 /// After this many searches of a file, its index is the cheaper way.
@@ -106,6 +106,13 @@ pub(crate) struct Repository {
     pub(super) units_by_module: OnceLock<HashMap<Option<FolderId>, Vec<FolderId>>>,
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
+}
+
+impl File {
+    /// Whether its content may spell a name with escapes, where a search would miss it.
+    pub fn may_hide_words(&self, content: &[u8]) -> bool {
+        self.path.ends_with(".json") && memchr::memmem::find(content, b"\\u").is_some()
+    }
 }
 
 impl Parsed {
@@ -312,9 +319,12 @@ impl Repository {
                 .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| (count < MAX_SEARCHES).then_some(count + 1))
                 .is_err()
         };
+        let has_words = |text: &Arc<str>| {
+            words.iter().all(|word| text::has_word(text, word)) || file.may_hide_words(text.as_bytes())
+        };
         // A file that does not parse is always searched, so the answer to a question never depends on who asked before.
         ((file.parsed.get().is_some() || is_asked_often()) && self.parsed(id).is_ok())
-            || self.text(id).as_ref().map_or(true, |text| words.iter().all(|word| text::has_word(text, word)))
+            || self.text(id).as_ref().map_or(true, has_words)
     }
 
     pub(super) fn parsed(&self, id: FileId) -> &Result<Parsed, Problem> {
@@ -385,7 +395,7 @@ fn leads_in(bytes: &[u8]) -> Box<[String]> {
     let lead = |quote: usize| {
         let rest = &bytes[quote + 1..];
         let text = std::str::from_utf8(&rest[..memchr::memchr2(b'"', b'\n', rest)?]).ok()?;
-        super::source::is_local(text).then(|| text.to_owned())
+        super::source::is_local(text).then(|| unescape(text).into_owned())
     };
     memchr::memmem::find_iter(bytes, b"\".").filter_map(lead).collect()
 }
