@@ -175,12 +175,11 @@ fn native_spelling(string: &str, mut depth: usize) -> String {
                 if in_quotes { " \"" } else { "\" " }
             }
             [b'\\', b'n' | b'r' | b't', ..] if depth > 0 => "  ",
-            // Go's encoder writes `<`, `>` and `&` in this way.
-            [b'\\', b'u', b'0', b'0', b'3', b'c' | b'e', b'=', ..] if depth > 0 => "     ==",
-            [b'\\', b'u', b'0', b'0', b'3', b'c', ..] if depth > 0 => "<     ",
-            [b'=', b'\\', b'u', b'0', b'0', b'3', b'e', ..] if depth > 0 => "=>     ",
-            [b'\\', b'u', b'0', b'0', b'3', b'e', ..] if depth > 0 => ">     ",
-            _ if depth > 0 && rest.starts_with("\\u0026\\u0026") => "&&          ",
+            _ if depth > 0 && rest.starts_with("\\u0022") => {
+                in_quotes = !in_quotes;
+                if in_quotes { "     \"" } else { "\"     " }
+            }
+            _ if depth > 0 && operator_character(rest).is_some() => &leading_operators(rest),
             [b'\\', _, ..] => "xx",
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => "xxx",
             [b'$' | b'%', b'{', ..] if depth == 0 => {
@@ -197,4 +196,24 @@ fn native_spelling(string: &str, mut depth: usize) -> String {
         rest = rest.get(part.len()..).unwrap_or_default();
     }
     native
+}
+
+/// The operator's character that `text` starts with, and its length there. The encoders of Go, Gson and .NET escape these.
+fn operator_character(text: &str) -> Option<(char, usize)> {
+    let (character, length) = match text.strip_prefix("\\u00") {
+        Some(digits) => (u8::from_str_radix(digits.get(..2)?, 16).ok()?, 6),
+        None => (text.bytes().next()?, 1),
+    };
+    b"<>=!&|+".contains(&character).then_some((character.into(), length))
+}
+
+/// The operators that `text` starts with, and spaces to make up their length there.
+fn leading_operators(text: &str) -> String {
+    let (mut operators, mut length) = (String::new(), 0);
+    while let Some((character, spelled)) = operator_character(&text[length..]) {
+        operators.push(character);
+        length += spelled;
+    }
+    let padding = " ".repeat(length - operators.len());
+    operators + &padding
 }
