@@ -2,8 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{Address, Category, FileId, FolderId, Module, block, source};
-use crate::syntax::Node;
+use super::{Address, Category, FileId, FolderId, Module, RESERVED_VARIABLES, Route, block, source};
+use crate::syntax::{Kind, Node};
+
+/// Where a block's source leads.
+pub(super) enum Target<'a> {
+    Local(Module<'a>),
+    Elsewhere,
+    /// It is computed from something out of sight, and may be a local path.
+    Unknown,
+}
 
 /// A `module` block whose source is in the repository.
 #[derive(Clone, Copy)]
@@ -47,12 +55,45 @@ impl<'a> Call<'a> {
 impl<'a> Module<'a> {
     /// The call that a `module` block makes, if its source is in the repository.
     pub fn call(self, block: Node<'a>) -> Option<Call<'a>> {
-        let source = self
-            .attribute(block, "source")?
-            .peeled()
-            .string()
-            .filter(|source| block.name() == "module" && source::is_local(source))?;
-        Some(Call { caller: self, block, callee: self.at(&source).filter(|callee| callee.is_module())? })
+        match self.target(block) {
+            Target::Local(callee) => Some(Call { caller: self, block, callee }),
+            Target::Elsewhere | Target::Unknown => None,
+        }
+    }
+
+    pub(super) fn target(self, block: Node<'a>) -> Target<'a> {
+        let Some(value) = self.attribute(block, "source").filter(|_| block.name() == "module").map(Node::peeled) else {
+            return Target::Elsewhere;
+        };
+        let computed =
+            || Route { calls: Vec::new(), module: self }.constant(value).text().map(|text| text.to_owned().into());
+        let Some(source) = value.string().or_else(computed) else {
+            let start = value.child(0).filter(|start| start.kind() == Kind::Text);
+            return if start.is_none_or(|start| start.text().starts_with('.')) {
+                Target::Unknown
+            } else {
+                Target::Elsewhere
+            };
+        };
+        let callee = source::is_local(&source).then(|| self.at(&source)).flatten();
+        callee.filter(|callee| callee.is_module()).map_or(Target::Elsewhere, Target::Local)
+    }
+
+    /// The `module` blocks in the repository that may call this module: their source cannot be worked out, and their
+    /// arguments fit.
+    pub fn doubtful_calls(self) -> Vec<(Self, Node<'a>)> {
+        let blocks = |(caller, _): &(FolderId, Vec<FileId>)| {
+            let caller = self.view.module(*caller);
+            caller.blocks("module").map(move |block| (caller, block))
+        };
+        let all = self.view.repository().possible_callers(None).iter().flat_map(blocks);
+        let fits = |argument: Node<'a>| {
+            RESERVED_VARIABLES.contains(&argument.name())
+                || self.declaration(&Address::named(Category::Variable, argument.name())).is_some()
+        };
+        all.filter(|(caller, call)| *caller != self && matches!(caller.target(*call), Target::Unknown))
+            .filter(|(_, call)| block::items(*call).all(fits))
+            .collect()
     }
 
     pub fn call_named(self, name: &str) -> Option<Call<'a>> {
@@ -77,7 +118,7 @@ impl<'a> Module<'a> {
             let items = files.iter().filter_map(|id| self.view.document(*id)).flat_map(|file| file.root().children());
             items.filter(|item| item.name() == "module").filter_map(|block| caller.call(block)).collect()
         };
-        repository.possible_callers(self.id).iter().flat_map(calls).filter(move |call| call.callee == self)
+        repository.possible_callers(Some(self.id)).iter().flat_map(calls).filter(move |call| call.callee == self)
     }
 
     pub fn callers(self) -> Vec<Call<'a>> {

@@ -9,6 +9,7 @@ mod deep;
 pub(crate) mod dependency;
 mod graph;
 pub(crate) mod history;
+mod mentions;
 mod module;
 pub(crate) mod origin;
 pub(crate) mod paths;

@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::mentions::{self, Leads, Mention, Mentions};
 use super::reference::Reference;
 use super::{Address, Range, Role, paths};
-use crate::syntax::{Document, Kind, Node, SyntaxError, unescape};
+use crate::syntax::{Document, Kind, Node, SyntaxError};
 use crate::text;
 
 /// After this many searches of a file, its index is the cheaper way.
@@ -62,7 +63,7 @@ pub(crate) struct File {
     /// How often the text has been searched instead of parsed.
     searches: AtomicU8,
     parsed: OnceLock<Box<Result<Parsed, Problem>>>,
-    leads: OnceLock<Box<[String]>>,
+    pub(super) leads: OnceLock<Leads>,
 }
 
 pub(crate) struct Folder {
@@ -74,9 +75,6 @@ pub(crate) struct Folder {
     pub(super) overrides: Vec<FileId>,
     pub is_module: bool,
 }
-
-/// A folder, and those of its files that name some other.
-type Mention = (FolderId, Vec<FileId>);
 
 type Index = HashMap<Address, Vec<usize>>;
 
@@ -95,8 +93,7 @@ pub(crate) struct Repository {
     /// Symbolic links to folders, and where they lead.
     shortcuts: BTreeMap<String, String>,
     load: Loader,
-    /// For each folder, the folders and their files that name it in a string. Every caller is among them.
-    mentions: OnceLock<HashMap<FolderId, Vec<Mention>>>,
+    mentions: OnceLock<Mentions>,
     /// The bytes of text that have been taken in since trees were last dropped.
     weight: AtomicUsize,
     pub(super) has_tests: bool,
@@ -231,11 +228,15 @@ impl Repository {
 
     /// Gives a file a content other than the one on disk.
     pub fn replace(&mut self, id: FileId, document: Document) {
-        let (file, text) = (&mut self.files[id.0], document.shared_text().clone());
-        let leads = leads_in(text.as_bytes());
-        if file.leads.get() != Some(&leads) {
+        let text = document.shared_text().clone();
+        let leads = Leads::of(text.as_bytes());
+        // A computed source may use a local of this file.
+        let mut siblings = self.file(id).folders.iter().flat_map(|folder| &self.folder(*folder).members);
+        let computes = |file: FileId| self.file(file).leads.get().is_some_and(|leads| leads.may_compute_source);
+        if self.file(id).leads.get() != Some(&leads) || siblings.any(|(_, file)| computes(*file)) {
             self.mentions.take();
         }
+        let file = &mut self.files[id.0];
         if file.role == Role::Terragrunt {
             self.units_by_module.take();
         }
@@ -297,7 +298,7 @@ impl Repository {
         if bytes.iter().take(8).any(|byte| *byte == 0) {
             return Err(problem("this file is UTF-16 or binary, and Terraform reads only UTF-8".to_owned()));
         }
-        file.leads.get_or_init(|| leads_in(&bytes));
+        file.leads.get_or_init(|| Leads::of(&bytes));
         Ok(bytes)
     }
 
@@ -337,65 +338,14 @@ impl Repository {
         file.parsed.get_or_init(|| Box::new(parse()))
     }
 
-    /// The relative paths that a file has in strings.
-    pub(super) fn leads(&self, id: FileId) -> &[String] {
+    /// `None` if the file cannot be read.
+    pub(super) fn leads(&self, id: FileId) -> Option<&Leads> {
         let leads = &self.file(id).leads;
-        if leads.get().is_none() && self.read(id).is_err() {
-            return &[];
-        }
-        leads.get().map_or(&[], |leads| leads)
+        leads.get().or_else(|| self.read(id).ok().and(leads.get()))
     }
 
-    /// Reads the configuration that a run on part of the repository has not searched. This runs while other tasks wait
-    /// for the result, so it has threads of its own: one of rayon's could take up such a task, and wait for itself.
-    fn read_remaining_leads(&self) {
-        let configuration = self.folders.iter().flat_map(|folder| &folder.configuration);
-        let unread: Vec<_> = configuration.filter(|id| self.file(**id).leads.get().is_none()).collect();
-        let share = unread.len().div_ceil(rayon::current_num_threads()).max(1);
-        std::thread::scope(|scope| {
-            for files in unread.chunks(share) {
-                // Whatever a thread that cannot start leaves unread is read on demand.
-                drop(
-                    std::thread::Builder::new()
-                        .spawn_scoped(scope, || files.iter().for_each(|id| _ = self.leads(**id))),
-                );
-            }
-        });
+    /// The folders that may call the module in `folder`. For `None`, those with a call that may be of any module.
+    pub(super) fn possible_callers(&self, folder: Option<FolderId>) -> &[Mention] {
+        self.mentions.get_or_init(|| mentions::collect(self)).get(&folder).map_or(&[], Vec::as_slice)
     }
-
-    /// The folders that may call the module in `folder`, found without parsing.
-    pub(super) fn possible_callers(&self, folder: FolderId) -> &[Mention] {
-        let collect = || {
-            self.read_remaining_leads();
-            let mut mentions: HashMap<_, Vec<(_, Vec<_>)>> = HashMap::new();
-            for &caller in self.folder_ids.values() {
-                let Folder { path, configuration, overrides, .. } = self.folder(caller);
-                let leads = configuration
-                    .iter()
-                    .chain(overrides)
-                    .flat_map(|id| self.leads(*id).iter().map(move |lead| (*id, lead)));
-                for (file, callee) in
-                    leads.filter_map(|(id, lead)| Some((id, self.folder_at(&paths::join(path, lead)?)?)))
-                {
-                    let callers = mentions.entry(callee).or_default();
-                    match callers.last_mut().filter(|(last, _)| *last == caller) {
-                        Some((_, files)) if files.last() == Some(&file) => {}
-                        Some((_, files)) => files.push(file),
-                        None => callers.push((caller, vec![file])),
-                    }
-                }
-            }
-            mentions
-        };
-        self.mentions.get_or_init(collect).get(&folder).map_or(&[], Vec::as_slice)
-    }
-}
-
-fn leads_in(bytes: &[u8]) -> Box<[String]> {
-    let lead = |quote: usize| {
-        let rest = &bytes[quote + 1..];
-        let text = std::str::from_utf8(&rest[..memchr::memchr2(b'"', b'\n', rest)?]).ok()?;
-        super::source::is_local(text).then(|| unescape(text).into_owned())
-    };
-    memchr::memmem::find_iter(bytes, b"\".").filter_map(lead).collect()
 }

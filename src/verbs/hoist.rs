@@ -11,6 +11,7 @@ use crate::text::{Edit, Patch, Span};
 pub(super) fn hoist<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
     let (module, (block, provider)) = (site.module, site.declaration()?);
     check(module, block, &provider)?;
+    work.doubt_calls(module, |_, _| true);
     let routes = module.routes().ok_or("the module is reached in too many ways")?;
     let bodies = routes.iter().map(|route| restated(route, block)).collect::<Done<Vec<_>>>()?;
     work.edit(block, edit::cut(&[block]))?;

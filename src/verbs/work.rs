@@ -107,6 +107,17 @@ impl<'a> Work<'a> {
         push_new(&mut self.effects.doubts, assumption.into());
     }
 
+    /// Makes the fix unsafe for each call that it would affect, if that call's computed source led to `module`.
+    pub(super) fn doubt_calls(&mut self, module: Module<'a>, is_affected: impl Fn(Module<'a>, Node<'a>) -> bool) {
+        for (_, call) in module.doubtful_calls().into_iter().filter(|(caller, call)| is_affected(*caller, *call)) {
+            self.doubt(format!(
+                "the computed source of the call at {} does not lead to {}",
+                at(call),
+                module.described()
+            ));
+        }
+    }
+
     pub fn note(&mut self, advice: impl Into<String>) {
         push_new(&mut self.effects.notes, advice.into());
     }

@@ -99,6 +99,7 @@ fn alias<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Module<'a>, old
                 call.caller.find(call.block, &["providers"]).into_iter().filter_map(Node::value).flat_map(block::items),
             );
         }
+        work.doubt_calls(module, |caller, call| caller.attribute(call, "providers").is_some());
         work.note("callers in other repositories must pass the new alias");
     }
     for key in keys

@@ -42,6 +42,7 @@ fn step<'a>(work: &mut Work<'a>, call: Call<'a>, is_down: bool, old: &Address, n
         return Err(format!("`{new}` is declared already, at {}", at(taken)));
     }
     check_call(call)?;
+    work.doubt_calls(call.callee, |_, _| true);
     let block = check_block(source, old, new)?;
     check_order(work, call, block, old, is_down)?;
     let border = Border { parent: call.caller, child: call.callee, name: call.name().to_owned() };

@@ -60,6 +60,7 @@ pub(super) fn variable<'a>(
         work.cover(call.caller);
         rename_keys(edits, &call.caller.parts(call.block), &pair)?;
     }
+    work.doubt_calls(module, |caller, call| caller.attribute(call, old).is_some());
     for (folder, name, id) in module.nearby_tfvars() {
         let Some(document) = work.view.document(id) else { continue };
         if module.owns_tfvars(folder, name, document) {
@@ -100,6 +101,10 @@ pub(super) fn output<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Mod
         work.cover(call.caller);
         call_output(work, edits, call.caller, call.block, old, new)?;
     }
+    work.doubt_calls(module, |caller, call| {
+        let found = readers(caller, call, &[old]);
+        !(found.direct.is_empty() && found.mixed.is_empty() && found.escapes.is_empty())
+    });
     for run in module.test_blocks().into_iter().filter(|block| block.name() == "run") {
         let results = members(run.document(), "run", run.label(0));
         rename_readers(work, edits, &readers_of_values(module, results, &[old]), old, new)?;
