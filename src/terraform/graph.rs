@@ -62,9 +62,12 @@ impl<'a> Module<'a> {
     }
 
     pub(super) fn target(self, block: Node<'a>) -> Target<'a> {
-        let Some(value) = self.attribute(block, "source").filter(|_| block.name() == "module").map(Node::peeled) else {
-            return Target::Elsewhere;
-        };
+        let source = self.attribute(block, "source").filter(|_| block.name() == "module");
+        source.map_or(Target::Elsewhere, |source| self.leads_to(source))
+    }
+
+    pub(super) fn leads_to(self, source: Node<'a>) -> Target<'a> {
+        let value = source.peeled();
         let computed =
             || Route { calls: Vec::new(), module: self }.constant(value).text().map(|text| text.to_owned().into());
         let Some(source) = value.string().or_else(computed) else {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::graph::Target;
 use super::{FolderId, Module, Repository, Role, View, block, paths, source};
 use crate::syntax::{Document, Kind, Node};
 
@@ -43,8 +44,19 @@ impl<'a> Unit<'a> {
         match self.source() {
             None => Some(self.folder).filter(|own| own.is_module()),
             Some(source) if source.string().is_some_and(|text| text != "." && !source::is_local(&text)) => None,
-            Some(source) => folder_named(self.folder, source).filter(|found| found.is_module()),
+            Some(source) => match self.folder.leads_to(source) {
+                Target::Local(module) => Some(module),
+                Target::Elsewhere | Target::Unknown => {
+                    folder_named(self.folder, source).filter(|found| found.is_module())
+                }
+            },
         }
+    }
+
+    /// Whether its source cannot be worked out, and may be a module in the repository.
+    pub fn may_run_any(self) -> bool {
+        let is_unknown = |source| matches!(self.folder.leads_to(source), Target::Unknown);
+        self.source().is_some_and(is_unknown) && self.module().is_none()
     }
 
     /// The `dependency` blocks in other units that read this one's outputs.

@@ -90,6 +90,12 @@ pub(super) fn variable<'a>(
         rename_keys(edits, &values, &pair)?;
     }
     unit_inputs(work, edits, &module.units(), &pair[0])?;
+    doubt_units(work, module, |unit| {
+        let inputs = unit.documents().into_iter().filter_map(|document| block::attribute(document.root(), "inputs"));
+        inputs
+            .flat_map(|value| literals(unit, value, &mut false, 0))
+            .any(|object| block::attribute(object, old).is_some())
+    });
     work.note(format!(
         "tfmod cannot see callers in other repositories, `TF_VAR_{old}`, `-var` flags or workspace variables"
     ));
@@ -110,6 +116,12 @@ pub(super) fn output<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, module: Mod
         rename_readers(work, edits, &readers_of_values(module, results, &[old]), old, new)?;
     }
     unit_outputs(work, edits, &module.units(), old, new)?;
+    doubt_units(work, module, |unit| {
+        let reads = |(dependent, dependency): (Unit<'a>, Node<'a>)| {
+            !readers_of_values(dependent.folder, results_of(dependent, dependency), &["outputs", old]).direct.is_empty()
+        };
+        unit.dependents().into_iter().any(reads)
+    });
     work.note(format!(
         "tfmod cannot see callers in other repositories, or what reads `{old}` from remote state or `terraform output`"
     ));
@@ -225,13 +237,21 @@ fn unit_inputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>
     Ok(())
 }
 
+/// Makes the fix unsafe for each unit that it would affect, if that unit's computed source led to `module`.
+fn doubt_units<'a>(work: &mut Work<'a>, module: Module<'a>, is_affected: impl Fn(Unit<'a>) -> bool) {
+    for unit in Unit::all(module).filter(|unit| unit.may_run_any() && is_affected(*unit)) {
+        work.doubt(format!("the computed source of {} does not lead to {}", unit.document.path(), module.described()));
+    }
+}
+
+/// The uses of a `dependency` block in its unit.
+fn results_of<'a>(unit: Unit<'a>, dependency: Node<'a>) -> Vec<Node<'a>> {
+    unit.documents().into_iter().flat_map(|document| members(document, "dependency", dependency.label(0))).collect()
+}
+
 fn unit_outputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>], old: &str, new: &str) -> Done {
     for (dependent, dependency) in units.iter().flat_map(|unit| unit.dependents()) {
-        let values = dependent
-            .documents()
-            .into_iter()
-            .flat_map(|document| members(document, "dependency", dependency.label(0)))
-            .collect();
+        let values = results_of(dependent, dependency);
         work.cover(dependent.folder);
         rename_readers(work, edits, &readers_of_values(dependent.folder, values, &["outputs", old]), old, new)?;
         rename_keys(
