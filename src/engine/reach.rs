@@ -70,17 +70,19 @@ impl Reach {
     }
 
     fn among(&self, repository: &Repository, job: &Job<'_>, sets: &[&Files]) -> Modules {
+        let is_among = |id: &FileId| sets.iter().any(|set| set.contains(id));
         let files: Vec<_> = match self.index.candidates(&job.clauses) {
-            Some(candidates) => candidates.into_iter().filter(|id| sets.iter().any(|set| set.contains(id))).collect(),
+            Some(candidates) => candidates.into_iter().filter(is_among).collect(),
             None => sets.iter().copied().flatten().copied().collect(),
         };
-        let mut modules = Modules::new();
-        for id in files.into_iter().filter(|id| repository.file(*id).role == job.rule().files) {
-            // Every module that links to a file has a say in it.
-            repository.file(id).folders.iter().for_each(|folder| modules.entry(*folder).or_default().push(id));
-        }
-        modules.values_mut().for_each(Vec::dedup);
-        modules
+        let files = files.into_iter().filter(|id| repository.file(*id).role == job.rule().files);
+        // Every module that links to a file has a say in it.
+        let mut members: Vec<_> =
+            files.flat_map(|id| repository.file(id).folders.iter().map(move |folder| (*folder, id))).collect();
+        members.sort_by_key(|(folder, _)| *folder);
+        members.dedup();
+        let modules = members.chunk_by(|one, other| one.0 == other.0);
+        modules.map(|module| (module[0].0, module.iter().map(|(_, id)| *id).collect())).collect()
     }
 }
 

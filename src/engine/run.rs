@@ -23,7 +23,7 @@ use crate::verbs::{Bounds, Verb};
 /// A rule whose number of fixes has not fallen in this many passes is taken never to settle.
 const MAX_STALLED_PASSES: usize = 10;
 /// Modules are tried this many at a time. In between, trees may be dropped.
-const CHUNK: usize = 128;
+const CHUNK: usize = 512;
 
 /// Leaves the changed texts in `repository`. After an error, nothing may be written.
 pub(crate) fn run(
@@ -137,7 +137,9 @@ impl Run<'_> {
                 holes: Holes::new(&job.given),
                 bounds,
             };
-            for survey in chunk.par_iter().map(|(folder, files)| task.survey(**folder, files)).collect::<Vec<_>>() {
+            // Large modules lie side by side, so each is a task of its own.
+            let surveys = chunk.par_iter().with_max_len(1).map(|(folder, files)| task.survey(**folder, files));
+            for survey in surveys.collect::<Vec<_>>() {
                 self.state.matched.extend(call.names.iter().filter(|_| survey.has_site).cloned());
                 self.problems.extend(survey.problems);
                 drafts.extend(survey.drafts);

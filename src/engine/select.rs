@@ -118,10 +118,7 @@ fn descend<'a>(scope: Node<'a>, path: &'a [Segment], holes: &Holes<'a>, found: &
         if matches!(first, Segment::Name(name) if name != block::item_name(item)) {
             continue;
         }
-        let labels = item
-            .labels()
-            .filter(|_| !block::is_dynamic(item))
-            .map(|label| label.inside_quotes().of(label.document().text()));
+        let labels = item.labels().filter(|_| !block::is_dynamic(item)).map(Node::as_name);
         let (mut holes, mut used) = (holes.clone(), 0);
         let names = std::iter::once(block::item_name(item)).chain(labels);
         let segments = path.iter().take_while(|segment| **segment != Segment::AnyDepth).inspect(|_| used += 1);

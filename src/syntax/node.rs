@@ -198,7 +198,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub(super) fn as_name(self) -> &'a str {
+    /// The name that a name, a label or a string spells.
+    pub fn as_name(self) -> &'a str {
         let written = || self.inside_quotes().of(self.document.text());
         self.document.escaped_names.get(&self.index).map_or_else(written, String::as_str)
     }

@@ -30,7 +30,7 @@ pub(crate) fn dynamic_setting<'a>(block: Node<'a>, name: &str) -> Option<Node<'a
 
 /// The name by which a dynamic block's content refers to the current element.
 pub(crate) fn iterator(block: Node<'_>) -> &str {
-    dynamic_setting(block, "iterator").map_or(block.label(0), |name| name.inside_quotes().of(name.document().text()))
+    dynamic_setting(block, "iterator").map_or(block.label(0), Node::as_name)
 }
 
 /// The node whose children are the items of `scope`.

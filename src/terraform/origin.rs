@@ -108,10 +108,7 @@ impl<'a> Tracer<'_, 'a> {
             }
             Kind::GetAttr => self.follow(module, node.base(), &with(steps, Step::Field(node.name()))),
             Kind::Index | Kind::LegacyIndex => {
-                let key = node
-                    .child(1)
-                    .filter(|key| key.kind() == Kind::String)
-                    .map(|key| key.inside_quotes().of(key.document().text()));
+                let key = node.child(1).filter(|key| key.kind() == Kind::String).map(Node::as_name);
                 self.follow(module, node.base(), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
             }
             Kind::Splat | Kind::LegacySplat => self.follow(module, node.base(), &steps),
@@ -125,10 +122,7 @@ impl<'a> Tracer<'_, 'a> {
                 }
                 "lookup" => {
                     self.follow(module, node.child(3), &steps);
-                    let key = node
-                        .child(2)
-                        .filter(|key| key.kind() == Kind::String)
-                        .map(|key| key.inside_quotes().of(key.document().text()));
+                    let key = node.child(2).filter(|key| key.kind() == Kind::String).map(Node::as_name);
                     self.follow(module, node.child(1), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
                 }
                 _ => return None,
