@@ -72,5 +72,5 @@ impl<'j> Job<'j> {
 pub(super) fn budget(jobs: &[Job<'_>]) -> usize {
     let looks_anywhere = |job: &Job<'_>| job.rule().scopes.is_empty() && job.rule().files == Role::Configuration;
     let weight: usize = jobs.iter().map(|job| if looks_anywhere(job) { 8 } else { 1 }).sum();
-    (weight << 19).clamp(6 << 20, 64 << 20)
+    (weight << 19).clamp(8 << 20, 64 << 20)
 }
