@@ -198,7 +198,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The name that a name, a label or a string spells.
+    /// The text without its quotes. A name or a label, but no string, is also without JSON's escapes.
     pub fn as_name(self) -> &'a str {
         let written = || self.inside_quotes().of(self.document.text());
         self.document.escaped_names.get(&self.index).map_or_else(written, String::as_str)

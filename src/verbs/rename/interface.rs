@@ -91,10 +91,7 @@ pub(super) fn variable<'a>(
     }
     unit_inputs(work, edits, &module.units(), &pair[0])?;
     doubt_units(work, module, |unit| {
-        let inputs = unit.documents().into_iter().filter_map(|document| block::attribute(document.root(), "inputs"));
-        inputs
-            .flat_map(|value| literals(unit, value, &mut false, 0))
-            .any(|object| block::attribute(object, old).is_some())
+        input_objects(unit, &mut false).into_iter().any(|object| block::attribute(object, old).is_some())
     });
     work.note(format!(
         "tfmod cannot see callers in other repositories, `TF_VAR_{old}`, `-var` flags or workspace variables"
@@ -152,6 +149,11 @@ fn members<'a>(document: &'a Document, root: &str, name: &str) -> Vec<Node<'a>> 
     crate::terraform::reference::uses_of(document.root(), root, name)
 }
 
+fn input_objects<'a>(unit: Unit<'a>, is_computed: &mut bool) -> Vec<Node<'a>> {
+    let values = unit.documents().into_iter().filter_map(|document| block::attribute(document.root(), "inputs"));
+    values.flat_map(|value| literals(unit, value, is_computed, 0)).collect()
+}
+
 /// The object literals that make up a value. Sets `is_computed` if there is more to it.
 fn literals<'a>(unit: Unit<'a>, value: Node<'a>, is_computed: &mut bool, depth: usize) -> Vec<Node<'a>> {
     let value = value.peeled();
@@ -186,8 +188,7 @@ fn unit_inputs<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, units: &[Unit<'a>
     let old = &pair.0;
     for &unit in units {
         let mut is_computed = false;
-        let values = unit.documents().into_iter().filter_map(|document| block::attribute(document.root(), "inputs"));
-        let objects: Vec<_> = values.flat_map(|value| literals(unit, value, &mut is_computed, 0)).collect();
+        let objects = input_objects(unit, &mut is_computed);
         objects.iter().flat_map(|object| block::named(*object, old)).try_for_each(|key| check_unshared(units, key))?;
         rename_keys(edits, &objects, std::slice::from_ref(pair))?;
         // Terragrunt copies the unit's own folder over the module.
