@@ -128,15 +128,6 @@ fn plan<'a>(
             }
             Some(elements)
         }
-        (Some(list), _)
-            if !given.is_empty()
-                && (is_presumed || matches!(value, Value::Unknown))
-                && !indexes.is_empty()
-                && is_only_indexed(list) =>
-        {
-            work.note(format!("the keys must be the elements of `{}`, in order", list.text()));
-            Some(given.clone())
-        }
         _ => None,
     };
     if let Some((list, keys)) = list.zip(keys) {
