@@ -178,11 +178,14 @@ impl<'a> Plan<'a> {
     /// Keeps what a reference to the old list of instances gives.
     fn reader(&self, work: &Work<'a>, edits: &mut Edits<'a>, used: Node<'a>, address: &Address) -> Done {
         let step = used.next_step().filter(|step| matches!(step.kind(), Kind::Index | Kind::LegacyIndex));
-        let is_address = block::enclosing_argument(used).is_some_and(|(argument, _)| {
-            matches!(
-                argument.name(),
-                "depends_on" | "replace_triggered_by" | "to" | "from" | "target" | "expect_failures"
-            ) && argument.top().name() != "locals"
+        let is_address = block::enclosing_argument(used).is_some_and(|(argument, holder)| {
+            let is_at_top = holder == holder.top() && holder.name() != "locals";
+            match (holder.name(), argument.name()) {
+                (_, "depends_on") | ("import", "to") | ("removed", "from") | ("run", "expect_failures") => is_at_top,
+                ("lifecycle", "replace_triggered_by") => true,
+                ("override_resource" | "override_data" | "override_module" | "plan_options", "target") => true,
+                _ => false,
+            }
         });
         let is_counted = used.parent().is_some_and(|call| call.function() == Some("length"));
         let position = step.and_then(|step| pattern::literal(step.child(1)?).interpolated()?.parse::<usize>().ok());
