@@ -64,8 +64,8 @@ pub(crate) struct Announcement {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fix {
     pub edits: Vec<FileEdit>,
-    /// What must hold and is not proved. A fix without doubts is safe.
-    pub doubts: Vec<String>,
+    /// What must hold and is not proved. A fix without assumptions is safe.
+    pub assumptions: Vec<String>,
     pub announced: Vec<Announcement>,
 }
 
@@ -91,6 +91,8 @@ pub(crate) struct Finding {
     pub message: String,
     pub verdict: Verdict,
     pub notes: Vec<String>,
+    /// The other places that its reason, assumptions and notes point at.
+    pub related: Vec<Location>,
 }
 
 impl Finding {
@@ -144,10 +146,10 @@ pub(crate) struct Outcome {
 
 impl Location {
     /// The place of `span` in `text`.
-    pub fn new(path: Arc<str>, text: &str, lines: &Lines<'_>, span: Span) -> Self {
+    pub fn new(path: Arc<str>, text: &str, lines: &Lines, span: Span) -> Self {
         let start = text.floor_char_boundary(span.start);
         let line = Span::new(line_start(text, start), line_end(text, start));
         let width = Span::new(start, span.end.min(line.end)).of(text).chars().count().max(1);
-        Self { path, position: lines.position(start), excerpt: line.of(text).to_owned(), width }
+        Self { path, position: lines.position(text, start), excerpt: line.of(text).to_owned(), width }
     }
 }

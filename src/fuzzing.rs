@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::codemod::{Codemod, Test};
-use crate::engine::trial;
+use crate::engine::run_test;
 use crate::terraform::source::{self, Location};
 use crate::terraform::{Constraint, Range, Version, parse_as};
 use crate::text;
@@ -14,7 +14,7 @@ fn run(rule: &str, file: &str) {
     if let Ok(codemod) = Codemod::from_text(&format!("summary = ''\n[[rule]]\n{rule}")) {
         let test =
             Test { before: [("main.tf".to_owned(), file.to_owned())].into(), allows_unsafe: true, ..Test::default() };
-        drop(trial(&codemod, &test));
+        drop(run_test(&codemod, &test));
     }
 }
 

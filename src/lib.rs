@@ -7,6 +7,7 @@ mod finding;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 mod pattern;
+mod reason;
 mod report;
 mod syntax;
 mod terraform;

@@ -17,7 +17,7 @@ pub(super) struct Planned {
     /// The root modules that each changed file reaches.
     pub reach: BTreeMap<Arc<str>, BTreeSet<String>>,
     /// The paths that hold no file that may be changed.
-    pub barren: Vec<String>,
+    pub empty_paths: Vec<String>,
 }
 
 /// Each scope sees the changes of the scopes before it.
@@ -34,7 +34,7 @@ pub(super) fn plan(
     let mut since = job.common.since.as_ref().map(|revision| Since::new(workspace, revision)).transpose()?;
     let listing = Listing::new(workspace, !job.common.no_ignore);
 
-    let (mut latest, mut all, mut barren) = (None, None::<Outcome>, Vec::new());
+    let (mut latest, mut all, mut empty_paths) = (None, None::<Outcome>, Vec::new());
     for scope in scopes {
         let config = scope.config.as_ref().map(|file| Config::load(file, workspace, &job.catalogue));
         let config = config.transpose()?.unwrap_or_default();
@@ -47,7 +47,7 @@ pub(super) fn plan(
         let changed = since.as_ref().map(|since| since.folders(repository));
         let is_wanted = |folder| changed.as_ref().is_none_or(|changed| changed.contains(&folder));
         let selection = scope.select(repository, job.depth, is_wanted);
-        barren.extend(selection.barren);
+        empty_paths.extend(selection.empty_paths);
         let options = Options {
             files: selection.files.into_iter().collect(),
             folders: selection.folders.into_iter().collect(),
@@ -63,5 +63,5 @@ pub(super) fn plan(
     let reach = latest.as_ref().map(|repository| reach(repository, &outcome.changes)).unwrap_or_default();
     // Freeing the trees takes a while, and nothing waits for it.
     rayon::spawn(move || drop(latest));
-    Ok(Planned { outcome, reach, barren })
+    Ok(Planned { outcome, reach, empty_paths })
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::finding::Change;
-use crate::terraform::{FolderId, Repository, Role, View, paths};
+use crate::terraform::{FileKind, FolderId, Overlay, Repository, paths};
 
 /// For each changed file, the roots of every folder that holds it or links to it.
 pub(super) fn reach(repository: &Repository, changes: &[Change]) -> BTreeMap<Arc<str>, BTreeSet<String>> {
@@ -22,11 +22,11 @@ pub(super) fn reach(repository: &Repository, changes: &[Change]) -> BTreeMap<Arc
 }
 
 fn roots(repository: &Repository, id: FolderId) -> Vec<String> {
-    let (view, folder) = (View::new(repository), repository.folder(id));
-    if !folder.is_module && folder.members.iter().any(|(_, file)| repository.file(*file).role == Role::Terragrunt) {
+    let (overlay, folder) = (Overlay::new(repository), repository.folder(id));
+    if !folder.is_module && folder.members.iter().any(|(_, file)| repository.file(*file).kind == FileKind::Terragrunt) {
         return vec![folder.path.clone()];
     }
-    let roots = view.module(id).nearest_module().into_iter().flat_map(|module| module.roots());
+    let roots = overlay.module(id).nearest_module().into_iter().flat_map(|module| module.roots());
     // What is planned of a module that Terragrunt runs is its units.
     let planned = roots.flat_map(|root| {
         Some(root.units())

@@ -73,7 +73,8 @@ impl Session<'_> {
         let planned = plan(self.job, workspace, scopes, &run.current, &mut watcher)?;
         drop(watcher);
         let reason = "no Terraform file, or only hidden, ignored or excluded ones";
-        let warnings: Vec<_> = planned.barren.iter().map(|path| format!("{} has {reason}", run.shown(path))).collect();
+        let warnings: Vec<_> =
+            planned.empty_paths.iter().map(|path| format!("{} has {reason}", run.shown(path))).collect();
         run.warnings.extend(warnings);
         (run.outcome, run.reach) = (planned.outcome, planned.reach);
         Ok(())

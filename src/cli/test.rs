@@ -24,7 +24,7 @@ pub(super) fn test(references: &[String], console: &Console) -> Result<Status, F
     let codemods = codemods.collect::<Result<Vec<_>, _>>()?.concat();
     let results: Vec<Vec<_>> = codemods
         .par_iter()
-        .map(|codemod| codemod.tests.par_iter().map(|test| engine::trial(codemod, test)).collect())
+        .map(|codemod| codemod.tests.par_iter().map(|test| engine::run_test(codemod, test)).collect())
         .collect();
     let (total, failed) =
         (results.iter().flatten().count(), results.iter().flatten().filter(|one| one.is_err()).count());

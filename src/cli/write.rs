@@ -7,14 +7,14 @@ use super::job::Job;
 use crate::finding::{Failure, Verdict};
 use crate::report::{Progress, Run};
 use crate::workspace::WriteLock;
-use crate::workspace::signals::Shield;
+use crate::workspace::signals::SignalGuard;
 use crate::workspace::transaction::Transaction;
 use crate::workspace::verify::Verifier;
 
 pub(super) fn write(run: &mut Run, lock: &WriteLock, job: &Job, console: &Console) -> Result<(), Vec<Failure>> {
-    let shield = Shield::raise();
-    let result = write_shielded(run, lock, job, &shield);
-    if shield.is_hit() {
+    let guard = SignalGuard::raise();
+    let result = write_shielded(run, lock, job, &guard);
+    if guard.is_hit() {
         // The process ends with the shield, before any report.
         result
             .iter()
@@ -24,20 +24,20 @@ pub(super) fn write(run: &mut Run, lock: &WriteLock, job: &Job, console: &Consol
     result
 }
 
-fn write_shielded(run: &mut Run, lock: &WriteLock, job: &Job, shield: &Shield) -> Result<(), Vec<Failure>> {
+fn write_shielded(run: &mut Run, lock: &WriteLock, job: &Job, guard: &SignalGuard) -> Result<(), Vec<Failure>> {
     let Some(method) = job.verification() else {
-        return Ok(Transaction::begin(lock, &run.outcome.changes, shield)?.commit()?);
+        return Ok(Transaction::begin(lock, &run.outcome.changes, guard)?.commit()?);
     };
     let bar = Mutex::new(Progress::new("Verifying", !job.common.quiet));
     let progress = |done, total| bar.lock().unwrap_or_else(PoisonError::into_inner).set(done, total);
-    let verifier = Verifier { top: &run.top, method, shield, progress: &progress };
+    let verifier = Verifier { top: &run.top, method, guard, progress: &progress };
 
     let baseline = verifier.baseline(&run.roots());
-    let transaction = Transaction::begin(lock, &run.outcome.changes, shield)?;
+    let transaction = Transaction::begin(lock, &run.outcome.changes, guard)?;
     let made = run.outcome.findings.iter().filter(|finding| matches!(finding.verdict, Verdict::Fixed(_)));
     let announced = made.filter_map(|finding| finding.fix()).flat_map(|fix| &fix.announced).collect();
     let proofs = verifier.compare(baseline, &announced);
-    if let Some(interruption) = shield.interruption() {
+    if let Some(interruption) = guard.interruption() {
         return Err(transaction.roll_back().err().unwrap_or(interruption).into());
     }
     run.proofs = proofs;

@@ -6,7 +6,7 @@ use super::Codemod;
 use super::functions::{self, Arguments};
 use crate::pattern::{Hole, Holes, Pattern, Scope, Value, evaluate};
 use crate::syntax::Node;
-use crate::terraform::View;
+use crate::terraform::Overlay;
 use crate::verbs::Site;
 
 /// What is known of a run before any module is looked at.
@@ -30,7 +30,7 @@ pub(crate) struct Context<'c, 'a> {
     holes: &'c Holes<'a>,
     lets: &'a [(String, Pattern)],
     evaluated: RefCell<Holes<'a>>,
-    earlier: Option<&'a View<'a>>,
+    earlier: Option<&'a Overlay<'a>>,
 }
 
 impl<'a> Scope<'a> for Context<'_, 'a> {
@@ -61,7 +61,7 @@ impl<'c, 'a> Context<'c, 'a> {
         site: &'c Site<'a>,
         holes: &'c Holes<'a>,
         lets: &'a [(String, Pattern)],
-        earlier: Option<&'a View<'a>>,
+        earlier: Option<&'a Overlay<'a>>,
     ) -> Self {
         Self { codemod, site, holes, lets, evaluated: RefCell::default(), earlier }
     }

@@ -2,7 +2,7 @@
 
 use crate::pattern::{Pattern, Scope, Value, evaluate, literal};
 use crate::syntax::SyntaxError;
-use crate::terraform::{Role, paths};
+use crate::terraform::{FileKind, paths};
 
 pub(crate) struct Message {
     /// Each expression with the text before it, and its offset.
@@ -44,7 +44,7 @@ impl Message {
 fn shown(value: &Value<'_>) -> String {
     match value {
         // Such a file may hold secrets.
-        Value::Code(code) if Role::of(paths::name(code.document().path())) == Some(Role::Variables) => {
+        Value::Code(code) if FileKind::of(paths::name(code.document().path())) == Some(FileKind::Variables) => {
             "(value not shown)".to_owned()
         }
         Value::Code(code) => literal(*code)

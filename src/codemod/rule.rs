@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Argument, Codemod, Message};
-use crate::pattern::{Path, Pattern};
-use crate::terraform::Role;
-use crate::verbs::{Side, Spelling, Verb};
+use super::{Argument, Codemod, Message, functions};
+use crate::pattern::{Hole, Holes, Path, Pattern};
+use crate::syntax::Node;
+use crate::terraform::FileKind;
+use crate::verbs::{Side, Site, Spelling, Verb};
 
 pub(crate) struct Rule {
-    pub files: Role,
+    pub files: FileKind,
     pub scopes: Vec<Path>,
     /// Whether `scopes` start at the module even in a `then` rule.
     pub starts_at_module: bool,
@@ -56,13 +57,60 @@ pub(crate) enum Needs {
     Site,
 }
 
+impl Guard {
+    pub fn text(&self) -> &str {
+        self.condition.node().text()
+    }
+
+    /// What to say when the condition is neither true nor false.
+    pub fn undecided(&self) -> String {
+        for call in self.condition.root().descendants().filter_map(Node::as_call) {
+            if let Some(explain) = functions::named(call.name).and_then(|function| function.explain_unknown)
+                && let Some(argument) = call.argument(0).and_then(Node::string)
+            {
+                return explain(&argument, self.text());
+            }
+        }
+        format!("tfmod cannot tell whether `{}`", self.text())
+    }
+
+    /// A word that a file must have for the condition to be true in it.
+    pub fn required_word(&self, holes: &Holes<'_>) -> Option<String> {
+        let call = self.condition.node().as_call()?;
+        let word_for = functions::named(call.name)?.required_word?;
+        let argument = call.argument(0)?;
+        match Hole::of(argument) {
+            Some(hole) => word_for(holes.get(hole.name())?.text()?),
+            None => word_for(&argument.string()?),
+        }
+    }
+}
+
 impl Rule {
+    /// Where a site is reported. `None` if the rule has nothing to do there.
+    pub fn place<'a>(&'a self, site: &Site<'a>, holes: &Holes<'a>) -> Option<Node<'a>> {
+        match &self.action {
+            Action::Verb(verb) => verb.place(site, holes),
+            Action::Nothing | Action::Use(..) => site.reported_at(),
+        }
+    }
+
+    /// Whether it leaves out a place that an earlier rule of its sort has reported.
+    pub fn reports_once(&self) -> bool {
+        matches!(&self.action, Action::Verb(verb) if verb.reports_once())
+    }
+
+    pub fn compares_with_commit(&self) -> bool {
+        let mut called = self.wheres.iter().filter_map(|guard| functions::named(guard.condition.node().function()?));
+        called.any(|function| function.compares_with_commit)
+    }
+
     /// Whether a site of this rule is a finding and no more.
     pub fn only_reports(&self) -> bool {
         matches!(self.action, Action::Nothing) && self.then.is_empty()
     }
 
     pub fn is_for_whole_module(&self) -> bool {
-        self.files == Role::Configuration && self.scopes.is_empty() && matches!(self.selector, Selector::Scope)
+        self.files == FileKind::Configuration && self.scopes.is_empty() && matches!(self.selector, Selector::Scope)
     }
 }

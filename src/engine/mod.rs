@@ -1,21 +1,24 @@
-//! Sites, guards and the fix loop. Knows nothing of the disk or the terminal.
+//! Sites, guards and the fix loop. Knows nothing of the disk or the terminal, and names no verb and no function.
 
 mod batch;
-mod focus;
-mod job;
-mod ledger;
+mod change_set;
+mod collect;
+mod context;
+mod holds;
+mod links;
 mod options;
+mod pending;
 #[cfg(test)]
 mod properties;
-mod reach;
+mod rule_instance;
 mod run;
-mod said;
+mod run_test;
+mod search_scope;
 mod select;
-mod site;
-mod survey;
-mod trial;
+mod splice;
+mod target;
 mod words;
 
 pub(crate) use options::{Observer, Options};
 pub(crate) use run::run;
-pub(crate) use trial::{Mismatch, trial};
+pub(crate) use run_test::{Mismatch, run_test};

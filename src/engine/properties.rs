@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::trial::run_on;
+use super::run_test::run_on;
 use crate::codemod::{Chosen, Codemod, Program, Request, Test};
 use crate::syntax::{Document, Form, Kind, Node};
 

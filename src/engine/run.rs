@@ -1,24 +1,24 @@
 //! The fix loop: each rule in turn, over all its modules, until it changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::batch::{self, Batch};
-use super::job::{self, Job};
-use super::ledger::{Ledger, failure};
+use super::batch::Batch;
+use super::change_set::{ChangeSet, Locator, Version};
+use super::collect::Collector;
+use super::holds::{self, Holds};
+use super::links::check_links;
 use super::options::{Observer, Options};
-use super::reach::{Modules, Reach};
-use super::said::{self, Said};
-use super::survey::{Draft, Spot, Task};
+use super::pending::{self, Decision, PendingFinding};
+use super::rule_instance::{self, RuleInstance};
+use super::search_scope::{Modules, SearchScope};
+use super::splice::{Spliced, splice, splice_file};
 use crate::codemod::Program;
-use crate::codemod::rule::Action;
-use crate::finding::{Failure, Finding, Fix, Outcome, Verdict};
-use crate::pattern::Holes;
-use crate::terraform::{Access, FolderId, Listed, Problem, Repository, View};
-use crate::text::Lines;
-use crate::verbs::{Bounds, Verb};
+use crate::finding::{Failure, Outcome};
+use crate::terraform::{Access, FolderId, Listed, Problem, Repository};
+use crate::verbs::RunScope;
 
 /// A rule whose number of fixes has not fallen in this many passes is taken never to settle.
 const MAX_STALLED_PASSES: usize = 10;
@@ -33,12 +33,12 @@ pub(crate) fn run(
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Failure> {
     let folders = options.folders.iter().copied().collect();
-    let jobs = Job::all(program, repository, &folders, options.earlier.is_some())?;
-    let (reach, unreadable) = Reach::new(repository, &jobs, &options.files, folders)?;
-    let (budget, problems) = (job::budget(&jobs), unreadable.into_iter().collect());
-    let mut run = Run { repository, options, observer, reach, budget, problems, state: State::default() };
-    for (done, job) in jobs.iter().enumerate() {
-        run.job(job, (done, jobs.len()))?;
+    let instances = RuleInstance::all(program, repository, &folders, options.earlier.is_some())?;
+    let scope = SearchScope::new(repository, &instances, &options.files, folders)?;
+    let parse_budget = rule_instance::parse_budget(&instances);
+    let mut run = Run { repository, options, observer, scope, parse_budget, state: RunState::default() };
+    for (number, instance) in instances.iter().enumerate() {
+        run.run_rule(instance, Progress { rule: number, rules: instances.len() })?;
     }
     Ok(run.finish(&program.named))
 }
@@ -47,227 +47,226 @@ struct Run<'r> {
     repository: &'r mut Repository,
     options: &'r Options<'r>,
     observer: &'r mut dyn Observer,
-    reach: Reach,
-    /// How many bytes of source may stay parsed.
-    budget: usize,
-    problems: BTreeSet<Problem>,
-    state: State,
+    scope: SearchScope,
+    parse_budget: usize,
+    state: RunState,
 }
 
 #[derive(Default)]
-struct State {
-    ledger: Ledger,
-    said: Vec<Said>,
-    held: BTreeMap<FolderId, String>,
-    /// The constraints that were reported as staying, by their original place.
-    stuck: HashSet<(Arc<str>, usize)>,
+struct RunState {
+    changes: ChangeSet,
+    findings: Vec<PendingFinding>,
+    problems: BTreeSet<Problem>,
+    holds: Holds,
+    /// The places that rules which report once have reported.
+    reported: HashSet<OriginalPlace>,
     /// The codemods and recipes that have had a site.
     matched: BTreeSet<Arc<str>>,
-    /// The sites of the present rule whose fix is not to be proposed again, by their original place.
-    declined: HashSet<(Arc<str>, usize, String)>,
-    broken: HashSet<(Arc<str>, usize, String)>,
+}
+
+/// What lasts from one pass of a rule to the next.
+#[derive(Default)]
+struct RuleState {
+    /// The findings without a fix to make, as of the last time that each module was looked at.
+    left: BTreeMap<FolderId, Vec<PendingFinding>>,
+    declined: HashSet<SiteKey>,
+    /// The sites whose fix would not be HCL.
+    broken: HashSet<SiteKey>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct OriginalPlace {
+    path: Arc<str>,
+    offset: usize,
+}
+
+/// Tells a site again in a later pass.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct SiteKey {
+    place: OriginalPlace,
+    message: String,
+}
+
+#[derive(Default)]
+struct Selection {
+    taken: Vec<PendingFinding>,
+    /// The module of each fix that must wait for the next pass.
+    waiting: Vec<FolderId>,
+}
+
+#[derive(Clone, Copy)]
+struct Progress {
+    rule: usize,
+    rules: usize,
 }
 
 impl Run<'_> {
-    pub fn job(&mut self, job: &Job<'_>, progress: (usize, usize)) -> Result<(), Failure> {
-        let mut left: BTreeMap<FolderId, Vec<Said>> = BTreeMap::new();
-        let (mut open, mut fewest, mut stalled) = (self.reach.modules(self.repository, job), usize::MAX, 0);
+    fn run_rule(&mut self, instance: &RuleInstance<'_>, progress: Progress) -> Result<(), Failure> {
+        let mut state = RuleState::default();
+        let mut open = self.scope.modules(self.repository, instance);
         let mut progress = Some(progress);
+        let mut fewest = usize::MAX;
+        let mut stalled = 0;
         while !open.is_empty() {
-            open.keys().for_each(|folder| drop(left.remove(folder)));
-            let mut drafts = self.survey(job, &open, progress.take());
-            batch::check_links(self.repository, &mut drafts);
-            let (taken, mut reopened, proposed) = self.sort_out(job, drafts, &mut left);
-            (fewest, stalled) = if proposed < fewest { (proposed, 0) } else { (fewest, stalled + 1) };
-            if stalled >= MAX_STALLED_PASSES {
-                return Err(self.endless(job, &taken));
+            for folder in open.keys() {
+                state.left.remove(folder);
             }
-            reopened.extend(self.commit(job, taken, stalled > 0)?);
-            open = if reopened.is_empty() { Modules::new() } else { self.reach.modules(self.repository, job) };
+            let mut findings = self.collect_fixes(instance, &open, progress.take());
+            check_links(self.repository, &mut findings);
+            let Selection { mut taken, waiting } = self.select_fixes(findings, &mut state);
+
+            let proposed = taken.len() + waiting.len();
+            stalled = if proposed < fewest { 0 } else { stalled + 1 };
+            fewest = fewest.min(proposed);
+            if stalled >= MAX_STALLED_PASSES {
+                return Err(self.never_settles(instance, &taken));
+            }
+            let mut reopened: BTreeSet<_> = taken.iter().map(|finding| finding.module).chain(waiting).collect();
+            let files = self.splice_sound_fixes(instance, &mut taken, &mut state, stalled > 0)?;
+            self.state.findings.extend(taken);
+            reopened.extend(self.commit(instance, files)?);
+            if reopened.is_empty() {
+                break;
+            }
+            open = self.scope.modules(self.repository, instance);
             open.retain(|folder, _| reopened.contains(folder));
         }
-        for draft in self.out_of_reach(job) {
-            left.entry(draft.module).or_default().push(self.say(job, draft));
-        }
-        let is_bump = matches!(&job.rule().action, Action::Verb(verb) if matches!(**verb, Verb::BumpProvider { .. }));
-        for (folder, mut said) in left {
-            // A recipe raises a constraint once for each step that it includes, and its own version comes first.
-            said.retain(|said| {
-                let spot = self.state.ledger.moved(said.place.clone(), false);
-                !is_bump || self.state.stuck.insert((spot.path, spot.span.start))
-            });
-            if let Some(first) = said.iter().find(|said| job.rule().holds && said.verdict != Verdict::Note) {
-                self.hold(folder, first.place.shown());
-            }
-            self.state.said.extend(said);
-        }
-        self.state.declined.clear();
-        self.state.broken.clear();
+        self.report_left(instance, state.left.into_values().flatten().collect());
         Ok(())
     }
 
-    /// The sites that would change their meaning unseen, were the version raised in the modules that are in reach.
-    fn out_of_reach(&mut self, job: &Job<'_>) -> Vec<Draft> {
-        let mut drafts = self.survey(job, &self.reach.modules_beside(self.repository, job), None);
-        drafts.retain(|draft| draft.verdict != Verdict::Note);
-        for draft in drafts.iter_mut().filter(|draft| fix_of(draft).is_some()) {
-            draft.verdict = Verdict::Unfixed(Some("it is outside the paths of this run; include it".to_owned()));
+    fn report_left(&mut self, instance: &RuleInstance<'_>, mut left: Vec<PendingFinding>) {
+        if instance.rule.holds {
+            let outside = self.scope.modules_outside(self.repository, instance);
+            left.extend(holds::outside_paths(self.collect_fixes(instance, &outside, None)));
+            self.state.holds.add(self.repository, &left);
         }
-        drafts
-    }
-
-    fn survey(&mut self, job: &Job<'_>, modules: &Modules, progress: Option<(usize, usize)>) -> Vec<Draft> {
-        let (call, modules) = (&*job.step.call, modules.iter().collect::<Vec<_>>());
-        let mut drafts = Vec::new();
-        for (number, chunk) in modules.chunks(CHUNK).enumerate() {
-            if let Some((done, total)) = progress {
-                self.observer.progress(done * 100 + number * CHUNK * 100 / modules.len(), total * 100);
+        for finding in left {
+            if !instance.rule.reports_once() || self.state.reported.insert(self.original_place(&finding)) {
+                self.state.findings.push(finding);
             }
-            let bounds = Bounds {
-                codemods: &call.names,
-                reached: &self.reach.folders,
-                held: &self.state.held,
-                anchor: job.focus.as_ref().map(|focus| focus.anchor),
-            };
-            let task = Task {
-                repository: self.repository,
-                earlier: self.options.earlier,
-                call,
-                rule: job.rule(),
-                holes: Holes::new(&job.given),
-                bounds,
-            };
-            // Large modules lie side by side, so each is a task of its own.
-            let surveys = chunk.par_iter().with_max_len(1).map(|(folder, files)| task.survey(**folder, files));
-            for survey in surveys.collect::<Vec<_>>() {
-                self.state.matched.extend(call.names.iter().filter(|_| survey.has_site).cloned());
-                self.problems.extend(survey.problems);
-                drafts.extend(survey.drafts);
-            }
-            self.repository.shed(self.budget);
         }
-        drafts
     }
 
-    fn original(&self, draft: &Draft) -> Spot {
-        self.state.ledger.moved(self.state.ledger.date(draft.spot.clone()), false)
-    }
-
-    fn key(&self, draft: &Draft) -> (Arc<str>, usize, String) {
-        let original = self.original(draft);
-        (original.path, original.span.start, draft.message.clone())
-    }
-
-    fn say(&self, job: &Job<'_>, draft: Draft) -> Said {
-        Said::new(job.codemod(), draft, &self.state.ledger)
-    }
-
-    /// Returns the fixes to make now, the modules with fixes that must wait, and how many there are of both.
-    fn sort_out(
+    fn collect_fixes(
         &mut self,
-        job: &Job<'_>,
-        drafts: Vec<Draft>,
-        left: &mut BTreeMap<FolderId, Vec<Said>>,
-    ) -> (Vec<Draft>, BTreeSet<FolderId>, usize) {
-        let (mut batch, mut taken, mut waiting, mut proposed) = (Batch::default(), Vec::new(), BTreeSet::new(), 0);
-        let mut answers = BTreeMap::new();
-        for mut draft in drafts {
-            if let Verdict::Fixed(fix) = &draft.verdict {
-                let key = self.key(&draft);
-                if self.state.broken.contains(&key) {
+        instance: &RuleInstance<'_>,
+        modules: &Modules,
+        progress: Option<Progress>,
+    ) -> Vec<PendingFinding> {
+        let modules: Vec<_> = modules.iter().collect();
+        let mut findings = Vec::new();
+        for (number, chunk) in modules.chunks(CHUNK).enumerate() {
+            if let Some(Progress { rule, rules }) = progress {
+                self.observer.progress(rule * 100 + number * CHUNK * 100 / modules.len(), rules * 100);
+            }
+            let run = RunScope {
+                codemods: &instance.call.names,
+                folders: &self.scope.folders,
+                held: &self.state.holds.modules,
+                anchor: instance.target.as_ref().map(|target| target.anchor),
+            };
+            let collector = Collector { repository: self.repository, earlier: self.options.earlier, instance, run };
+            // Large modules lie side by side, so each is a task of its own.
+            let tasks = chunk.par_iter().with_max_len(1);
+            let results: Vec<_> = tasks.map(|(folder, files)| collector.collect_fixes(**folder, files)).collect();
+            for collected in results {
+                if collected.has_site {
+                    self.state.matched.extend(instance.call.names.iter().cloned());
+                }
+                self.state.problems.extend(collected.problems);
+                findings.extend(collected.findings);
+            }
+            self.repository.evict(self.parse_budget);
+        }
+        findings
+    }
+
+    /// Takes fixes in order, as far as they fit together. All other findings go to `state.left`.
+    fn select_fixes(&mut self, findings: Vec<PendingFinding>, state: &mut RuleState) -> Selection {
+        let mut batch = Batch::default();
+        let mut selection = Selection::default();
+        // A site in a linked file comes once for each module, and is one question.
+        let mut answers = HashMap::new();
+        for mut finding in findings {
+            if finding.has_fix() {
+                let key = self.key(&finding);
+                if state.broken.contains(&key) {
                     continue;
-                } else if !fix.doubts.is_empty() && !self.options.allows_unsafe {
-                    draft.verdict = Verdict::Held(fix.clone());
-                } else if self.state.declined.contains(&key) {
-                    draft.verdict = Verdict::Declined(fix.clone());
-                } else if !batch.admits(&draft, fix) {
-                    proposed += 1;
-                    waiting.insert(draft.module);
+                }
+                if !finding.is_safe() && !self.options.allows_unsafe {
+                    finding.decide(Decision::Hold);
+                } else if state.declined.contains(&key) {
+                    finding.decide(Decision::Decline);
+                } else if !batch.admits(&finding) {
+                    selection.waiting.push(finding.module);
                     continue;
-                // A site in a linked file comes once for each module, and is one question.
-                } else if *answers
-                    .entry(key.clone())
-                    .or_insert_with(|| self.observer.approves(&|| proposal(job, &draft)))
-                {
-                    proposed += 1;
-                    batch.take(&draft, fix);
-                    taken.push(draft);
+                } else if *answers.entry(key.clone()).or_insert_with(|| self.ask(&finding)) {
+                    batch.take(&finding);
+                    selection.taken.push(finding);
                     continue;
                 } else {
-                    self.state.declined.insert(key);
-                    draft.verdict = Verdict::Declined(fix.clone());
+                    state.declined.insert(key);
+                    finding.decide(Decision::Decline);
                 }
             }
-            left.entry(draft.module).or_default().push(self.say(job, draft));
+            state.left.entry(finding.module).or_default().push(finding);
         }
-        (taken, waiting, proposed)
+        selection
     }
 
-    fn endless(&self, job: &Job<'_>, taken: &[Draft]) -> Failure {
-        let message = format!("`{}` never settles: its result matches again, so nothing was changed", job.codemod());
-        let Some(draft) = taken.first() else { return Failure::General(message) };
-        let spot = self.original(draft);
-        Failure::At(spot.location(&Lines::new(&spot.text)), message)
+    fn ask(&mut self, finding: &PendingFinding) -> bool {
+        let changes = &self.state.changes;
+        self.observer.approves(&|| finding.clone().finish(&mut Locator::new(changes, Version::Latest)))
     }
 
-    /// Makes the fixes, but for any whose result is not HCL. Returns the modules to look at again.
-    fn commit(
+    /// Splices the fixes, after taking from them any whose result is not HCL.
+    fn splice_sound_fixes(
         &mut self,
-        job: &Job<'_>,
-        mut taken: Vec<Draft>,
+        instance: &RuleInstance<'_>,
+        taken: &mut Vec<PendingFinding>,
+        state: &mut RuleState,
         is_stalled: bool,
-    ) -> Result<BTreeSet<FolderId>, Failure> {
-        let codemod = job.codemod();
-        let mut reopened: BTreeSet<_> = taken.iter().map(|draft| draft.module).collect();
-        let files = loop {
-            let files = batch::splice(taken.iter().filter_map(fix_of));
-            let failed: Vec<_> =
-                files.iter().filter(|(_, result)| result.is_err()).map(|(path, _)| path.clone()).collect();
-            match &failed[..] {
-                [] => break files,
-                _ if is_stalled => return Err(self.endless(job, &taken)),
-                _ => failed.iter().for_each(|path| self.back_out(codemod, path, &mut taken)),
+    ) -> Result<BTreeMap<Arc<str>, Spliced>, Failure> {
+        loop {
+            let mut files = BTreeMap::new();
+            let mut failed = Vec::new();
+            for (path, result) in splice(taken.iter().flat_map(PendingFinding::edits)) {
+                match result {
+                    Ok(spliced) => drop(files.insert(path, spliced)),
+                    Err(_) => failed.push(path),
+                }
             }
-        };
-        let said: Vec<_> = taken.into_iter().map(|draft| self.say(job, draft)).collect();
-        self.state.said.extend(said);
-        let (mut changed, mut created) = (Vec::new(), Vec::new());
-        for (path, spliced) in files.into_iter().filter_map(|(path, result)| Some((path, result.ok()?))) {
-            let known = self.repository.file_at(&path);
-            let Some(id) = known.or_else(|| {
-                self.repository.add(&Listed { path: path.to_string(), target: None, access: Access::Writable })
-            }) else {
-                continue;
-            };
-            self.state.ledger.record(codemod, &path, &spliced)?;
-            self.repository.replace(id, spliced.document);
-            created.extend(known.is_none().then_some(id));
-            reopened.extend(&self.repository.file(id).folders);
-            changed.push(id);
+            if failed.is_empty() {
+                return Ok(files);
+            }
+            // A result that keeps growing ends by passing the limit on nesting.
+            if is_stalled {
+                return Err(self.never_settles(instance, taken));
+            }
+            for path in failed {
+                self.back_out(&path, taken, state);
+            }
         }
-        self.reach.update(self.repository, &changed, &created);
-        Ok(reopened)
     }
 
     /// Drops the fixes that break a file by themselves. If none does, all but the first wait for the next pass.
-    fn back_out(&mut self, codemod: &str, path: &Arc<str>, taken: &mut Vec<Draft>) {
-        let (own, others): (Vec<_>, _) = std::mem::take(taken)
-            .into_iter()
-            .partition(|draft| fix_of(draft).is_some_and(|fix| fix.edits.iter().any(|edit| edit.path == *path)));
-        *taken = others;
+    fn back_out(&mut self, path: &Arc<str>, taken: &mut Vec<PendingFinding>, state: &mut RuleState) {
+        let suspects: Vec<_> =
+            taken.extract_if(.., |finding| finding.edits().iter().any(|edit| edit.path == *path)).collect();
+        let count = suspects.len();
         let mut sound = Vec::new();
-        let count = own.len();
-        for draft in own {
-            let parts: Vec<_> =
-                fix_of(&draft).into_iter().flat_map(|fix| &fix.edits).filter(|edit| edit.path == *path).collect();
-            let Err(cause) = batch::splice_file(&parts) else {
-                sound.push(draft);
+        for finding in suspects {
+            let parts: Vec<_> = finding.edits().iter().filter(|edit| edit.path == *path).collect();
+            let Err(cause) = splice_file(&parts) else {
+                sound.push(finding);
                 continue;
             };
-            let spot = self.original(&draft);
-            let message = format!("the fix of `{codemod}` would not be valid HCL ({cause}), and was left out");
-            self.problems.insert(Problem { path: spot.path, at: Some((spot.text, spot.span.start)), message });
-            self.state.broken.insert(self.key(&draft));
+            let place = self.state.changes.follow(&finding.place, Version::Original);
+            let message =
+                format!("the fix of `{}` would not be valid HCL ({cause}), and was left out", finding.codemod);
+            self.state.problems.insert(Problem { path: place.path, at: Some((place.text, place.span.start)), message });
+            state.broken.insert(self.key(&finding));
         }
         if sound.len() == count {
             sound.truncate(1);
@@ -275,36 +274,63 @@ impl Run<'_> {
         taken.extend(sound);
     }
 
-    /// Keeps back every module that is run together with this one.
-    fn hold(&mut self, folder: FolderId, site: String) {
-        let view = View::new(self.repository);
-        for module in view.module(folder).ancestry().into_iter().flat_map(|above| above.progeny()) {
-            self.state.held.entry(module.id).or_insert_with(|| site.clone());
+    /// Gives the repository its new texts. Returns the folders that list them.
+    fn commit(
+        &mut self,
+        instance: &RuleInstance<'_>,
+        files: BTreeMap<Arc<str>, Spliced>,
+    ) -> Result<Vec<FolderId>, Failure> {
+        let mut changed = Vec::new();
+        let mut created = Vec::new();
+        let mut folders = Vec::new();
+        for (path, spliced) in files {
+            if self.repository.file_at(&path).is_none() {
+                created.extend(self.repository.add(&Listed {
+                    path: path.to_string(),
+                    target: None,
+                    access: Access::Writable,
+                }));
+            }
+            let Some(id) = self.repository.file_at(&path) else { continue };
+            self.state.changes.record(instance.codemod(), &path, &spliced)?;
+            self.repository.replace(id, spliced.document);
+            folders.extend(&self.repository.file(id).folders);
+            changed.push(id);
+        }
+        self.scope.update(self.repository, &changed, &created);
+        Ok(folders)
+    }
+
+    fn original_place(&self, finding: &PendingFinding) -> OriginalPlace {
+        let place = self.state.changes.follow(&finding.place, Version::Original);
+        OriginalPlace { path: place.path, offset: place.span.start }
+    }
+
+    fn key(&self, finding: &PendingFinding) -> SiteKey {
+        SiteKey { place: self.original_place(finding), message: finding.message.clone() }
+    }
+
+    fn never_settles(&self, instance: &RuleInstance<'_>, taken: &[PendingFinding]) -> Failure {
+        let message =
+            format!("`{}` never settles: its result matches again, so nothing was changed", instance.codemod());
+        match taken.first() {
+            Some(finding) => {
+                Failure::At(Locator::new(&self.state.changes, Version::Original).location(&finding.place), message)
+            }
+            None => Failure::General(message),
         }
     }
 
     fn finish(self, named: &[Arc<str>]) -> Outcome {
-        let State { ledger, said, matched, .. } = self.state;
+        let RunState { changes, findings, mut problems, matched, .. } = self.state;
+        problems.extend(self.scope.unreadable);
+        let version = if self.options.locates_after { Version::Latest } else { Version::Original };
         Outcome {
-            findings: said::findings(said, &ledger, self.options.locates_after),
-            failures: self.problems.into_iter().map(failure).collect(),
-            stages: ledger.stages.clone(),
-            changes: ledger.into_changes(),
+            findings: pending::finish_all(findings, &changes, version),
+            failures: problems.into_iter().map(Failure::from).collect(),
+            stages: changes.stages.clone(),
+            changes: changes.into_changes(),
             idle: named.iter().filter(|name| !matched.contains(*name)).cloned().collect(),
         }
-    }
-}
-
-fn fix_of(draft: &Draft) -> Option<&Fix> {
-    if let Verdict::Fixed(fix) = &draft.verdict { Some(fix) } else { None }
-}
-
-fn proposal(job: &Job<'_>, draft: &Draft) -> Finding {
-    Finding {
-        codemod: job.codemod().clone(),
-        location: draft.spot.location(&Lines::new(&draft.spot.text)),
-        message: draft.message.clone(),
-        verdict: draft.verdict.clone(),
-        notes: draft.effects.notes.clone(),
     }
 }

@@ -4,11 +4,20 @@ use crate::codemod::rule::{Rule, Selector};
 use crate::pattern::{self, Hole, Holes, Path, Pattern, Segment, Value};
 use crate::syntax::{Document, Kind, Node};
 use crate::terraform::reference::{self, Usage};
-use crate::terraform::{Address, Role, block};
+use crate::terraform::{Address, FileKind, Module, block};
 use crate::verbs::{Site, Subject};
 
 /// A site with the holes that `in` has bound. Those of `find` are bound when its turn comes.
-pub(super) type Candidate<'a> = (Site<'a>, Holes<'a>);
+pub(super) struct Candidate<'a> {
+    pub site: Site<'a>,
+    pub holes: Holes<'a>,
+}
+
+/// A block, object or file that `in` leads to.
+struct Selected<'a> {
+    scope: Node<'a>,
+    holes: Holes<'a>,
+}
 
 /// The candidates of a rule under `outer`. Where that is a module, they are those in `documents`.
 pub(super) fn candidates<'a>(
@@ -18,85 +27,101 @@ pub(super) fn candidates<'a>(
     documents: &[&'a Document],
 ) -> Vec<Candidate<'a>> {
     let module = outer.module;
-    let start = outer.scope.filter(|_| !rule.starts_at_module);
-    if rule.scopes.is_empty()
-        && matches!(rule.selector, Selector::Scope)
-        && (start.is_some() || rule.files == Role::Configuration)
-    {
-        return vec![(outer.clone(), holes.clone())];
+    let start = if rule.starts_at_module { None } else { outer.scope };
+    let selects_nothing = rule.scopes.is_empty() && matches!(rule.selector, Selector::Scope);
+    if selects_nothing && (start.is_some() || rule.files == FileKind::Configuration) {
+        return vec![Candidate { site: outer.clone(), holes: holes.clone() }];
     }
-    let starts = start.map_or_else(|| documents.iter().map(|document| document.root()).collect(), |scope| vec![scope]);
+    let starts = match start {
+        Some(scope) => vec![scope],
+        None => documents.iter().map(|document| document.root()).collect(),
+    };
+    let mut found = Vec::new();
+    for Selected { scope, holes } in scopes(rule, module, &starts, holes) {
+        let sites = match &rule.selector {
+            // A block and its overrides are one site.
+            Selector::Scope | Selector::Item(..) if start.is_none() && is_overriding(module, scope) => continue,
+            Selector::Scope => vec![Site::of_scope(module, scope)],
+            Selector::Item(path, side) => {
+                let Ok(path) = path.fill(&holes) else { continue };
+                let site = Site { module, scope: Some(scope), subject: Subject::Item(path, *side) };
+                if site.place().is_none() {
+                    continue;
+                }
+                vec![site]
+            }
+            Selector::Spelling(spelling) => {
+                let nodes = scope.descendants().filter(|node| spelling.is_old(*node));
+                nodes.map(|node| site_of_match(rule, module, scope, node)).collect()
+            }
+            Selector::Find(patterns) => {
+                let nodes = findable(rule, patterns, scope).filter(|node| bind(patterns, *node, &holes).is_some());
+                nodes.map(|node| site_of_match(rule, module, scope, node)).collect()
+            }
+        };
+        found.extend(sites.into_iter().map(|site| Candidate { site, holes: holes.clone() }));
+    }
+    found
+}
+
+fn scopes<'a>(rule: &'a Rule, module: Module<'a>, starts: &[Node<'a>], holes: &Holes<'a>) -> Vec<Selected<'a>> {
     let mut scopes = Vec::new();
-    for start in starts {
+    for &start in starts {
         if rule.scopes.is_empty() {
-            scopes.push((start, holes.clone()));
+            scopes.push(Selected { scope: start, holes: holes.clone() });
         }
         for path in &rule.scopes {
-            match addressed(path, holes).filter(|_| start.kind() == Kind::File) {
-                Some(address) => scopes.extend(
-                    module.locate(&address).filter(|found| start.contains(*found)).map(|found| (found, holes.clone())),
-                ),
-                None => descend(start, path.segments(), holes, &mut scopes),
+            match addressed(path, holes) {
+                Some(address) if start.kind() == Kind::File => {
+                    if let Some(scope) = module.locate(&address).filter(|found| start.contains(*found)) {
+                        scopes.push(Selected { scope, holes: holes.clone() });
+                    }
+                }
+                _ => descend(start, path.segments(), holes, &mut scopes),
             }
         }
     }
     if rule.scopes.len() > 1 || rule.scopes.iter().any(|path| path.segments().contains(&Segment::AnyDepth)) {
-        scopes.sort_by_key(|(scope, _)| (scope.document().path(), scope.index()));
-        scopes.dedup_by_key(|(scope, _)| *scope);
+        scopes.sort_by_key(|found| (found.scope.document().path(), found.scope.index()));
+        scopes.dedup_by_key(|found| found.scope);
     }
-    let mut found = Vec::new();
-    for (scope, holes) in scopes {
-        // A block and its overrides are one site.
-        let is_override = || {
-            scope == scope.top()
-                && start.is_none()
-                && module.is_override(scope.document())
-                && module.parts(scope).first() != Some(&scope)
-        };
-        let matched = |node: Node<'a>| {
-            let holder = if node.kind().is_item() {
-                block::holder(node)
-            } else {
-                Some(node.top()).filter(|_| scope.kind() == Kind::File && rule.files == Role::Configuration)
-            };
-            (Site { module, scope: holder.or(Some(scope)), subject: Subject::Match(node) }, holes.clone())
-        };
-        match &rule.selector {
-            Selector::Scope | Selector::Item(..) if is_override() => {}
-            Selector::Scope => found.push((Site::of_scope(module, scope), holes)),
-            Selector::Item(path, side) => {
-                let site = path.fill(&holes).ok().map(|path| Site {
-                    module,
-                    scope: Some(scope),
-                    subject: Subject::Item(path, *side),
-                });
-                found.extend(site.filter(|site| site.place().is_some()).map(|site| (site, holes)));
-            }
-            Selector::Spelling(spelling) => {
-                found.extend(scope.descendants().filter(|node| spelling.is_old(*node)).map(matched))
-            }
-            Selector::Find(patterns) => {
-                let in_any_block = scope.kind() == Kind::File && rule.files == Role::Configuration;
-                let is_reached = |node: &Node<'a>| match node.parent().filter(|_| node.kind().is_item()) {
-                    Some(parent) if in_any_block => parent.kind() != Kind::Object,
-                    Some(parent) => Some(parent) == block::container(scope),
-                    None => node.kind().is_expression(),
-                };
-                let nodes: Vec<_> = if in_any_block || patterns.iter().any(Pattern::is_expression) {
-                    scope.descendants().collect()
-                } else {
-                    block::items(scope).collect()
-                };
-                found.extend(
-                    nodes
-                        .into_iter()
-                        .filter(|node| is_reached(node) && bind(patterns, *node, &holes).is_some())
-                        .map(matched),
-                );
-            }
+    scopes
+}
+
+fn is_overriding<'a>(module: Module<'a>, scope: Node<'a>) -> bool {
+    scope == scope.top() && module.is_override(scope.document()) && module.parts(scope).first() != Some(&scope)
+}
+
+fn is_whole_configuration_file(rule: &Rule, scope: Node<'_>) -> bool {
+    scope.kind() == Kind::File && rule.files == FileKind::Configuration
+}
+
+/// Expressions at any depth, and the items directly in `scope`. Without `in`, the items of any block.
+fn findable<'a>(rule: &Rule, patterns: &[Pattern], scope: Node<'a>) -> Box<dyn Iterator<Item = Node<'a>> + 'a> {
+    let in_any_block = is_whole_configuration_file(rule, scope);
+    if !in_any_block && !patterns.iter().any(Pattern::is_expression) {
+        return Box::new(block::items(scope));
+    }
+    Box::new(scope.descendants().filter(move |node| {
+        if !node.kind().is_item() {
+            node.kind().is_expression()
+        } else if in_any_block {
+            node.parent().is_some_and(|parent| parent.kind() != Kind::Object)
+        } else {
+            node.parent() == block::container(scope)
         }
-    }
-    found
+    }))
+}
+
+fn site_of_match<'a>(rule: &Rule, module: Module<'a>, scope: Node<'a>, node: Node<'a>) -> Site<'a> {
+    let scope = if node.kind().is_item() {
+        block::holder(node).unwrap_or(scope)
+    } else if is_whole_configuration_file(rule, scope) {
+        node.top()
+    } else {
+        scope
+    };
+    Site { module, scope: Some(scope), subject: Subject::Match(node) }
 }
 
 /// The address in a path that is just one hole.
@@ -105,51 +130,83 @@ fn addressed(path: &Path, holes: &Holes<'_>) -> Option<Address> {
     holes.get(hole).and_then(Value::text).and_then(Address::parse)
 }
 
-fn descend<'a>(scope: Node<'a>, path: &'a [Segment], holes: &Holes<'a>, found: &mut Vec<(Node<'a>, Holes<'a>)>) {
-    let Some((first, rest)) = path.split_first() else { return found.push((scope, holes.clone())) };
-    if *first == Segment::AnyDepth {
-        descend(scope, rest, holes, found);
-        return block::items(scope).flat_map(block::scopes).for_each(|inner| descend(inner, path, holes, found));
+fn descend<'a>(scope: Node<'a>, path: &'a [Segment], holes: &Holes<'a>, found: &mut Vec<Selected<'a>>) {
+    match path.split_first() {
+        None => found.push(Selected { scope, holes: holes.clone() }),
+        Some((Segment::AnyDepth, rest)) => {
+            descend(scope, rest, holes, found);
+            for inner in block::items(scope).flat_map(block::scopes) {
+                descend(inner, path, holes, found);
+            }
+        }
+        Some(_) => {
+            for item in block::items(scope) {
+                descend_into(item, path, holes, found);
+                // A data source in a `check` is addressed like any other.
+                if scope.kind() == Kind::File && item.name() == "check" {
+                    for data in block::named(item, "data") {
+                        descend_into(data, path, holes, found);
+                    }
+                }
+            }
+        }
     }
-    let in_checks = |item: Node<'a>| {
-        block::named(item, "data").filter(move |_| item.name() == "check" && scope.kind() == Kind::File)
-    };
-    for item in block::items(scope).flat_map(|item| std::iter::once(item).chain(in_checks(item))) {
-        if matches!(first, Segment::Name(name) if name != block::item_name(item)) {
-            continue;
+}
+
+/// Goes on inside `item`, if its name and labels fit the start of `path`.
+fn descend_into<'a>(item: Node<'a>, path: &'a [Segment], holes: &Holes<'a>, found: &mut Vec<Selected<'a>>) {
+    let name = block::item_name(item);
+    if matches!(path.first(), Some(Segment::Name(wanted)) if wanted != name) {
+        return;
+    }
+    let label_count = if block::is_dynamic(item) { 0 } else { usize::MAX };
+    let names = std::iter::once(name).chain(item.labels().take(label_count).map(Node::as_name));
+    let mut holes = holes.clone();
+    let mut used = 0;
+    for (name, segment) in names.zip(path).take_while(|(_, segment)| **segment != Segment::AnyDepth) {
+        if !segment.accepts(name, &mut holes) {
+            return;
         }
-        let labels = item.labels().filter(|_| !block::is_dynamic(item)).map(Node::as_name);
-        let (mut holes, mut used) = (holes.clone(), 0);
-        let names = std::iter::once(block::item_name(item)).chain(labels);
-        let segments = path.iter().take_while(|segment| **segment != Segment::AnyDepth).inspect(|_| used += 1);
-        if names.zip(segments).all(|(name, segment)| segment.accepts(name, &mut holes)) {
-            block::scopes(item).into_iter().for_each(|inner| descend(inner, &path[used..], &holes, found));
-        }
+        used += 1;
+    }
+    for inner in block::scopes(item) {
+        descend(inner, &path[used..], &holes, found);
     }
 }
 
 /// The holes after the first of `patterns` that `node` matches.
 pub(super) fn bind<'a>(patterns: &'a [Pattern], node: Node<'a>, holes: &Holes<'a>) -> Option<Holes<'a>> {
-    patterns.iter().find_map(|pattern| {
-        let wanted = pattern.node();
-        let asks_for_quotes = wanted.kind() == Kind::Template && wanted.wrapped().is_some();
-        let is_alike = if pattern.is_expression() {
-            // A match is the expression itself, not the parentheses around it. JSON has no other way to quote one.
-            node.stands_alone() && if asks_for_quotes { !node.document().is_json() } else { node.wrapped().is_none() }
-        } else {
-            node.kind() == wanted.kind()
-        };
-        let mut holes = is_alike.then(|| holes.clone())?;
-        let is_shadowed = |name: Node<'a>| {
-            name.kind() == Kind::Variable
-                && Hole::of(name).is_none()
-                && reference::binder_at(node, name.text()).is_some()
-        };
-        let is_code = || {
-            !pattern.is_expression()
-                || (!matches!(reference::usage(node), Usage::Keywords | Usage::History)
-                    && !wanted.descendants().any(is_shadowed))
-        };
-        (pattern::matches(wanted, node, &mut holes) && is_code()).then_some(holes)
-    })
+    for pattern in patterns.iter().filter(|pattern| is_same_sort(pattern, node)) {
+        let mut holes = holes.clone();
+        if pattern::matches(pattern.node(), node, &mut holes)
+            && (!pattern.is_expression() || means_the_same(pattern, node))
+        {
+            return Some(holes);
+        }
+    }
+    None
+}
+
+fn is_same_sort(pattern: &Pattern, node: Node<'_>) -> bool {
+    let wanted = pattern.node();
+    if !pattern.is_expression() {
+        return node.kind() == wanted.kind();
+    }
+    // A match is the expression itself, not the parentheses around it. JSON has no other way to quote one.
+    let asks_for_quotes = wanted.kind() == Kind::Template && wanted.wrapped().is_some();
+    node.stands_alone() && if asks_for_quotes { !node.document().is_json() } else { node.wrapped().is_none() }
+}
+
+/// Code that is spelled like the pattern may be something else:
+///
+/// ```hcl
+/// type  = list(string)                  # no call of `list`
+/// names = [for var in x : var.name]     # no variable
+/// ```
+fn means_the_same(pattern: &Pattern, node: Node<'_>) -> bool {
+    let is_shadowed = |name: Node<'_>| {
+        name.kind() == Kind::Variable && Hole::of(name).is_none() && reference::binder_at(node, name.text()).is_some()
+    };
+    !matches!(reference::usage(node), Usage::Keywords | Usage::History)
+        && !pattern.node().descendants().any(is_shadowed)
 }

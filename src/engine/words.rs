@@ -7,10 +7,9 @@ use rayon::prelude::*;
 
 use crate::codemod::rule::{Rule, Selector};
 use crate::finding::Failure;
-use crate::pattern::{Hole, Holes, Segment, Value};
+use crate::pattern::{Hole, Holes, Segment};
 use crate::syntax::{Kind, Node};
-use crate::terraform::source::Location;
-use crate::terraform::{FileId, Problem, Repository, Role};
+use crate::terraform::{FileId, FileKind, Problem, Repository};
 use crate::text;
 use crate::verbs::Side;
 
@@ -47,20 +46,9 @@ pub(super) fn clauses<'a>(rule: &'a Rule, holes: &Holes<'a>) -> Clauses {
         Selector::Scope | Selector::Item(_, Side::Both | Side::Argument | Side::Reads) => Vec::new(),
     });
     // Terragrunt may take a source from another file.
-    let sources = rule
-        .wheres
-        .iter()
-        .map(|guard| guard.condition.node())
-        .filter(|call| call.function() == Some("comes_from") && rule.files == Role::Configuration);
-    let package = |call: Node<'a>| {
-        let source = call.child(1)?;
-        let text = Hole::of(source).map_or_else(
-            || source.string().map(String::from),
-            |hole| holes.get(hole.name()).and_then(Value::text).map(str::to_owned),
-        )?;
-        Location::of(&text).package.split('/').skip(1).max_by_key(|part| part.len()).map(|part| vec![part.to_owned()])
-    };
-    clauses.extend(sources.filter_map(package));
+    if rule.files == FileKind::Configuration {
+        clauses.extend(rule.wheres.iter().filter_map(|guard| guard.required_word(holes)).map(|word| vec![word]));
+    }
     let is_telling = |clause: &Vec<String>| !clause.iter().any(|word| COMMON.contains(&word.as_str()));
     // Every file has the empty word.
     clauses.retain(|clause| !clause.iter().any(String::is_empty));
@@ -91,10 +79,15 @@ const MANY_FILES: usize = 1000;
 pub(super) struct Index {
     /// Finds the longest word at each place. Only such a search can use vector instructions.
     searcher: AhoCorasick,
-    /// For each word, the numbers and lengths of the words that it starts with, itself among them.
-    prefixes: Vec<Vec<(usize, usize)>>,
+    /// For each word, the words that it starts with, itself among them.
+    prefixes: Vec<Vec<Prefix>>,
     numbers: HashMap<String, usize>,
     files: Vec<BTreeSet<FileId>>,
+}
+
+struct Prefix {
+    number: usize,
+    length: usize,
 }
 
 impl Index {
@@ -107,9 +100,12 @@ impl Index {
             .map_err(|error| Failure::General(format!("the codemods name too many words: {error}")))?;
         let numbers: HashMap<_, _> = words.iter().cloned().zip(0..).collect();
         let prefixes = |word: &String| {
-            (1..=word.len()).filter_map(|length| Some((*numbers.get(word.get(..length)?)?, length))).collect()
+            (1..=word.len())
+                .filter_map(|length| Some(Prefix { number: *numbers.get(word.get(..length)?)?, length }))
+                .collect()
         };
-        let (prefixes, files) = (words.iter().map(prefixes).collect(), vec![BTreeSet::new(); words.len()]);
+        let prefixes = words.iter().map(prefixes).collect();
+        let files = vec![BTreeSet::new(); words.len()];
         Ok(Self { searcher, prefixes, numbers, files })
     }
 
@@ -120,11 +116,19 @@ impl Index {
             let may_have_any = repository.file(*file).may_hide_words(&bytes);
             Ok(if may_have_any { (0..self.files.len()).collect() } else { self.words_in(bytes) })
         };
-        let results: Vec<_> = files.par_iter().map(search).collect();
-        let record = |(file, words): (&FileId, Result<Vec<usize>, _>)| {
-            words.map(|words| words.into_iter().for_each(|word| self.files[word].extend([*file]))).err()
-        };
-        files.iter().zip(results).filter_map(record).collect()
+        let results: Vec<Result<Vec<usize>, Problem>> = files.par_iter().map(search).collect();
+        let mut problems = Vec::new();
+        for (file, result) in files.iter().zip(results) {
+            match result {
+                Ok(words) => {
+                    for word in words {
+                        self.files[word].insert(*file);
+                    }
+                }
+                Err(problem) => problems.push(problem),
+            }
+        }
+        problems
     }
 
     fn words_in(&self, mut bytes: Vec<u8>) -> Vec<usize> {
@@ -134,7 +138,7 @@ impl Index {
         for found in std::iter::successors(find(0), |found| find(found.start() + 1)) {
             let is_whole = |length: usize| text::is_whole_word(&bytes, found.start(), found.start() + length);
             let here = self.prefixes[found.pattern()].iter();
-            words.extend(here.filter(|(_, length)| is_whole(*length)).map(|(number, _)| *number));
+            words.extend(here.filter(|prefix| is_whole(prefix.length)).map(|prefix| prefix.number));
         }
         words.sort_unstable();
         words.dedup();

@@ -24,7 +24,7 @@ pub(crate) fn left(page: &mut Page, run: &Run) {
 
 pub(crate) fn one(page: &mut Page, run: &Run, finding: &Finding) {
     let (style, label) = match &finding.verdict {
-        Verdict::Fixed(fix) if fix.doubts.is_empty() => (GREEN, "fixable"),
+        Verdict::Fixed(fix) if fix.assumptions.is_empty() => (GREEN, "fixable"),
         Verdict::Fixed(_) | Verdict::Held(_) => (YELLOW, "unsafe"),
         Verdict::Declined(_) => (YELLOW, "declined"),
         Verdict::Unfixed(_) => (YELLOW, "finding"),
@@ -48,9 +48,10 @@ pub(super) fn in_words(finding: &Finding) -> String {
 /// What a finding says beyond its message, with a label for each.
 fn remarks(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
     let reason = if let Verdict::Unfixed(reason) = &finding.verdict { reason.as_deref() } else { None };
-    let doubts = finding.fix().into_iter().flat_map(|fix| &fix.doubts).map(|doubt| ("assumes", doubt.as_str()));
+    let assumptions =
+        finding.fix().into_iter().flat_map(|fix| &fix.assumptions).map(|doubt| ("assumes", doubt.as_str()));
     let notes = finding.notes.iter().map(|note| ("note", note.as_str()));
-    reason.map(|reason| ("not fixed", reason)).into_iter().chain(doubts).chain(notes)
+    reason.map(|reason| ("not fixed", reason)).into_iter().chain(assumptions).chain(notes)
 }
 
 /// Something that a codemod says in the same words at any number of places.

@@ -53,6 +53,15 @@ struct Finding<'a> {
     notes: &'a [String],
     /// The files that the fix changes.
     files: Vec<&'a str>,
+    /// The other places that its reason, assumptions and notes point at.
+    related: Vec<Place<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Place<'a> {
+    path: &'a str,
+    line: usize,
+    column: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -159,10 +168,15 @@ fn finding(finding: &finding::Finding, mode: Mode) -> Finding<'_> {
         line: finding.location.position.line,
         column: finding.location.position.column,
         reason,
-        assumes: finding.fix().map_or(&[], |fix| &fix.doubts),
+        assumes: finding.fix().map_or(&[], |fix| &fix.assumptions),
         notes: &finding.notes,
         files: finding.fix().into_iter().flat_map(|fix| &fix.edits).map(|edit| &*edit.path).collect(),
+        related: finding.related.iter().map(place).collect(),
     }
+}
+
+fn place(location: &finding::Location) -> Place<'_> {
+    Place { path: &location.path, line: location.position.line, column: location.position.column }
 }
 
 fn change(change: &finding::Change) -> Change<'_> {

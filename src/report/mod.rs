@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub(crate) use progress::Progress;
 
 use crate::finding::{Change, Failure, Finding, Location, Outcome, Verdict};
-use crate::terraform::{Role, paths};
+use crate::terraform::{FileKind, paths};
 use crate::text::Position;
 use crate::workspace::relative;
 use crate::workspace::verify::Proof;
@@ -141,7 +141,7 @@ fn parts(failure: &Failure) -> (&str, Option<&str>, Option<Position>) {
 
 /// Whether a file sets variables. Their values may be secrets, and appear only in a diff.
 fn holds_values(path: &str) -> bool {
-    Role::of(paths::name(path)) == Some(Role::Variables)
+    FileKind::of(paths::name(path)) == Some(FileKind::Variables)
 }
 
 /// `1 file`, `2 files`.

@@ -58,7 +58,7 @@ fn result<'a>(run: &Run, finding: &'a Finding, fixes: &mut HashMap<&'a str, usiz
             (*seen <= FIXES_IN_A_FILE).then(|| change(run, edit))?
         };
         let changes: Option<Vec<_>> = fix.edits.iter().map(within_limit).collect();
-        let description = if fix.doubts.is_empty() { "Safe fix" } else { "Unsafe fix" };
+        let description = if fix.assumptions.is_empty() { "Safe fix" } else { "Unsafe fix" };
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             result["fixes"] = json!([{ "description": message(description), "artifactChanges": changes }]);
         }

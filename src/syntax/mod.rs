@@ -13,6 +13,7 @@ mod node;
 mod precedence;
 mod scan;
 mod string;
+mod views;
 
 pub(crate) use document::{Document, Form};
 pub(crate) use json::JsonSchema;
@@ -20,6 +21,7 @@ pub(crate) use layout::tidy;
 pub(crate) use node::{Kind, Node, Operator};
 pub(crate) use precedence::{Code, Precedence, Slot};
 pub(crate) use string::{escape, is_identifier, object_key, quote, unescape};
+pub(crate) use views::FunctionCall;
 
 /// Why a text is not HCL.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::syntax::{self, Kind, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Category {
+pub(crate) enum AddressKind {
     Resource,
     Data,
     Ephemeral,
@@ -18,14 +18,14 @@ pub(crate) enum Category {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Address {
-    pub category: Category,
+    pub kind: AddressKind,
     /// A resource's type or a provider's local name. Empty for the others.
-    pub kind: String,
+    pub type_name: String,
     /// Empty for a provider's default configuration.
     pub name: String,
 }
 
-impl Category {
+impl AddressKind {
     /// Each with the word that starts its address, and the name of its block.
     const ALL: [(Self, &str, &str); 8] = [
         (Self::Resource, "resource", "resource"),
@@ -57,12 +57,12 @@ impl Category {
 }
 
 impl Address {
-    pub fn new(category: Category, kind: &str, name: &str) -> Self {
-        Self { category, kind: kind.to_owned(), name: name.to_owned() }
+    pub fn new(kind: AddressKind, type_name: &str, name: &str) -> Self {
+        Self { kind, type_name: type_name.to_owned(), name: name.to_owned() }
     }
 
-    pub fn named(category: Category, name: &str) -> Self {
-        Self::new(category, "", name)
+    pub fn named(kind: AddressKind, name: &str) -> Self {
+        Self::new(kind, "", name)
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -73,10 +73,10 @@ impl Address {
     pub fn from_names(names: &[impl AsRef<str>]) -> Option<Self> {
         let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
         let (first, rest) = names.split_first().filter(|_| names.iter().all(|name| syntax::is_identifier(name)))?;
-        match (Category::of_prefix(first).or_else(|| Category::of_block(first)), rest) {
-            (None, [name]) => Some(Self::new(Category::Resource, first, name)),
-            (Some(Category::Provider), [kind]) => Some(Self::new(Category::Provider, kind, "")),
-            (Some(category), [kind, name]) if category.is_typed() || category == Category::Provider => {
+        match (AddressKind::of_prefix(first).or_else(|| AddressKind::of_block(first)), rest) {
+            (None, [name]) => Some(Self::new(AddressKind::Resource, first, name)),
+            (Some(AddressKind::Provider), [kind]) => Some(Self::new(AddressKind::Provider, kind, "")),
+            (Some(category), [kind, name]) if category.is_typed() || category == AddressKind::Provider => {
                 Some(Self::new(category, kind, name))
             }
             (Some(category), [name]) if !category.is_typed() => Some(Self::named(category, name)),
@@ -89,15 +89,15 @@ impl Address {
         let holder = item.ancestors().nth(2).map(Node::name);
         if item.kind() == Kind::Attribute {
             return (holder == Some("locals") && item.ancestors().nth(3)?.kind() == Kind::File)
-                .then(|| Self::named(Category::Local, item.name()));
+                .then(|| Self::named(AddressKind::Local, item.name()));
         }
-        match Category::of_block(item.name())
+        match AddressKind::of_block(item.name())
             .filter(|_| item.kind() == Kind::Block && matches!(holder, None | Some("check")))?
         {
-            Category::Local => None,
-            Category::Provider => {
+            AddressKind::Local => None,
+            AddressKind::Provider => {
                 let alias = super::block::attribute(item, "alias").and_then(|alias| alias.peeled().string());
-                Some(Self::new(Category::Provider, item.label(0), &alias.unwrap_or_default()))
+                Some(Self::new(AddressKind::Provider, item.label(0), &alias.unwrap_or_default()))
             }
             typed if typed.is_typed() => Some(Self::new(typed, item.label(0), item.label(1))),
             other => Some(Self::named(other, item.label(0))),
@@ -109,31 +109,31 @@ impl Address {
         let value = value.peeled().chain().find(|node| node.kind() != Kind::Index)?;
         let text = value.string().unwrap_or(value.text().into());
         let (kind, alias) = text.split_once('.').unwrap_or((&text, ""));
-        syntax::is_identifier(kind.trim()).then(|| Self::new(Category::Provider, kind.trim(), alias.trim()))
+        syntax::is_identifier(kind.trim()).then(|| Self::new(AddressKind::Provider, kind.trim(), alias.trim()))
     }
 
     /// The provider configuration that a resource of this type has by default.
     pub fn default_provider(&self) -> Self {
-        Self::new(Category::Provider, self.kind.split('_').next().unwrap_or_default(), "")
+        Self::new(AddressKind::Provider, self.type_name.split('_').next().unwrap_or_default(), "")
     }
 
     /// Words that every declaration of it has. Some may be empty.
     pub(super) fn declaring_words(&self) -> [&str; 4] {
-        let is_aliased = self.category == Category::Provider && !self.name.is_empty();
-        [&self.name, &self.kind, Category::ALL[self.category as usize].2, if is_aliased { "alias" } else { "" }]
+        let is_aliased = self.kind == AddressKind::Provider && !self.name.is_empty();
+        [&self.name, &self.type_name, AddressKind::ALL[self.kind as usize].2, if is_aliased { "alias" } else { "" }]
     }
 
     /// How code refers to it. The same as its display, but for a provider's prefix.
     pub fn reference(&self) -> String {
         let prefix =
-            if matches!(self.category, Category::Resource | Category::Provider) { "" } else { self.category.prefix() };
-        [prefix, &self.kind, &self.name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+            if matches!(self.kind, AddressKind::Resource | AddressKind::Provider) { "" } else { self.kind.prefix() };
+        [prefix, &self.type_name, &self.name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = if self.category == Category::Provider { "provider." } else { "" };
+        let prefix = if self.kind == AddressKind::Provider { "provider." } else { "" };
         write!(formatter, "{prefix}{}", self.reference())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Category, Constraint, FolderId, Module, Range, Role, block, source};
+use super::{AddressKind, Constraint, FileKind, FolderId, Module, Range, block, source};
 use crate::syntax::Node;
 
 /// Stands for Terraform itself where a provider's name is asked for.
@@ -32,11 +32,14 @@ impl<'a> Module<'a> {
     /// The local names under which this module requires, configures or uses a provider.
     pub fn local_names(self, provider: &str) -> Vec<String> {
         let used = self.declared().filter_map(|(address, item)| {
-            if address.category == Category::Provider { Some(address) } else { self.provider_of(item) }
+            if address.kind == AddressKind::Provider { Some(address) } else { self.provider_of(item) }
         });
         let requirements = self.requirements();
-        let mut names: Vec<_> =
-            requirements.iter().map(|entry| entry.name().to_owned()).chain(used.map(|address| address.kind)).collect();
+        let mut names: Vec<_> = requirements
+            .iter()
+            .map(|entry| entry.name().to_owned())
+            .chain(used.map(|address| address.type_name))
+            .collect();
         names.sort();
         names.dedup();
         names.retain(|name| Self::is_provider(&source_among(&requirements, name), provider));
@@ -78,7 +81,7 @@ impl<'a> Module<'a> {
 
     /// The version in this module's lock file.
     pub fn locked(self, provider: &str) -> Option<Range> {
-        let lock = self.view.document(self.files(Role::Lock).next()?.1)?;
+        let lock = self.overlay.document(self.files(FileKind::Lock).next()?.1)?;
         let entry =
             lock.root().children().find(|entry| Self::is_provider(&source::provider(entry.label(0)), provider))?;
         Range::series(&block::attribute(entry, "version")?.string()?)
@@ -86,9 +89,10 @@ impl<'a> Module<'a> {
 
     /// What its own constraints, its callers' and their lock files admit, narrowed by the user's target.
     pub fn admitted(self, provider: &str) -> Range {
-        let admitted = self.view.admitted(self.id, provider, || self.inherited(provider, &mut BTreeMap::new(), true));
+        let admitted =
+            self.overlay.admitted(self.id, provider, || self.inherited(provider, &mut BTreeMap::new(), true));
         let targets = self
-            .view
+            .overlay
             .repository()
             .targets
             .iter()

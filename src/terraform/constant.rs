@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::reference::Reference;
 use super::route::Given;
-use super::{Category, Module, Route, block, terragrunt};
+use super::{AddressKind, Module, Route, block, terragrunt};
 use crate::pattern::{self, Scope, Value};
 use crate::syntax::{Kind, Node};
 
@@ -28,14 +28,14 @@ impl<'a> Scope<'a> for Constants<'_, 'a> {
         }
         let Reference { address, .. } = Reference::exactly(node)?;
         let module = self.route.module;
-        match (address.category, self.route.up()) {
-            (Category::Local, _) => self.follow(self.route, module.local(&address.name)?),
-            (Category::Variable, _) if module.reshapes(module.declaration(&address)?) => None,
-            (Category::Variable, Some((_, above))) => match self.route.argument(&address)? {
+        match (address.kind, self.route.up()) {
+            (AddressKind::Local, _) => self.follow(self.route, module.local(&address.name)?),
+            (AddressKind::Variable, _) if module.reshapes(module.declaration(&address)?) => None,
+            (AddressKind::Variable, Some((_, above))) => match self.route.argument(&address)? {
                 Given::Argument(value) => self.follow(&above, value),
                 Given::Default(value) => Some(pattern::literal(value)),
             },
-            (Category::Variable, None) if self.presumes_defaults => {
+            (AddressKind::Variable, None) if self.presumes_defaults => {
                 let assigned = module.assignments(&address.name).into_iter().filter_map(Node::value).next_back();
                 Some(pattern::literal(assigned.or_else(|| module.attribute(module.declaration(&address)?, "default"))?))
             }
@@ -172,12 +172,12 @@ impl<'a> Module<'a> {
                 return NEVER_NULL.contains(&node.function().unwrap_or_default());
             };
             fuel.set(fuel.get().saturating_sub(1));
-            match address.category {
-                Category::Local => {
+            match address.kind {
+                AddressKind::Local => {
                     fuel.get() > 0
                         && self.local(&address.name).is_some_and(|value| self.is_never_null_within(value, fuel))
                 }
-                Category::Variable => self
+                AddressKind::Variable => self
                     .declaration(&address)
                     .and_then(|variable| block::attribute(variable, "nullable"))
                     .is_some_and(|value| value.kind() == Kind::Bool && value.text() == "false"),

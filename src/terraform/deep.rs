@@ -1,6 +1,6 @@
 //! Addresses that reach into called modules, such as `module.a.module.b.TYPE.NAME`.
 
-use super::{Address, Category, Module, block};
+use super::{Address, AddressKind, Module, block};
 use crate::syntax::{Kind, Node};
 
 impl<'a> Module<'a> {
@@ -29,7 +29,7 @@ impl<'a> Module<'a> {
                 .into_iter()
                 .find(|alias| Address::of_provider_reference(*alias).as_ref() == Some(address))
         };
-        self.declaration(address).or_else(|| if address.category == Category::Provider { listed() } else { None })
+        self.declaration(address).or_else(|| if address.kind == AddressKind::Provider { listed() } else { None })
     }
 
     /// The addresses in `import` blocks and test overrides, which may be those of things in called modules.
@@ -59,7 +59,7 @@ impl<'a> Module<'a> {
     pub fn shows_it_is_root(self) -> bool {
         self.has_backend()
             || self.blocks("provider").next().is_some()
-            || self.files(super::Role::Lock).next().is_some()
+            || self.files(super::FileKind::Lock).next().is_some()
             || !self.tfvars().is_empty()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::reference::Reference;
-use super::{Address, Category, Module, block};
+use super::{Address, AddressKind, Module, block};
 use crate::syntax::{Kind, Node};
 
 /// The output that a reference to a module reads, unless it takes them all.
@@ -17,7 +17,7 @@ fn output_read(reference: Node<'_>) -> Option<&str> {
 pub(crate) fn upstream<'a>(module: Module<'a>, block: Node<'a>) -> Vec<(Module<'a>, Node<'a>)> {
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     let mut open: Vec<_> = module.parts(block).into_iter().map(|part| (module, part)).collect();
-    for outer in module.ancestry().into_iter().flat_map(Module::callers) {
+    for outer in module.transitive_callers().into_iter().flat_map(Module::callers) {
         open.extend(
             ["depends_on", "count", "for_each"]
                 .iter()
@@ -27,29 +27,31 @@ pub(crate) fn upstream<'a>(module: Module<'a>, block: Node<'a>) -> Vec<(Module<'
     }
     while let Some((module, node)) = open.pop() {
         for Reference { address, node } in Reference::within(node) {
-            let output = output_read(node).filter(|_| address.category == Category::Module);
+            let output = output_read(node).filter(|_| address.kind == AddressKind::Module);
             if !seen.insert((module.id, address.clone(), output)) {
                 continue;
             }
             let declarations = module.declarations(&address);
-            match (address.category, module.call_named(&address.name).filter(|_| address.category == Category::Module))
-            {
-                (Category::Variable, _) => open.extend(
+            match (address.kind, module.call_named(&address.name).filter(|_| address.kind == AddressKind::Module)) {
+                (AddressKind::Variable, _) => open.extend(
                     module.callers().into_iter().filter_map(|call| Some((call.caller, call.argument(&address.name)?))),
                 ),
                 (_, Some(call)) => {
                     let inside = call.callee.declared().filter(|(inner, _)| {
-                        output.is_none_or(|name| *inner == Address::named(Category::Output, name))
+                        output.is_none_or(|name| *inner == Address::named(AddressKind::Output, name))
                     });
                     for (inner, item) in inside {
                         open.push((call.callee, item));
-                        found.extend((inner.category == Category::Resource).then_some((call.callee, item)));
+                        found.extend((inner.kind == AddressKind::Resource).then_some((call.callee, item)));
                     }
                 }
-                (Category::Provider, _) => {}
+                (AddressKind::Provider, _) => {}
                 (category, _) => {
                     found.extend(
-                        declarations.first().filter(|_| category == Category::Resource).map(|first| (module, *first)),
+                        declarations
+                            .first()
+                            .filter(|_| category == AddressKind::Resource)
+                            .map(|first| (module, *first)),
                     );
                     open.extend(declarations.into_iter().map(|item| (module, item)));
                 }
@@ -72,7 +74,7 @@ pub(crate) fn downstream<'a>(
         if keys.len() > MAX_KEYS || !seen.insert((module.id, address.clone(), keys.clone())) {
             continue;
         }
-        let uses: Vec<_> = if address.category == Category::Output {
+        let uses: Vec<_> = if address.kind == AddressKind::Output {
             keys.push(address.name.clone());
             let of_call = |call: super::Call<'a>| {
                 call.caller.references(&call.address()).into_iter().map(move |node| (call.caller, node))
@@ -88,17 +90,17 @@ pub(crate) fn downstream<'a>(
             let Some((user, keys)) = node.ancestors().find_map(Address::of).zip(keys_after(node, keys.clone())) else {
                 continue;
             };
-            match user.category {
-                Category::Local | Category::Output => open.push((module, user, keys)),
-                Category::Module => {
+            match user.kind {
+                AddressKind::Local | AddressKind::Output => open.push((module, user, keys)),
+                AddressKind::Module => {
                     let argument = block::enclosing_argument(node)
-                        .map(|(argument, _)| Address::named(Category::Variable, argument.name()));
+                        .map(|(argument, _)| Address::named(AddressKind::Variable, argument.name()));
                     open.extend(
                         module.call(node.top()).zip(argument).map(|(call, variable)| (call.callee, variable, keys)),
                     );
                 }
-                Category::Resource if passes_on(node) => open.push((module, user, Vec::new())),
-                Category::Resource => found.push((module, node)),
+                AddressKind::Resource if passes_on(node) => open.push((module, user, Vec::new())),
+                AddressKind::Resource => found.push((module, node)),
                 _ => {}
             }
         }
@@ -137,7 +139,7 @@ pub(crate) fn refers_to<'a>(module: Module<'a>, value: Node<'a>, address: &Addre
     let (mut open, mut seen): (Vec<_>, _) = (each.into_iter().chain([value]).collect(), BTreeSet::new());
     while let Some(code) = open.pop() {
         let new = Reference::within(code).map(|reference| reference.address).filter(|used| seen.insert(used.clone()));
-        open.extend(new.filter(|used| used.category == Category::Local).filter_map(|local| module.local(&local.name)));
+        open.extend(new.filter(|used| used.kind == AddressKind::Local).filter_map(|local| module.local(&local.name)));
     }
     seen.contains(address)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Address, Category, FileId, FolderId, Module, RESERVED_VARIABLES, Route, block, source};
+use super::{Address, AddressKind, FileId, FolderId, Module, RESERVED_VARIABLES, Route, block, source};
 use crate::syntax::{Kind, Node};
 
 /// Where a block's source leads.
@@ -27,7 +27,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn address(self) -> Address {
-        Address::named(Category::Module, self.name())
+        Address::named(AddressKind::Module, self.name())
     }
 
     pub fn argument(self, name: &str) -> Option<Node<'a>> {
@@ -86,13 +86,13 @@ impl<'a> Module<'a> {
     /// arguments fit.
     pub fn doubtful_calls(self) -> Vec<(Self, Node<'a>)> {
         let blocks = |(caller, _): &(FolderId, Vec<FileId>)| {
-            let caller = self.view.module(*caller);
+            let caller = self.overlay.module(*caller);
             caller.blocks("module").map(move |block| (caller, block))
         };
-        let all = self.view.repository().possible_callers(None).iter().flat_map(blocks);
+        let all = self.overlay.repository().possible_callers(None).iter().flat_map(blocks);
         let fits = |argument: Node<'a>| {
             RESERVED_VARIABLES.contains(&argument.name())
-                || self.declaration(&Address::named(Category::Variable, argument.name())).is_some()
+                || self.declaration(&Address::named(AddressKind::Variable, argument.name())).is_some()
         };
         all.filter(|(caller, call)| *caller != self && matches!(caller.target(*call), Target::Unknown))
             .filter(|(_, call)| block::items(*call).all(fits))
@@ -100,7 +100,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn call_named(self, name: &str) -> Option<Call<'a>> {
-        self.call(self.declaration(&Address::named(Category::Module, name))?)
+        self.call(self.declaration(&Address::named(AddressKind::Module, name))?)
     }
 
     pub fn calls(self) -> Vec<Call<'a>> {
@@ -112,13 +112,14 @@ impl<'a> Module<'a> {
 
     /// Only the files that name this folder are parsed, unless an override may change a source.
     fn incoming(self) -> impl Iterator<Item = Call<'a>> {
-        let repository = self.view.repository();
+        let repository = self.overlay.repository();
         let calls = move |(caller, files): &'a (FolderId, Vec<FileId>)| {
-            let caller = self.view.module(*caller);
+            let caller = self.overlay.module(*caller);
             if !caller.folder().overrides.is_empty() {
                 return caller.calls();
             }
-            let items = files.iter().filter_map(|id| self.view.document(*id)).flat_map(|file| file.root().children());
+            let items =
+                files.iter().filter_map(|id| self.overlay.document(*id)).flat_map(|file| file.root().children());
             items.filter(|item| item.name() == "module").filter_map(|block| caller.call(block)).collect()
         };
         repository.possible_callers(Some(self.id)).iter().flat_map(calls).filter(move |call| call.callee == self)
@@ -139,18 +140,18 @@ impl<'a> Module<'a> {
     }
 
     /// This module and all that call it, at any depth.
-    pub fn ancestry(self) -> Vec<Self> {
+    pub fn transitive_callers(self) -> Vec<Self> {
         self.closure(|module| module.callers().into_iter().map(|call| call.caller).collect())
     }
 
     /// This module and all that it calls, at any depth.
-    pub fn progeny(self) -> Vec<Self> {
+    pub fn transitive_callees(self) -> Vec<Self> {
         self.closure(|module| module.calls().into_iter().map(|call| call.callee).collect())
     }
 
     /// The modules that must be planned when this one changes.
     pub fn roots(self) -> Vec<Self> {
-        self.ancestry().into_iter().filter(|module| module.is_module() && module.is_applied()).collect()
+        self.transitive_callers().into_iter().filter(|module| module.is_module() && module.is_applied()).collect()
     }
 
     fn closure(self, neighbours: impl Fn(Self) -> Vec<Self>) -> Vec<Self> {

@@ -1,6 +1,6 @@
 //! Compares a module with what it was at an earlier commit.
 
-use super::{Address, Category, Module, Route, block, is_empty_provider, same_settings};
+use super::{Address, AddressKind, Module, Route, block, is_empty_provider, same_settings};
 use crate::pattern;
 use crate::syntax::Node;
 
@@ -116,7 +116,7 @@ impl<'a> History<'a> {
 
     fn only_in(module: Module<'a>, other: Module<'a>, like: &Address) -> Vec<(Address, Node<'a>)> {
         let alike =
-            module.declared().filter(|(address, _)| address.category == like.category && address.kind == like.kind);
+            module.declared().filter(|(address, _)| address.kind == like.kind && address.type_name == like.type_name);
         let mut only: Vec<_> = alike
             .filter(|(address, item)| other.declaration(address).is_none() && !module.is_override(item.document()))
             .collect();
@@ -176,9 +176,9 @@ impl<'a> History<'a> {
 
     /// An item's words, leaving out the names of blocks that exist on one side only.
     fn outline(self, item: Node<'a>, side: Module<'a>) -> Vec<&'a str> {
-        let other = if std::ptr::eq(side.view, self.now.view) { self.then } else { self.now };
+        let other = if std::ptr::eq(side.overlay, self.now.overlay) { self.then } else { self.now };
         let renamed = super::reference::Reference::within(item).filter(|reference| {
-            matches!(reference.address.category, Category::Resource | Category::Module)
+            matches!(reference.address.kind, AddressKind::Resource | AddressKind::Module)
                 && other.declaration(&reference.address).is_none()
         });
         let renamed: Vec<_> = renamed.filter_map(|reference| reference.node.name_node()).collect();

@@ -4,35 +4,35 @@
 mod address;
 mod admitted;
 pub(crate) mod block;
+mod caller_index;
 mod constant;
 mod deep;
 pub(crate) mod dependency;
+mod file_kind;
 mod graph;
 pub(crate) mod history;
-mod mentions;
 mod module;
 pub(crate) mod origin;
+mod overlay;
 pub(crate) mod paths;
 pub(crate) mod readers;
 pub(crate) mod reference;
 mod repository;
-mod role;
 mod route;
 pub(crate) mod source;
 pub(crate) mod terragrunt;
 mod tfvars;
 mod version;
-mod view;
 
-pub(crate) use address::{Address, Category};
+pub(crate) use address::{Address, AddressKind};
 pub(crate) use admitted::TERRAFORM;
+pub(crate) use file_kind::FileKind;
 pub(crate) use graph::Call;
 pub(crate) use module::Module;
+pub(crate) use overlay::Overlay;
 pub(crate) use repository::{Access, FileId, FolderId, Listed, Problem, Repository, parse_as};
-pub(crate) use role::Role;
 pub(crate) use route::{Route, is_empty_provider, same_settings};
 pub(crate) use version::{Constraint, Range, Version};
-pub(crate) use view::View;
 
 /// Names that a variable cannot have, because a module call uses them for itself.
 pub(crate) const RESERVED_VARIABLES: [&str; 8] =

@@ -2,12 +2,12 @@
 
 use super::reference::Reference;
 use super::repository::{Folder, Parsed};
-use super::{Access, Address, Category, FileId, FolderId, Role, View, block, paths, role};
+use super::{Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, block, file_kind, paths};
 use crate::syntax::{Document, Kind, Node};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Module<'a> {
-    pub view: &'a View<'a>,
+    pub overlay: &'a Overlay<'a>,
     pub id: FolderId,
 }
 
@@ -18,12 +18,12 @@ impl PartialEq for Module<'_> {
 }
 
 impl<'a> Module<'a> {
-    pub(super) fn new(view: &'a View<'a>, id: FolderId) -> Self {
-        Self { view, id }
+    pub(super) fn new(overlay: &'a Overlay<'a>, id: FolderId) -> Self {
+        Self { overlay, id }
     }
 
     pub(super) fn folder(self) -> &'a Folder {
-        self.view.repository().folder(self.id)
+        self.overlay.repository().folder(self.id)
     }
 
     pub fn path(self) -> &'a str {
@@ -42,7 +42,7 @@ impl<'a> Module<'a> {
 
     /// The module at a path relative to this one.
     pub fn at(self, relative: &str) -> Option<Self> {
-        Some(self.view.module(self.view.repository().folder_at(&paths::join(self.path(), relative)?)?))
+        Some(self.overlay.module(self.overlay.repository().folder_at(&paths::join(self.path(), relative)?)?))
     }
 
     pub fn is_module(self) -> bool {
@@ -54,20 +54,21 @@ impl<'a> Module<'a> {
     }
 
     /// The files of one role in this folder, with the names that they have here.
-    pub fn files(self, role: Role) -> impl Iterator<Item = (&'a str, FileId)> {
+    pub fn files(self, kind: FileKind) -> impl Iterator<Item = (&'a str, FileId)> {
         self.folder()
             .members
             .iter()
             .map(|(name, id)| (&**name, *id))
-            .filter(move |(_, id)| self.view.repository().file(*id).role == role)
+            .filter(move |(_, id)| self.overlay.repository().file(*id).kind == kind)
     }
 
     /// The configuration in the order of merging: override files come last. Files that lack one of `words` may be left out.
     fn parsed<const N: usize>(self, words: [&str; N]) -> impl Iterator<Item = &'a Parsed> {
-        let is_wanted = move |id: &&FileId| words.is_empty() || self.view.may_hold(**id, &words);
-        let files = move |ids: &'a [FileId]| ids.iter().filter(is_wanted).filter_map(move |id| self.view.parsed(*id));
+        let is_wanted = move |id: &&FileId| words.is_empty() || self.overlay.may_hold(**id, &words);
+        let files =
+            move |ids: &'a [FileId]| ids.iter().filter(is_wanted).filter_map(move |id| self.overlay.parsed(*id));
         files(&self.folder().configuration)
-            .chain(self.view.created_in(self.path()))
+            .chain(self.overlay.created_in(self.path()))
             .chain(files(&self.folder().overrides))
     }
 
@@ -75,31 +76,36 @@ impl<'a> Module<'a> {
         self.parsed([]).map(|parsed| &parsed.document)
     }
 
+    /// Parses every file, which puts on record those that cannot be used.
+    pub fn parse_all(self) {
+        self.documents().for_each(drop);
+    }
+
     /// The name that a document has in this folder, which for a link is not its own.
     pub fn name_of(self, document: &'a Document) -> &'a str {
         let listed =
-            self.folder().members.iter().find(|(_, id)| self.view.repository().file(*id).path == *document.path());
+            self.folder().members.iter().find(|(_, id)| self.overlay.repository().file(*id).path == *document.path());
         listed.map_or(paths::name(document.path()), |(name, _)| name)
     }
 
     pub fn is_override(self, document: &'a Document) -> bool {
-        !self.folder().overrides.is_empty() && role::is_override(self.name_of(document))
+        !self.folder().overrides.is_empty() && file_kind::is_override(self.name_of(document))
     }
 
     pub fn has_twin(self, document: &'a Document) -> bool {
-        role::twin(self.name_of(document))
+        file_kind::twin(self.name_of(document))
             .is_some_and(|twin| self.folder().members.iter().any(|(name, _)| **name == *twin))
     }
 
     /// Whether new blocks may go in a document: both tools read it, and no other module does.
     pub fn is_home(self, document: &'a Document) -> bool {
-        let repository = self.view.repository();
+        let repository = self.overlay.repository();
         let is_own = repository
             .file_at(document.path())
             .map(|id| repository.file(id))
             .is_none_or(|file| file.access == Access::Writable && file.folders.len() == 1);
         let is_for_both = self.name_of(document).ends_with(".tf")
-            || self.files(Role::Configuration).all(|(name, _)| name.ends_with(".tofu"));
+            || self.files(FileKind::Configuration).all(|(name, _)| name.ends_with(".tofu"));
         is_own && is_for_both && !self.is_override(document) && !self.has_twin(document)
     }
 
@@ -130,7 +136,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn references(self, address: &Address) -> Vec<Node<'a>> {
-        self.parsed([&address.name, &address.kind]).flat_map(|parsed| parsed.references(address)).collect()
+        self.parsed([&address.name, &address.type_name]).flat_map(|parsed| parsed.references(address)).collect()
     }
 
     /// The uses of an address in the module's tests.
@@ -145,17 +151,17 @@ impl<'a> Module<'a> {
     }
 
     fn tests(self) -> Vec<&'a Parsed> {
-        if !self.view.repository().has_tests {
+        if !self.overlay.repository().has_tests {
             return Vec::new();
         }
         let folders = std::iter::once(self)
-            .chain(self.view.repository().folders_below(self.path()).map(|id| self.view.module(id)));
+            .chain(self.overlay.repository().folders_below(self.path()).map(|id| self.overlay.module(id)));
         let own = folders.filter(|folder| {
             *folder == self
                 || (paths::parent(folder.path()) == self.path()
                     && (!folder.is_module() || paths::name(folder.path()) == "tests"))
         });
-        own.flat_map(|folder| folder.files(Role::Test)).filter_map(|(_, id)| self.view.parsed(id)).collect()
+        own.flat_map(|folder| folder.files(FileKind::Test)).filter_map(|(_, id)| self.overlay.parsed(id)).collect()
     }
 
     /// The top-level blocks of the tests that run this module, its own and its ancestors'.
@@ -169,7 +175,7 @@ impl<'a> Module<'a> {
 
     /// The runs in the tests of folders above that take this module in place of their own.
     pub fn borrowed_runs(self) -> Vec<Node<'a>> {
-        let repository = self.view.repository();
+        let repository = self.overlay.repository();
         let above = paths::ancestors(self.path())
             .skip(1)
             .filter(|_| repository.has_tests)
@@ -179,7 +185,7 @@ impl<'a> Module<'a> {
                 .own_test_blocks()
                 .filter(move |run| owner.substitute(*run).is_some_and(|source| owner.at(&source) == Some(self)))
         };
-        above.map(|id| self.view.module(id)).flat_map(runs).collect()
+        above.map(|id| self.overlay.module(id)).flat_map(runs).collect()
     }
 
     /// The runs in this module's tests that take another module, each with that module.
@@ -226,7 +232,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn local(self, name: &str) -> Option<Node<'a>> {
-        let definitions = self.declarations(&Address::named(Category::Local, name));
+        let definitions = self.declarations(&Address::named(AddressKind::Local, name));
         let last = *definitions.last()?;
         // Twins that differ leave the value to the tool that is run.
         let agree =
@@ -239,7 +245,7 @@ impl<'a> Module<'a> {
         match self.attribute(resource, "provider") {
             Some(value) => Address::of_provider_reference(value),
             None => Address::of(resource)
-                .filter(|address| address.category.is_typed())
+                .filter(|address| address.kind.is_typed())
                 .map(|address| address.default_provider()),
         }
     }

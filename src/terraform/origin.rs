@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::reference::{self, Binder, Reference};
-use super::{Address, Category, FolderId, Module, block};
+use super::{Address, AddressKind, FolderId, Module, block};
 use crate::syntax::{Kind, Node};
 
 /// A value that is taken apart further than this is out of sight, which also ends cycles.
@@ -151,21 +151,21 @@ impl<'a> Tracer<'_, 'a> {
         let names: Vec<_> =
             address.reference().split('.').map(str::to_owned).chain(fields.map(str::to_owned)).collect();
         // An output's name is only a hint, and a local module can be looked into.
-        let is_local_call = address.category == Category::Module && module.call_named(&address.name).is_some();
+        let is_local_call = address.kind == AddressKind::Module && module.call_named(&address.name).is_some();
         if !is_local_call && (self.stops_at)(&names) {
             self.origins.push(Origin::Reference(names));
             return Some(());
         }
-        match address.category {
-            Category::Local => self.follow(module, [module.local(&address.name)?], &steps),
-            Category::Module => {
+        match address.kind {
+            AddressKind::Local => self.follow(module, [module.local(&address.name)?], &steps),
+            AddressKind::Module => {
                 let call = module.call_named(&address.name)?;
                 steps.pop_if(|step| module.is_repeated(call.block) && !matches!(step, Step::Field(_)));
                 let (Step::Field(name) | Step::Key(name)) = steps.pop()? else { return None };
-                let output = call.callee.declaration(&Address::named(Category::Output, name))?;
+                let output = call.callee.declaration(&Address::named(AddressKind::Output, name))?;
                 self.follow(call.callee, [call.callee.attribute(output, "value")?], &steps);
             }
-            Category::Variable => {
+            AddressKind::Variable => {
                 let default = module.attribute(module.declaration(address)?, "default");
                 for call in module.callers() {
                     match call.argument(&address.name) {
@@ -187,7 +187,7 @@ impl<'a> Tracer<'_, 'a> {
                     let shared = module
                         .assignments(&address.name)
                         .into_iter()
-                        .filter(|assignment| module.view.is_shared(assignment.document()));
+                        .filter(|assignment| module.overlay.is_shared(assignment.document()));
                     self.follow(module, shared.filter_map(Node::value).chain(default), &steps);
                     return None;
                 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::reference::{self, Binder, Reference};
-use super::{Address, Category, FolderId, Module, block};
+use super::{Address, AddressKind, FolderId, Module, block};
 use crate::syntax::{Kind, Node};
 
 const MAX_STEPS: usize = 16;
@@ -93,7 +93,7 @@ impl<'a> Holder<'a> {
     /// The holder at `outer`, whose value is this one's or that of one of `rivals`.
     fn among(&self, outer: Node<'a>, mut rivals: impl Iterator<Item = Node<'a>>) -> Self {
         let first_address = |node| // An attribute's name belongs to the type, so blocks of one type are as one.
-            Reference::within(node).next().map(|Reference { address, .. }| if address.category.is_typed() { Address { name: String::new(), ..address } } else { address });
+            Reference::within(node).next().map(|Reference { address, .. }| if address.kind.is_typed() { Address { name: String::new(), ..address } } else { address });
         let is_other = |rival: Node<'a>| {
             !rival.contains(self.node)
                 && !is_void(rival)
@@ -260,7 +260,7 @@ impl<'a> Flow<'a> {
                     owner.descendants().filter(is_iterator),
                 );
             }
-            ("locals", name) => self.uses(holder, &Address::named(Category::Local, name)),
+            ("locals", name) => self.uses(holder, &Address::named(AddressKind::Local, name)),
             ("output", "value") => {
                 if module.is_applied() {
                     self.readers.exports.push(owner);
@@ -276,7 +276,7 @@ impl<'a> Flow<'a> {
                 }
             }
             ("module", name) => {
-                let (callee, variable) = (module.call(owner)?.callee, Address::named(Category::Variable, name));
+                let (callee, variable) = (module.call(owner)?.callee, Address::named(AddressKind::Variable, name));
                 // An object type lists the attribute by name, and would have to change too.
                 let is_typed = callee
                     .declaration(&variable)

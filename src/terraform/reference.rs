@@ -1,6 +1,6 @@
 //! Tells what a name in an expression refers to, with regard to scope.
 
-use super::{Address, Category, block};
+use super::{Address, AddressKind, block};
 use crate::syntax::{Kind, Node};
 
 /// What gives a name its meaning in part of a block.
@@ -120,13 +120,13 @@ impl<'a> Reference<'a> {
             return None;
         }
         let first = step(variable)?;
-        Some(match Category::of_prefix(variable.text()) {
+        Some(match AddressKind::of_prefix(variable.text()) {
             Some(category) if category.is_typed() => {
                 let node = step(first)?;
                 Self { address: Address::new(category, first.name(), node.name()), node }
             }
             Some(category) => Self { address: Address::named(category, first.name()), node: first },
-            None => Self { address: Address::new(Category::Resource, variable.text(), first.name()), node: first },
+            None => Self { address: Address::new(AddressKind::Resource, variable.text(), first.name()), node: first },
         })
     }
 

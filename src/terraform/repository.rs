@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::mentions::{self, Leads, Mention, Mentions};
+use super::caller_index::{self, CallerIndex, PossibleCaller, SourceHints};
 use super::reference::Reference;
-use super::{Address, Range, Role, paths};
+use super::{Address, FileKind, Range, paths};
 use crate::syntax::{Document, Kind, Node, SyntaxError};
 use crate::text;
 
@@ -54,7 +54,7 @@ pub(crate) struct FolderId(usize);
 /// One real file, however many links lead to it.
 pub(crate) struct File {
     pub path: Arc<str>,
-    pub role: Role,
+    pub kind: FileKind,
     pub access: Access,
     /// The folders that hold it or a link to it.
     pub folders: Vec<FolderId>,
@@ -63,7 +63,7 @@ pub(crate) struct File {
     /// How often the text has been searched instead of parsed.
     searches: AtomicU8,
     parsed: OnceLock<Box<Result<Parsed, Problem>>>,
-    pub(super) leads: OnceLock<Leads>,
+    pub(super) hints: OnceLock<SourceHints>,
 }
 
 pub(crate) struct Folder {
@@ -91,9 +91,9 @@ pub(crate) struct Repository {
     file_ids: HashMap<Arc<str>, FileId>,
     folder_ids: BTreeMap<String, FolderId>,
     /// Symbolic links to folders, and where they lead.
-    shortcuts: BTreeMap<String, String>,
+    folder_links: BTreeMap<String, String>,
     load: Loader,
-    mentions: OnceLock<Mentions>,
+    caller_index: OnceLock<CallerIndex>,
     /// The bytes of text that have been taken in since trees were last dropped.
     weight: AtomicUsize,
     pub(super) has_tests: bool,
@@ -150,7 +150,7 @@ fn index<'a>(entries: impl Iterator<Item = (Address, Node<'a>)>) -> Index {
 
 /// Parses a text as the file at `path` is parsed.
 pub(crate) fn parse_as(path: &Arc<str>, text: Arc<str>) -> Result<Document, SyntaxError> {
-    Document::parse(path.clone(), text, Role::of(paths::name(path)).unwrap_or(Role::Configuration).form(path))
+    Document::parse(path.clone(), text, FileKind::of(paths::name(path)).unwrap_or(FileKind::Configuration).form(path))
 }
 
 impl Problem {
@@ -160,15 +160,15 @@ impl Problem {
 }
 
 impl Repository {
-    pub fn new(mut listing: Vec<Listed>, shortcuts: BTreeMap<String, String>, load: Loader) -> Self {
+    pub fn new(mut listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Loader) -> Self {
         let mut repository = Self {
             files: Vec::with_capacity(listing.len()),
             folders: Vec::new(),
             file_ids: HashMap::with_capacity(listing.len()),
             folder_ids: BTreeMap::new(),
-            shortcuts,
+            folder_links,
             load,
-            mentions: OnceLock::new(),
+            caller_index: OnceLock::new(),
             weight: AtomicUsize::new(0),
             has_tests: false,
             units: Vec::new(),
@@ -184,7 +184,7 @@ impl Repository {
 
     pub fn add(&mut self, listed: &Listed) -> Option<FileId> {
         let (folder_path, name) = (paths::parent(&listed.path), paths::name(&listed.path));
-        let role = Role::of(name)?;
+        let kind = FileKind::of(name)?;
         let recent =
             self.folders.last().filter(|last| last.path == folder_path).map(|_| FolderId(self.folders.len() - 1));
         let folder = recent.or_else(|| self.folder_ids.get(folder_path).copied()).unwrap_or_else(|| {
@@ -199,29 +199,30 @@ impl Repository {
         });
         let path: Arc<str> = listed.target.as_deref().unwrap_or(&listed.path).into();
         let id = *self.file_ids.entry(path.clone()).or_insert_with(|| {
-            let (parsed, leads) = (OnceLock::new(), OnceLock::new());
+            let (parsed, hints) = (OnceLock::new(), OnceLock::new());
             self.files.push(File {
                 path,
-                role,
+                kind,
                 access: listed.access,
                 folders: Vec::new(),
                 edited: None,
                 text: OnceLock::new(),
                 searches: AtomicU8::new(0),
                 parsed,
-                leads,
+                hints,
             });
             FileId(self.files.len() - 1)
         });
         self.files[id.0].folders.push(folder);
         self.units_by_module.take();
-        self.has_tests |= role == Role::Test;
+        self.has_tests |= kind == FileKind::Test;
         self.units.extend(name.starts_with("terragrunt.hcl").then_some(folder));
         let folder = &mut self.folders[folder.0];
         folder.members.insert(folder.members.partition_point(|(other, _)| **other < *name), (name.into(), id));
-        if role == Role::Configuration {
+        if kind == FileKind::Configuration {
             folder.is_module = true;
-            if super::role::is_override(name) { &mut folder.overrides } else { &mut folder.configuration }.push(id);
+            if super::file_kind::is_override(name) { &mut folder.overrides } else { &mut folder.configuration }
+                .push(id);
         }
         Some(id)
     }
@@ -229,26 +230,26 @@ impl Repository {
     /// Gives a file a content other than the one on disk.
     pub fn replace(&mut self, id: FileId, document: Document) {
         let text = document.shared_text().clone();
-        let leads = Leads::of(text.as_bytes());
+        let hints = SourceHints::of(text.as_bytes());
         // A computed source may use a local of this file.
         let mut siblings = self.file(id).folders.iter().flat_map(|folder| &self.folder(*folder).members);
-        let computes = |file: FileId| self.file(file).leads.get().is_some_and(|leads| leads.may_compute_source);
-        if self.file(id).leads.get() != Some(&leads) || siblings.any(|(_, file)| computes(*file)) {
-            self.mentions.take();
+        let computes = |file: FileId| self.file(file).hints.get().is_some_and(|hints| hints.may_compute_source);
+        if self.file(id).hints.get() != Some(&hints) || siblings.any(|(_, file)| computes(*file)) {
+            self.caller_index.take();
         }
         let file = &mut self.files[id.0];
-        if file.role == Role::Terragrunt {
+        if file.kind == FileKind::Terragrunt {
             self.units_by_module.take();
         }
         *self.weight.get_mut() += text.len();
         // A file that has its role from the name of a link was parsed by its own name.
-        let is_parsed_right = Role::of(paths::name(&file.path)) == Some(file.role);
+        let is_parsed_right = FileKind::of(paths::name(&file.path)) == Some(file.kind);
         file.parsed = if is_parsed_right { Box::new(Ok(Parsed::new(document))).into() } else { OnceLock::new() };
-        (file.edited, file.text, file.leads) = (Some(text), OnceLock::new(), leads.into());
+        (file.edited, file.text, file.hints) = (Some(text), OnceLock::new(), hints.into());
     }
 
     /// Drops every tree if their texts weigh more than `budget` bytes. They are parsed again on demand.
-    pub fn shed(&mut self, budget: usize) {
+    pub fn evict(&mut self, budget: usize) {
         if *self.weight.get_mut() > budget {
             *self.weight.get_mut() = 0;
             self.files.par_iter_mut().for_each(|file| drop((file.text.take(), file.parsed.take())));
@@ -273,7 +274,7 @@ impl Repository {
 
     /// The folder at `path`, through any links on the way.
     pub fn folder_at(&self, path: &str) -> Option<FolderId> {
-        let through_link = |link: &str| paths::join(self.shortcuts.get(link)?, &path[link.len()..]);
+        let through_link = |link: &str| paths::join(self.folder_links.get(link)?, &path[link.len()..]);
         self.folder_ids
             .get(path)
             .or_else(|| self.folder_ids.get(&paths::ancestors(path).find_map(through_link)?))
@@ -298,7 +299,7 @@ impl Repository {
         if bytes.iter().take(8).any(|byte| *byte == 0) {
             return Err(problem("this file is UTF-16 or binary, and Terraform reads only UTF-8".to_owned()));
         }
-        file.leads.get_or_init(|| Leads::of(&bytes));
+        file.hints.get_or_init(|| SourceHints::of(&bytes));
         Ok(bytes)
     }
 
@@ -332,20 +333,20 @@ impl Repository {
         let file = self.file(id);
         let parse = || {
             let text = self.text(id).clone()?;
-            let document = Document::parse(file.path.clone(), text.clone(), file.role.form(&file.path));
+            let document = Document::parse(file.path.clone(), text.clone(), file.kind.form(&file.path));
             document.map(Parsed::new).map_err(|error| Problem::syntax(&file.path, text, error))
         };
         file.parsed.get_or_init(|| Box::new(parse()))
     }
 
     /// `None` if the file cannot be read.
-    pub(super) fn leads(&self, id: FileId) -> Option<&Leads> {
-        let leads = &self.file(id).leads;
-        leads.get().or_else(|| self.read(id).ok().and(leads.get()))
+    pub(super) fn hints(&self, id: FileId) -> Option<&SourceHints> {
+        let hints = &self.file(id).hints;
+        hints.get().or_else(|| self.read(id).ok().and(hints.get()))
     }
 
     /// The folders that may call the module in `folder`. For `None`, those with a call that may be of any module.
-    pub(super) fn possible_callers(&self, folder: Option<FolderId>) -> &[Mention] {
-        self.mentions.get_or_init(|| mentions::collect(self)).get(&folder).map_or(&[], Vec::as_slice)
+    pub(super) fn possible_callers(&self, folder: Option<FolderId>) -> &[PossibleCaller] {
+        self.caller_index.get_or_init(|| caller_index::collect(self)).get(&folder).map_or(&[], Vec::as_slice)
     }
 }

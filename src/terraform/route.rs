@@ -1,7 +1,7 @@
 //! One way from a root down to a module, along which values and providers are settled.
 
 use super::reference::{self, Reference};
-use super::{Address, Call, Category, Module, block};
+use super::{Address, AddressKind, Call, Module, block};
 use crate::syntax::{Code, Kind, Node, Precedence, Slot};
 use crate::text::{Edit, Patch, Span};
 
@@ -111,9 +111,9 @@ impl<'a> Route<'a> {
         let mut edits = Vec::new();
         for Reference { address, node: used } in Reference::within(node) {
             *fuel = fuel.checked_sub(1).ok_or_else(|| address.to_string())?;
-            let code = match address.category {
-                Category::Local => self.module.local(&address.name).map(|value| self.restate_within(value, fuel)),
-                Category::Variable => self.argument(&address).map(|given| match given {
+            let code = match address.kind {
+                AddressKind::Local => self.module.local(&address.name).map(|value| self.restate_within(value, fuel)),
+                AddressKind::Variable => self.argument(&address).map(|given| match given {
                     Given::Argument(value) if uses_instance(value) => {
                         Err(format!("the instance key of {}", call.shown()))
                     }
@@ -129,7 +129,7 @@ impl<'a> Route<'a> {
                 if !matches!(kind, "set(string)" | "set(number)") {
                     return Err(format!("{address} as its type converts it"));
                 }
-                if self.module.view.fragment(&code.text).is_none_or(|given| given.function() != Some("toset"))
+                if self.module.overlay.fragment(&code.text).is_none_or(|given| given.function() != Some("toset"))
                     && used.parent().is_none_or(|call| call.function() != Some("toset"))
                 {
                     code = Code::term(format!("toset({})", code.fit(Slot::ARGUMENT)));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::graph::Target;
-use super::{FolderId, Module, Repository, Role, View, block, paths, source};
+use super::{FileKind, FolderId, Module, Overlay, Repository, block, paths, source};
 use crate::syntax::{Document, Kind, Node};
 
 const UNIT_FILE: &str = "terragrunt.hcl";
@@ -17,13 +17,14 @@ pub(crate) struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     pub fn in_folder(folder: Module<'a>) -> Option<Self> {
-        let (_, id) =
-            folder.files(Role::Terragrunt).find(|(name, _)| name.strip_suffix(".json").unwrap_or(name) == UNIT_FILE)?;
-        Some(Self { folder, document: folder.view.document(id)? })
+        let (_, id) = folder
+            .files(FileKind::Terragrunt)
+            .find(|(name, _)| name.strip_suffix(".json").unwrap_or(name) == UNIT_FILE)?;
+        Some(Self { folder, document: folder.overlay.document(id)? })
     }
 
     pub fn all(any: Module<'a>) -> impl Iterator<Item = Self> {
-        any.view.repository().units.iter().filter_map(move |id| Self::in_folder(any.view.module(*id)))
+        any.overlay.repository().units.iter().filter_map(move |id| Self::in_folder(any.overlay.module(*id)))
     }
 
     /// Its own file, then those that it includes.
@@ -79,20 +80,20 @@ impl<'a> Unit<'a> {
 impl<'a> Module<'a> {
     /// The Terragrunt units that run this module.
     pub fn units(self) -> Vec<Unit<'a>> {
-        let repository = self.view.repository();
+        let repository = self.overlay.repository();
         let index = repository.units_by_module.get_or_init(|| units_by_module(repository));
         // A unit that cannot be read may run any module. Asking again puts that on record.
         let folders = [Some(self.id), None].into_iter().filter_map(|key| index.get(&key)).flatten();
-        let units = folders.filter_map(|id| Unit::in_folder(self.view.module(*id)));
+        let units = folders.filter_map(|id| Unit::in_folder(self.overlay.module(*id)));
         units.filter(|unit| unit.module() == Some(self)).collect()
     }
 }
 
 fn units_by_module(repository: &Repository) -> HashMap<Option<FolderId>, Vec<FolderId>> {
-    let (view, mut index) = (View::new(repository), HashMap::<_, Vec<_>>::new());
+    let (overlay, mut index) = (Overlay::new(repository), HashMap::<_, Vec<_>>::new());
     for &folder in &repository.units {
-        let module = Unit::in_folder(view.module(folder)).and_then(Unit::module);
-        if !view.take_problems().is_empty() {
+        let module = Unit::in_folder(overlay.module(folder)).and_then(Unit::module);
+        if !overlay.take_problems().is_empty() {
             index.entry(None).or_default().push(folder);
         } else if let Some(module) = module {
             index.entry(Some(module.id)).or_default().push(folder);
@@ -125,15 +126,15 @@ fn candidates(folder: Module<'_>, path: Node<'_>) -> Vec<String> {
 fn folder_named<'a>(folder: Module<'a>, path: Node<'a>) -> Option<Module<'a>> {
     candidates(folder, path)
         .iter()
-        .find_map(|path| folder.view.repository().folder_at(path))
-        .map(|id| folder.view.module(id))
+        .find_map(|path| folder.overlay.repository().folder_at(path))
+        .map(|id| folder.overlay.module(id))
 }
 
 fn included<'a>(folder: Module<'a>, include: Node<'a>) -> Option<&'a Document> {
-    folder.view.document(
+    folder.overlay.document(
         candidates(folder, block::attribute(include, "path")?)
             .iter()
-            .find_map(|path| folder.view.repository().file_at(path))?,
+            .find_map(|path| folder.overlay.repository().file_at(path))?,
     )
 }
 

@@ -1,6 +1,6 @@
 //! Which module a tfvars file is for.
 
-use super::{Address, Category, FileId, Module, Role, paths};
+use super::{Address, AddressKind, FileId, FileKind, Module, paths};
 use crate::syntax::{Document, Node};
 
 /// How far below its module a tfvars file may be, as in `envs/prod/terraform.tfvars`.
@@ -22,22 +22,23 @@ const BACKEND_KEYS: [&str; 8] = [
 impl<'a> Module<'a> {
     /// The module that the tfvars files in this folder may be for.
     pub fn nearest_module(self) -> Option<Self> {
-        let folders =
-            paths::ancestors(self.path()).take(MAX_DEPTH + 1).filter_map(|path| self.view.repository().folder_at(path));
+        let folders = paths::ancestors(self.path())
+            .take(MAX_DEPTH + 1)
+            .filter_map(|path| self.overlay.repository().folder_at(path));
         folders
-            .map(|id| self.view.module(id))
+            .map(|id| self.overlay.module(id))
             .find(|folder| {
-                folder.is_module() || folder.files(Role::Terragrunt).any(|(name, _)| name == "terragrunt.hcl")
+                folder.is_module() || folder.files(FileKind::Terragrunt).any(|(name, _)| name == "terragrunt.hcl")
             })
             .filter(|found| found.is_module())
     }
 
     /// The tfvars files beside or below this module, whether or not they plainly belong to it.
     pub fn nearby_tfvars(self) -> Vec<(Self, &'a str, FileId)> {
-        let below = self.view.repository().folders_below(self.path()).map(|id| self.view.module(id));
+        let below = self.overlay.repository().folders_below(self.path()).map(|id| self.overlay.module(id));
         let folders = std::iter::once(self)
             .chain(below.filter(|folder| !folder.is_module() && folder.nearest_module() == Some(self)));
-        folders.flat_map(|folder| folder.files(Role::Variables).map(move |(name, id)| (folder, name, id))).collect()
+        folders.flat_map(|folder| folder.files(FileKind::Variables).map(move |(name, id)| (folder, name, id))).collect()
     }
 
     /// Whether a tfvars file of this name in `folder` plainly belongs to this module.
@@ -51,7 +52,7 @@ impl<'a> Module<'a> {
             return false;
         }
         let keys: Vec<_> = document.root().children().map(Node::name).collect();
-        let is_declared = |key: &str| self.declaration(&Address::named(Category::Variable, key)).is_some();
+        let is_declared = |key: &str| self.declaration(&Address::named(AddressKind::Variable, key)).is_some();
         let declared = keys.iter().filter(|key| is_declared(key)).count();
         let below = folder.path()[self.path().len()..].trim_start_matches('/');
         if below.contains("backend")
@@ -61,7 +62,7 @@ impl<'a> Module<'a> {
             return false;
         }
         let has_modules_below = |folder: Self| {
-            self.view.repository().folders_below(folder.path()).any(|id| self.view.module(id).is_module())
+            self.overlay.repository().folders_below(folder.path()).any(|id| self.overlay.module(id).is_module())
         };
         if folder != self && has_modules_below(folder) {
             return false;
@@ -69,10 +70,10 @@ impl<'a> Module<'a> {
         let is_usual = below.is_empty() || below.split('/').next().is_some_and(|first| USUAL_FOLDERS.contains(&first));
         // Modules below may share a file that lies beside their parent.
         let has_rivals = || {
-            self.view
+            self.overlay
                 .repository()
                 .folders_below(self.path())
-                .map(|id| self.view.module(id))
+                .map(|id| self.overlay.module(id))
                 .any(|other| other.is_module() && other.is_root())
         };
         (declared > 0 && declared * 2 >= keys.len()) || (is_usual && !has_rivals())
@@ -80,7 +81,7 @@ impl<'a> Module<'a> {
 
     pub fn tfvars(self) -> Vec<&'a Document> {
         let owned =
-            |(folder, name, id)| self.view.document(id).filter(|document| self.owns_tfvars(folder, name, document));
+            |(folder, name, id)| self.overlay.document(id).filter(|document| self.owns_tfvars(folder, name, document));
         self.nearby_tfvars().into_iter().filter_map(owned).collect()
     }
 

@@ -81,20 +81,18 @@ pub(crate) struct Position {
     pub column: usize,
 }
 
-/// Turns offsets into positions.
-pub(crate) struct Lines<'a> {
-    text: &'a str,
+/// Turns the offsets of one text into positions.
+pub(crate) struct Lines {
     newlines: Vec<usize>,
 }
 
-impl<'a> Lines<'a> {
-    pub fn new(text: &'a str) -> Self {
-        let newlines = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-        Self { text, newlines }
+impl Lines {
+    pub fn new(text: &str) -> Self {
+        Self { newlines: memchr::memchr_iter(b'\n', text.as_bytes()).collect() }
     }
 
-    pub fn position(&self, offset: usize) -> Position {
-        let before = Span::new(line_start(self.text, offset), offset).of(self.text);
+    pub fn position(&self, text: &str, offset: usize) -> Position {
+        let before = Span::new(line_start(text, offset), offset).of(text);
         Position {
             line: self.newlines.partition_point(|&newline| newline < offset) + 1,
             column: before.chars().count() + 1,

@@ -1,11 +1,12 @@
 //! `bump`: raises a module's pin, or the constraint on a provider or on Terraform.
 
+use super::builder::Edits;
 use super::declare::require_provider;
-use super::work::{Edits, at};
-use super::{Done, Site, Work};
+use super::{FixBuilder, Site};
+use crate::reason::{Reason, Refusal, reason};
 use crate::syntax::{Kind, Node};
 use crate::terraform::source::{self, Location};
-use crate::terraform::{Constraint, Module, Range, Role, TERRAFORM, Version, terragrunt};
+use crate::terraform::{Constraint, FileKind, Module, Range, TERRAFORM, Version, terragrunt};
 use crate::text::{self, Span};
 
 /// A source as text, in pieces, each with the node that spells it.
@@ -59,7 +60,7 @@ impl<'a> Source<'a> {
 #[derive(Default)]
 struct Raise<'a> {
     edits: Edits<'a>,
-    doubt: Option<String>,
+    assumption: Option<Reason>,
     note: Option<String>,
 }
 
@@ -73,15 +74,20 @@ pub(crate) fn is_behind<'a>(module: Module<'a>, call: Node<'a>, to: &str) -> boo
     }
 }
 
-pub(super) fn module<'a>(work: &mut Work<'a>, site: &Site<'a>, to: &str, commit: Option<&str>) -> Done {
+pub(super) fn module<'a>(
+    fix: &mut FixBuilder<'a>,
+    site: &Site<'a>,
+    to: &str,
+    commit: Option<&str>,
+) -> Result<(), Refusal> {
     let raise = raise_pin(site.module, site.block()?, to, commit)?;
-    raise.doubt.into_iter().for_each(|doubt| work.doubt(doubt));
-    raise.note.into_iter().for_each(|note| work.note(note));
-    work.apply(raise.edits)
+    raise.assumption.into_iter().for_each(|assumption| fix.assume(assumption));
+    raise.note.into_iter().for_each(|note| fix.note(note));
+    fix.apply(raise.edits)
 }
 
-fn raise_pin<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&str>) -> Done<Raise<'a>> {
-    let target = Version::parse(to).ok_or_else(|| format!("`{to}` is not a version"))?;
+fn raise_pin<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&str>) -> Result<Raise<'a>, Refusal> {
+    let target = Version::parse(to).ok_or_else(|| reason!("`{to}` is not a version"))?;
     let mut raise = Raise::default();
     if let Some(constraint) = module.attribute(call, "version") {
         raise_constraint(&mut raise, constraint, to)?;
@@ -103,20 +109,20 @@ fn raise_pin<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&s
         None if source::is_commit(written) => {
             version_comment(string).ok_or("the pin is a commit with no version comment, so it may be newer already")?
         }
-        None => return Err(format!("`{written}` is a branch or a tag that is no version")),
+        None => return Err(reason!("`{written}` is a branch or a tag that is no version")),
     };
     let old = tag.of(document.text());
     if Version::parse(old).is_some_and(|old| old >= target) {
         return Ok(raise);
     }
     if tag != span {
-        let commit = commit.ok_or_else(|| format!("the pin is a commit; give that of {to} with `--commit`"))?;
+        let commit = commit.ok_or_else(|| reason!("the pin is a commit; give that of {to} with `--commit`"))?;
         raise.edits.retype(
             document,
             span,
             Some(commit)
                 .filter(|commit| source::is_commit(commit))
-                .ok_or_else(|| format!("`{commit}` is not a commit"))?,
+                .ok_or_else(|| reason!("`{commit}` is not a commit"))?,
         );
     }
     let bare = |version: &'_ str| version.trim_start_matches(['v', 'V']).to_owned();
@@ -145,16 +151,16 @@ fn version_comment(pin: Node<'_>) -> Option<Span> {
     })
 }
 
-fn raise_constraint<'a>(raise: &mut Raise<'a>, value: Node<'a>, to: &str) -> Done {
+fn raise_constraint<'a>(raise: &mut Raise<'a>, value: Node<'a>, to: &str) -> Result<(), Refusal> {
     let value = value.peeled();
     let old = value.inside_quotes().of(value.document().text());
     let constraint = Constraint::parse(old)
         .filter(|_| value.kind() == Kind::String)
-        .ok_or_else(|| format!("the constraint at {} is computed or not valid", at(value)))?;
+        .ok_or_else(|| reason!("the constraint at ", value, " is computed or not valid"))?;
     let raised =
-        constraint.raised(to).ok_or_else(|| format!("the constraint at {} rules out {to} by name", at(value)))?;
+        constraint.raised(to).ok_or_else(|| reason!("the constraint at ", value, " rules out {to} by name"))?;
     if raised.lifts_cap {
-        raise.doubt = Some(format!("the upper limit in \"{old}\" at {} is no longer needed", at(value)));
+        raise.assumption = Some(reason!("the upper limit in \"{old}\" at ", value, " is no longer needed"));
     }
     raise.edits.rename(value, &raised.text);
     Ok(())
@@ -169,13 +175,19 @@ pub(crate) fn constraint_of<'a>(module: Module<'a>, provider: &str) -> Option<No
     let is_named = |name: &str| names.iter().any(|own| own == name);
     let users = module
         .declared()
-        .filter(|(address, item)| is_named(&module.provider_of(*item).as_ref().unwrap_or(address).kind));
+        .filter(|(address, item)| is_named(&module.provider_of(*item).as_ref().unwrap_or(address).type_name));
     module.requirements().into_iter().filter(|entry| is_named(entry.name())).chain(users.map(|(_, item)| item)).next()
 }
 
-pub(super) fn provider<'a>(work: &mut Work<'a>, site: &Site<'a>, provider: &str, to: &str, adds_floor: bool) -> Done {
+pub(super) fn provider<'a>(
+    fix: &mut FixBuilder<'a>,
+    site: &Site<'a>,
+    provider: &str,
+    to: &str,
+    adds_floor: bool,
+) -> Result<(), Refusal> {
     let module = site.module;
-    let target = Version::parse(to).ok_or_else(|| format!("`{to}` is not a version"))?;
+    let target = Version::parse(to).ok_or_else(|| reason!("`{to}` is not a version"))?;
     let floor = format!(">= {}", target.to_string().strip_suffix(".0").unwrap_or(&target.to_string()));
     let wanted = Constraint::parse(&floor).map_or_else(Range::any, |floor| floor.range());
     let (mut raise, constraints) = (Raise::default(), module.constraints(provider));
@@ -188,60 +200,72 @@ pub(super) fn provider<'a>(work: &mut Work<'a>, site: &Site<'a>, provider: &str,
     if raise.edits.is_empty() && unconstrained.is_empty() {
         return Ok(());
     }
-    if let Some(site) = work.bounds.held.get(&module.id) {
-        return Err(format!("the version stays as it is until the finding at {site} is resolved"));
+    if let Some(site) = fix.run.held.get(&module.id) {
+        return Err(reason!("the version stays as it is until the finding at ", *site, " is resolved"));
     }
-    if let Some(relative) = left_behind(work, site, provider, to, &wanted) {
-        work.doubt(format!("the constraint of {}, which rules out {to}, is raised as well", relative.described()));
+    if let Some(relative) = left_behind(fix, site, provider, to, &wanted) {
+        fix.assume(format!("the constraint of {}, which rules out {to}, is raised as well", relative.described()));
     }
-    raise.doubt.into_iter().for_each(|doubt| work.doubt(doubt));
-    work.apply(raise.edits)?;
+    raise.assumption.into_iter().for_each(|assumption| fix.assume(assumption));
+    fix.apply(raise.edits)?;
     for name in unconstrained {
-        require_provider(work, module, &name, &module.provider_source(&name), &format!("version = \"{floor}\""))?;
+        require_provider(fix, module, &name, &module.provider_source(&name), &format!("version = \"{floor}\""))?;
     }
     let is_locked_lower = |root: &Module<'a>| {
-        root.files(Role::Lock).next().is_some()
+        root.files(FileKind::Lock).next().is_some()
             && root.locked(provider).is_some_and(|locked| locked.satisfies(&wanted) != Some(true))
     };
-    if module.ancestry().iter().any(is_locked_lower) {
-        work.note("the lock file has an older version; run `terraform init -upgrade`");
+    if module.transitive_callers().iter().any(is_locked_lower) {
+        fix.note("the lock file has an older version; run `terraform init -upgrade`");
     }
     Ok(())
 }
 
 /// A caller or callee that rules the version out, and that this run will not safely raise.
-fn left_behind<'a>(work: &Work<'a>, site: &Site<'a>, provider: &str, to: &str, wanted: &Range) -> Option<Module<'a>> {
+fn left_behind<'a>(
+    fix: &FixBuilder<'a>,
+    site: &Site<'a>,
+    provider: &str,
+    to: &str,
+    wanted: &Range,
+) -> Option<Module<'a>> {
     // A bump for the sake of one block raises no other module.
     let (module, is_alone) = (site.module, site.scope.is_some());
     let stays = |relative: &Module<'a>| {
         let is_out_of_reach =
-            is_alone || !work.bounds.reached.contains(&relative.id) || work.bounds.held.contains_key(&relative.id);
+            is_alone || !fix.run.folders.contains(&relative.id) || fix.run.held.contains_key(&relative.id);
         relative.constraints(provider).into_iter().filter_map(Node::string).any(|text| {
             let Some(constraint) = Constraint::parse(&text) else { return false };
             constraint.range().satisfies(wanted) == Some(false)
                 && (is_out_of_reach || constraint.raised(to).is_none_or(|raised| raised.lifts_cap))
         })
     };
-    let beside = module.ancestry().into_iter().filter(|_| is_alone).flat_map(|above| above.progeny());
+    let beside =
+        module.transitive_callers().into_iter().filter(|_| is_alone).flat_map(|above| above.transitive_callees());
     module
-        .ancestry()
+        .transitive_callers()
         .into_iter()
-        .chain(module.progeny())
+        .chain(module.transitive_callees())
         .chain(beside)
         .filter(|relative| *relative != module)
         .find(stays)
 }
 
 /// Sees to it that a module which states a version of Terraform states one that has a feature.
-pub(super) fn guarantee_terraform<'a>(work: &mut Work<'a>, module: Module<'a>, version: &str, feature: &str) -> Done {
-    work.needs_terraform(module, version, feature)?;
+pub(super) fn guarantee_terraform<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    version: &str,
+    feature: &str,
+) -> Result<(), Refusal> {
+    fix.needs_terraform(module, version, feature)?;
     let wanted = Constraint::parse(&format!(">= {version}")).map_or_else(Range::any, |floor| floor.range());
     let mut raise = Raise::default();
     if module.admitted(TERRAFORM).satisfies(&wanted).is_none() {
         module.constraints(TERRAFORM).into_iter().try_for_each(|value| raise_constraint(&mut raise, value, version))?;
     }
     if !raise.edits.is_empty() {
-        work.note(format!("`required_version` is raised to {version}, which {feature} needs"));
+        fix.note(format!("`required_version` is raised to {version}, which {feature} needs"));
     }
-    work.apply(raise.edits)
+    fix.apply(raise.edits)
 }

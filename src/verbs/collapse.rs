@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::builder::Edits;
 use super::extract::{fresh_name, iterator_uses, outer_comments, substituted};
-use super::work::{Edits, at};
-use super::{Done, Site, Work};
+use super::{FixBuilder, Site};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
 use crate::terraform::block;
 use crate::text::Edit;
@@ -18,10 +19,14 @@ pub(crate) enum Shape {
     Object,
 }
 
-pub(super) fn collapse<'a>(work: &mut Work<'a>, site: &Site<'a>, shapes: &[(String, Shape)]) -> Done {
+pub(super) fn collapse<'a>(
+    fix: &mut FixBuilder<'a>,
+    site: &Site<'a>,
+    shapes: &[(String, Shape)],
+) -> Result<(), Refusal> {
     for (name, shape) in shapes {
-        for part in site.module.parts(work.fresh(site.block()?)?) {
-            let blocks: Vec<_> = block::named(work.fresh(part)?, name).collect();
+        for part in site.module.parts(fix.fresh(site.block()?)?) {
+            let blocks: Vec<_> = block::named(fix.fresh(part)?, name).collect();
             let Some((&first, rest)) =
                 blocks.split_first().filter(|_| blocks.iter().any(|item| item.kind() == Kind::Block))
             else {
@@ -29,26 +34,26 @@ pub(super) fn collapse<'a>(work: &mut Work<'a>, site: &Site<'a>, shapes: &[(Stri
             };
             let text = match shape {
                 _ if blocks.iter().any(|item| item.kind() != Kind::Block) => {
-                    return Err(format!("`{name}` is both an attribute and a block"));
+                    return Err(reason!("`{name}` is both an attribute and a block"));
                 }
-                Shape::Object if !rest.is_empty() => return Err(format!("`{name}` can now be given only once")),
+                Shape::Object if !rest.is_empty() => return Err(reason!("`{name}` can now be given only once")),
                 Shape::Object => object(name, first)?,
                 Shape::List => list(name, &blocks)?,
             };
             let mut edits = Edits::default();
             edits.add(first, [Edit::replace(edit::extent(first), text)]);
             edits.add(first, edit::cut(rest));
-            work.apply(edits)?;
+            fix.apply(edits)?;
         }
     }
     Ok(())
 }
 
 /// A block as an object, or as a `for` that gives a list of them, after the lines of its comments.
-fn value(item: Node<'_>) -> Done<(String, String)> {
+fn value(item: Node<'_>) -> Result<(String, String), Refusal> {
     let body = block::container(item).ok_or("the dynamic block has no content")?;
     if let Some(nested) = body.children().find(|inner| inner.kind() == Kind::Block) {
-        return Err(format!("the nested block at {} has no place in an attribute", at(nested)));
+        return Err(reason!("the nested block at ", nested, " has no place in an attribute"));
     }
     let collection = block::dynamic_setting(item, "for_each").filter(|_| block::is_dynamic(item));
     let kept: Vec<_> = collection.into_iter().chain([body]).map(Node::span).collect();
@@ -68,7 +73,7 @@ fn value(item: Node<'_>) -> Done<(String, String)> {
     ))
 }
 
-fn object(name: &str, item: Node<'_>) -> Done<String> {
+fn object(name: &str, item: Node<'_>) -> Result<String, Refusal> {
     let (comments, value) = value(item)?;
     Ok(if block::is_dynamic(item) {
         format!("{comments}{name} = one({value})")
@@ -77,10 +82,10 @@ fn object(name: &str, item: Node<'_>) -> Done<String> {
     })
 }
 
-fn list(name: &str, blocks: &[Node<'_>]) -> Done<String> {
+fn list(name: &str, blocks: &[Node<'_>]) -> Result<String, Refusal> {
     let mut parts = Vec::new();
     for run in blocks.chunk_by(|one, other| !block::is_dynamic(*one) && !block::is_dynamic(*other)) {
-        let mut values = run.iter().map(|item| value(*item)).collect::<Done<Vec<_>>>()?;
+        let mut values = run.iter().map(|item| value(*item)).collect::<Result<Vec<_>, Refusal>>()?;
         parts.extend(if block::is_dynamic(run[0]) {
             values.pop()
         } else {

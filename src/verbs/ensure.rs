@@ -1,12 +1,13 @@
 //! `ensure`: merges a template into a block or an object.
 
-use super::work::{Edits, at};
-use super::{Done, Work};
+use super::FixBuilder;
+use super::builder::Edits;
 use crate::pattern::{self, Filler, Holes, Value};
+use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::reference::Reference;
-use crate::terraform::{Category, Module, block};
+use crate::terraform::{AddressKind, Module, block};
 use crate::text::Edit;
 
 /// The arguments that Terraform's style puts first in a block.
@@ -15,21 +16,26 @@ const LEADING: [&str; 4] = ["count", "for_each", "provider", "alias"];
 const FUEL: usize = 200;
 
 pub(super) fn ensure<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     module: Module<'a>,
     scope: Node<'a>,
     template: Node<'a>,
     filler: &Filler<'_, 'a>,
-) -> Done {
+) -> Result<(), Refusal> {
     let mut merger = Merger { module, filler, edits: Edits::default() };
-    merger.scope(work, scope, template)?;
-    work.apply(merger.edits)
+    merger.scope(fix, scope, template)?;
+    fix.apply(merger.edits)
 }
 
 /// [`ensure`] for a template that a verb has put together.
-pub(super) fn ensure_text<'a>(work: &mut Work<'a>, module: Module<'a>, scope: Node<'a>, items: &str) -> Done {
-    let template = work.view.items(items).ok_or_else(|| format!("`{items}` is not valid HCL"))?;
-    ensure(work, module, scope, template, &Filler { holes: &Holes::default(), is_never_null: &|_| false })
+pub(super) fn ensure_text<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    scope: Node<'a>,
+    items: &str,
+) -> Result<(), Refusal> {
+    let template = fix.overlay.items(items).ok_or_else(|| reason!("`{items}` is not valid HCL"))?;
+    ensure(fix, module, scope, template, &Filler { holes: &Holes::default(), is_never_null: &|_| false })
 }
 
 struct Merger<'m, 'a> {
@@ -39,13 +45,13 @@ struct Merger<'m, 'a> {
 }
 
 impl<'a> Merger<'_, 'a> {
-    fn name(&self, item: Node<'a>) -> Done<String> {
+    fn name(&self, item: Node<'a>) -> Result<String, Refusal> {
         block::item_name_node(item)
             .and_then(|name| self.filler.name(name))
-            .ok_or_else(|| "a name in the template is not known".to_owned())
+            .ok_or_else(|| "a name in the template is not known".into())
     }
 
-    fn scope(&mut self, work: &mut Work<'a>, scope: Node<'a>, template: Node<'a>) -> Done {
+    fn scope(&mut self, fix: &mut FixBuilder<'a>, scope: Node<'a>, template: Node<'a>) -> Result<(), Refusal> {
         let container = block::container(scope).ok_or("this is not a block or an object")?;
         let mut additions = Additions::default();
         for item in block::items(template) {
@@ -67,14 +73,14 @@ impl<'a> Merger<'_, 'a> {
                     list.push(self.entry(item, value, container.kind() == Kind::Object)?);
                 }
                 (None, None) if container.kind() == Kind::Object => {
-                    return Err(format!("an object cannot hold the block `{name}`"));
+                    return Err(reason!("an object cannot hold the block `{name}`"));
                 }
                 (None, None) => additions.blocks.push(self.filler.items(item)?),
                 (Some(value), Some(found)) => {
-                    self.value(work, &name, found.value().ok_or_else(|| format!("`{name}` is a block here"))?, value)?
+                    self.value(fix, &name, found.value().ok_or_else(|| reason!("`{name}` is a block here"))?, value)?
                 }
                 (None, Some(last)) => self.blocks(
-                    work,
+                    fix,
                     item,
                     existing.iter().copied().filter(|found| found.document().path() == last.document().path()),
                 )?,
@@ -84,30 +90,35 @@ impl<'a> Merger<'_, 'a> {
         Ok(())
     }
 
-    fn blocks(&mut self, work: &mut Work<'a>, template: Node<'a>, existing: impl Iterator<Item = Node<'a>>) -> Done {
+    fn blocks(
+        &mut self,
+        fix: &mut FixBuilder<'a>,
+        template: Node<'a>,
+        existing: impl Iterator<Item = Node<'a>>,
+    ) -> Result<(), Refusal> {
         for found in existing {
             let scopes = block::scopes(found);
             if scopes.is_empty() {
-                return Err(format!("`{}` is computed at {}", found.name(), at(found)));
+                return Err(reason!("`", found.name(), "` is computed at ", found));
             }
             if block::is_dynamic(found) && block::items(template).next().is_some() {
-                work.doubt(format!("the dynamic `{}` block is never empty", block::item_name(found)));
+                fix.assume(format!("the dynamic `{}` block is never empty", block::item_name(found)));
             }
-            scopes.into_iter().try_for_each(|inner| self.scope(work, inner, template))?;
+            scopes.into_iter().try_for_each(|inner| self.scope(fix, inner, template))?;
         }
         Ok(())
     }
 
-    fn entry(&self, item: Node<'a>, value: Node<'a>, in_object: bool) -> Done<String> {
+    fn entry(&self, item: Node<'a>, value: Node<'a>, in_object: bool) -> Result<String, Refusal> {
         let key = self.filler.key(item.child(0).unwrap_or(item), in_object)?;
         Ok(format!("{key} = {}", self.filler.expression(value, Slot::VALUE)?))
     }
 
-    fn filled(&self, template: Node<'a>) -> Done<Node<'a>> {
+    fn filled(&self, template: Node<'a>) -> Result<Node<'a>, Refusal> {
         self.module
-            .view
+            .overlay
             .fragment(&self.filler.expression(template, Slot::VALUE)?)
-            .ok_or_else(|| "the template is not valid HCL".to_owned())
+            .ok_or_else(|| "the template is not valid HCL".into())
     }
 
     fn agrees(&self, found: Node<'a>, wanted: Node<'a>) -> bool {
@@ -115,12 +126,18 @@ impl<'a> Merger<'_, 'a> {
         pattern::same(wanted, found) || constant(wanted).is_some_and(|wanted| constant(found) == Some(wanted))
     }
 
-    fn value(&mut self, work: &mut Work<'a>, name: &str, found: Node<'a>, template: Node<'a>) -> Done {
+    fn value(
+        &mut self,
+        fix: &mut FixBuilder<'a>,
+        name: &str,
+        found: Node<'a>,
+        template: Node<'a>,
+    ) -> Result<(), Refusal> {
         let wanted = self.filled(template)?;
         match (template.kind(), found.peeled().kind()) {
             _ if self.agrees(found, wanted) => {}
             (Kind::Object, Kind::Object) if !self.may_hide_key(found.peeled(), template) => {
-                self.scope(work, found.peeled(), template)?
+                self.scope(fix, found.peeled(), template)?
             }
             (Kind::Object, Kind::Null) => self.edits.replace(found, wanted.text().to_owned()),
             (Kind::Object, kind) if !matches!(kind, Kind::String | Kind::Number | Kind::Bool | Kind::List) => {
@@ -135,7 +152,7 @@ impl<'a> Merger<'_, 'a> {
                     self.edits.add(found, edit::add_elements(found.peeled(), &missing));
                 }
             }
-            _ => return Err(format!("`{name}` has another value at {}", at(found))),
+            _ => return Err(reason!("`{name}` has another value at ", found)),
         }
         Ok(())
     }
@@ -153,13 +170,13 @@ impl<'a> Merger<'_, 'a> {
     }
 
     /// The new entries go first in a `merge`, so a value that is out of sight is never overwritten.
-    fn computed_map(&mut self, found: Node<'a>, template: Node<'a>) -> Done {
+    fn computed_map(&mut self, found: Node<'a>, template: Node<'a>) -> Result<(), Refusal> {
         let mut missing = Vec::new();
         for (item, value) in block::items(template).filter_map(|item| Some((item, item.value()?))) {
             let name = self.name(item)?;
             match self.lookup(found, &name, &mut FUEL.clone()) {
                 Some(there) if self.agrees(there, self.filled(value)?) => {}
-                Some(there) => return Err(format!("`{name}` has another value at {}", at(there))),
+                Some(there) => return Err(reason!("`{name}` has another value at ", there)),
                 None => missing.push(self.entry(item, value, true)?),
             }
         }
@@ -196,8 +213,7 @@ impl<'a> Merger<'_, 'a> {
             (_, Some("merge" | "tomap")) => map.arguments().filter_map(|part| self.lookup(part, key, fuel)).last(),
             _ if map.name() == "merge" => self.lookup(map.arguments().next()?, key, fuel),
             _ => {
-                let local =
-                    Reference::exactly(map).filter(|reference| reference.address.category == Category::Local)?;
+                let local = Reference::exactly(map).filter(|reference| reference.address.kind == AddressKind::Local)?;
                 self.lookup(self.module.local(&local.address.name)?, key, fuel)
             }
         }

@@ -1,37 +1,38 @@
 //! `expand`: turns an attribute that holds a list of objects into blocks.
 
-use super::work::{Edits, at};
-use super::{Done, Side, Site, Subject, Work};
+use super::builder::Edits;
+use super::{FixBuilder, Side, Site, Subject};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Kind, Node, Slot, edit};
 use crate::terraform::Module;
 use crate::text::Span;
 
 /// `fields` are those of a computed list's objects. One that ends in `?` may be missing.
-pub(super) fn expand<'a>(work: &mut Work<'a>, site: &Site<'a>, fields: &[String]) -> Done {
-    let Subject::Item(path, _) = &site.subject else { return Err("`expand` needs `argument`".to_owned()) };
+pub(super) fn expand<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, fields: &[String]) -> Result<(), Refusal> {
+    let Subject::Item(path, _) = &site.subject else { return Err("`expand` needs `argument`".into()) };
     let mut edits = Edits::default();
     for item in Site::uses(site.module, site.block()?, path, Side::Argument).written {
         // JSON spells blocks as a list of objects already.
         let Some(value) = item.value().filter(|_| !item.document().is_json()) else { continue };
         if item.parent().is_none_or(|parent| parent.kind() != Kind::Body) {
-            return Err(format!("the object at {} cannot hold a block", at(item)));
+            return Err(reason!("the object at ", item, " cannot hold a block"));
         }
         let list = value.peeled();
         if list.kind() == Kind::Null || (list.kind() == Kind::List && list.child(0).is_none()) {
             if site.module.is_override(item.document()) {
-                return Err(format!("blocks cannot override others with none, as the code at {} does", at(item)));
+                return Err(reason!("blocks cannot override others with none, as the code at ", item, " does"));
             }
             edits.remove(&[item], edit::delete);
         } else {
             let text = blocks(item.name(), value).unwrap_or_else(|| dynamic(site.module, item.name(), value, fields));
             // A one-line block can hold an attribute, but no block.
             match item.parent().filter(|body| !body.text()[..item.span().start - body.span().start].contains('\n')) {
-                Some(body) => super::replace::expression(work, &mut edits, body, format!("{{\n{text}\n}}")),
-                None => super::replace::expression(work, &mut edits, item, text),
+                Some(body) => super::replace::expression(fix, &mut edits, body, format!("{{\n{text}\n}}")),
+                None => super::replace::expression(fix, &mut edits, item, text),
             }
         }
     }
-    work.apply(edits)
+    fix.apply(edits)
 }
 
 /// A block for each object, if all are written out with constant keys.

@@ -3,38 +3,44 @@
 use super::bump::guarantee_terraform;
 use super::extract::substituted;
 use super::placement::place;
-use super::{Done, Site, Work};
+use super::{FixBuilder, Site};
 use crate::pattern::{Filler, Pattern, Value};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::{Route, block};
 
-pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, filler: &Filler<'_, 'a>) -> Done {
+pub(super) fn import<'a>(
+    fix: &mut FixBuilder<'a>,
+    site: &Site<'a>,
+    id: &'a Pattern,
+    filler: &Filler<'_, 'a>,
+) -> Result<(), Refusal> {
     let (module, (resource, address)) = (site.module, site.declaration()?);
     let is_absent = |value: &Value<'a>| {
         matches!(value, Value::Null | Value::Unknown) || value.node().is_some_and(|code| code.kind() == Kind::Null)
     };
     if id.holes().any(|(_, hole)| filler.holes.get(hole.name()).is_none_or(is_absent)) {
-        return Err(format!("the ID of `{address}` is not in the configuration, so import it by hand"));
+        return Err(reason!("the ID of `{address}` is not in the configuration, so import it by hand"));
     }
-    let id = work.view.fragment(&filler.expression(id.node(), Slot::VALUE)?).ok_or("the ID is not valid HCL")?;
+    let id = fix.overlay.fragment(&filler.expression(id.node(), Slot::VALUE)?).ok_or("the ID is not valid HCL")?;
     let indexes =
         reference::uses_of(id, "count", "index").into_iter().map(|index| (index, Code::term("each.value"))).collect();
-    let id = work.view.fragment(&substituted(id, id.span(), indexes)).ok_or("the ID is not valid HCL")?;
+    let id = fix.overlay.fragment(&substituted(id, id.span(), indexes)).ok_or("the ID is not valid HCL")?;
     let each = module.attribute(resource, "for_each");
     for route in module.routes().ok_or("the module is reached in too many ways")? {
         let root = route.root();
         if let Some(call) = route.calls.iter().find(|call| call.caller.is_repeated(call.block)) {
-            return Err(format!("{} has several instances, so import `{address}` by hand", call.shown()));
+            return Err(reason!(call.shown(), " has several instances, so import `{address}` by hand"));
         }
         if !root.received_aliases().is_empty() {
-            return Err(format!(
-                "{} is called from another repository, and Terraform ignores an `import` in a child module",
-                root.described()
+            return Err(reason!(
+                root.described(),
+                " is called from another repository, and Terraform ignores an `import` in a child module"
             ));
         }
         if !root.shows_it_is_root() {
-            work.doubt(format!(
+            fix.assume(format!(
                 "{} is a root: Terraform ignores an `import` in a child, and creates the object",
                 root.described()
             ));
@@ -56,7 +62,7 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
             block::attribute(found, "to").is_some_and(|target| target.chain().any(|part| part.text() == to))
         };
         if root.blocks("import").any(is_imported) {
-            work.doubt(format!(
+            fix.assume(format!(
                 "the `import` block that {} has for `{to}` gives an ID that suits this type",
                 root.described()
             ));
@@ -70,23 +76,23 @@ pub(super) fn import<'a>(work: &mut Work<'a>, site: &Site<'a>, id: &'a Pattern, 
             "1.5"
         };
         let near = route.calls.first().map_or(resource, |call| call.block);
-        work.cover(root);
+        fix.cover(root);
         place(
-            work,
+            fix,
             root,
             "import",
             &format!("import {{\n{for_each}to = {to}{key}\nid = {}\n}}", restated(&route, id, Slot::VALUE)?),
             Some(near),
         )?;
-        guarantee_terraform(work, root, version, "an `import` block of this form")?;
+        guarantee_terraform(fix, root, version, "an `import` block of this form")?;
     }
-    work.announce(module, &address);
+    fix.announce(module, &address);
     Ok(())
 }
 
-fn restated<'a>(route: &Route<'a>, expression: Node<'a>, slot: Slot) -> Done<String> {
+fn restated<'a>(route: &Route<'a>, expression: Node<'a>, slot: Slot) -> Result<String, Refusal> {
     route
         .restate(expression)
         .map(|code| code.fit(slot))
-        .map_err(|name| format!("the import needs {name}, which {} cannot express", route.root().described()))
+        .map_err(|name| reason!("the import needs {name}, which ", route.root().described(), " cannot express"))
 }

@@ -1,5 +1,6 @@
 //! The things that a rule can do. They know Terraform's rules and no provider's.
 
+mod builder;
 pub(crate) mod bump;
 mod collapse;
 mod declare;
@@ -19,18 +20,19 @@ mod respell;
 mod site;
 mod unindex;
 mod wire;
-mod work;
 
+pub(crate) use builder::{Claim, Effects, FixBuilder, RunScope};
 pub(crate) use collapse::Shape;
 pub(crate) use extract::{Apart, Extraction};
 pub(crate) use ignore::{ignored_at, is_ignored};
 pub(crate) use rename::{Renaming, State};
 pub(crate) use respell::Spelling;
 pub(crate) use site::{Side, Site, Subject};
-pub(crate) use work::{Bounds, Done, Effects, Work};
 
 use crate::pattern::{Filler, Holes, Path, Pattern, Scope, Value, evaluate};
-use crate::terraform::{Address, Category};
+use crate::reason::{Refusal, reason};
+use crate::syntax::Node;
+use crate::terraform::{Address, AddressKind};
 
 pub(crate) enum Verb {
     Replace(Pattern),
@@ -53,55 +55,82 @@ pub(crate) enum Verb {
 }
 
 impl Verb {
+    /// Where a site of this verb is reported. `None` if the verb has nothing to do there.
+    pub fn place<'a>(&'a self, site: &Site<'a>, holes: &Holes<'a>) -> Option<Node<'a>> {
+        match self {
+            Self::BumpProvider { provider, .. } => {
+                let filler = Filler { holes, is_never_null: &|_| false };
+                bump::constraint_of(site.module, filler.plain(evaluate(provider.node(), &filler)).text()?)
+            }
+            Self::BumpModule { .. } => {
+                let call = site.scope?;
+                let pin = site.module.attribute(call, "version").or_else(|| site.module.attribute(call, "source"));
+                Some(pin.unwrap_or(call))
+            }
+            _ => site.reported_at(),
+        }
+    }
+
+    /// Whether only the first rule of a run reports a place. A recipe raises a constraint once for each version that it
+    /// passes through, and one finding there says it all.
+    pub fn reports_once(&self) -> bool {
+        matches!(self, Self::BumpProvider { .. })
+    }
+
     /// Makes the verb's edits. Returns the site at which `then` goes on, if that is another.
-    pub fn apply<'a>(&'a self, work: &mut Work<'a>, site: &Site<'a>, holes: &Holes<'a>) -> Done<Option<Site<'a>>> {
+    pub fn apply<'a>(
+        &'a self,
+        fix: &mut FixBuilder<'a>,
+        site: &Site<'a>,
+        holes: &Holes<'a>,
+    ) -> Result<Option<Site<'a>>, Refusal> {
         let module = site.module;
         let filler = &Filler { holes, is_never_null: &|code| module.is_never_null(code) };
         let value = |argument: &'a Pattern| filler.plain(evaluate(argument.node(), filler));
         let text = |argument: &'a Pattern| {
-            value(argument).interpolated().ok_or_else(|| format!("`{}` is not text", argument.node().text()))
+            value(argument).interpolated().ok_or_else(|| reason!("`", argument.node().text(), "` is not text"))
         };
         match self {
-            Self::Replace(template) => replace::replace(work, site, template, filler)?,
-            Self::Ensure(template) => ensure::ensure(work, module, site.block()?, template.root(), filler)?,
-            Self::Declare(template) => declare::declare(work, module, template.root(), filler, site.scope)?,
-            Self::Rename(renaming) => return renaming.apply(work, site, filler),
+            Self::Replace(template) => replace::replace(fix, site, template, filler)?,
+            Self::Ensure(template) => ensure::ensure(fix, module, site.block()?, template.root(), filler)?,
+            Self::Declare(template) => declare::declare(fix, module, template.root(), filler, site.scope)?,
+            Self::Rename(renaming) => return renaming.apply(fix, site, filler),
             Self::RenameInterface { inputs, outputs } => {
-                rename::interface(work, site, &pairs(value(inputs))?, &pairs(value(outputs))?)?
+                rename::interface(fix, site, &pairs(value(inputs))?, &pairs(value(outputs))?)?
             }
-            Self::BumpModule { to, commit } => bump::module(work, site, &text(to)?, value(commit).text())?,
+            Self::BumpModule { to, commit } => bump::module(fix, site, &text(to)?, value(commit).text())?,
             Self::BumpProvider { provider, to, adds_floor } => {
-                bump::provider(work, site, &text(provider)?, &text(to)?, value(adds_floor).truth() == Some(true))?;
+                bump::provider(fix, site, &text(provider)?, &text(to)?, value(adds_floor).truth() == Some(true))?;
             }
             Self::Wire(provider) => match &provider.fill(holes)?[..] {
-                [name] => wire::wire(work, module, &Address::new(Category::Provider, name, ""))?,
-                [name, alias] => wire::wire(work, module, &Address::new(Category::Provider, name, alias))?,
-                _ => return Err("`wire` takes a provider and an alias".to_owned()),
+                [name] => wire::wire(fix, module, &Address::new(AddressKind::Provider, name, ""))?,
+                [name, alias] => wire::wire(fix, module, &Address::new(AddressKind::Provider, name, alias))?,
+                _ => return Err("`wire` takes a provider and an alias".into()),
             },
-            Self::Hoist => hoist::hoist(work, site)?,
+            Self::Hoist => hoist::hoist(fix, site)?,
             Self::Repoint { settings, alias } => {
-                repoint::repoint(work, site, settings, &alias.fill(holes)?.join("_"), filler)?
+                repoint::repoint(fix, site, settings, &alias.fill(holes)?.join("_"), filler)?
             }
             Self::Rekey { keys } => {
-                rekey::rekey(work, site, value(keys).elements().iter().filter_map(Value::interpolated).collect())?
+                rekey::rekey(fix, site, value(keys).elements().iter().filter_map(Value::interpolated).collect())?
             }
-            Self::Extract(extraction) => return extraction.apply(work, site, filler).map(Some),
-            Self::Collapse(shapes) => collapse::collapse(work, site, shapes)?,
-            Self::Expand(fields) => expand::expand(work, site, fields)?,
-            Self::Import(id) => import::import(work, site, id, filler)?,
-            Self::Unindex => unindex::unindex(work, site)?,
-            Self::Respell(spelling) => spelling.apply(work, site)?,
+            Self::Extract(extraction) => return extraction.apply(fix, site, filler).map(Some),
+            Self::Collapse(shapes) => collapse::collapse(fix, site, shapes)?,
+            Self::Expand(fields) => expand::expand(fix, site, fields)?,
+            Self::Import(id) => import::import(fix, site, id, filler)?,
+            Self::Unindex => unindex::unindex(fix, site)?,
+            Self::Respell(spelling) => spelling.apply(fix, site)?,
         }
         Ok(None)
     }
 }
 
 /// A map from old names to new ones.
-fn pairs(map: Value<'_>) -> Done<Vec<(String, String)>> {
+fn pairs(map: Value<'_>) -> Result<Vec<(String, String)>, Refusal> {
     let Value::Map(entries) = map else { return Ok(Vec::new()) };
     let pair = |(old, new): (String, Value<'_>)| match new.text().filter(|new| crate::syntax::is_identifier(new)) {
         Some(new) => Ok((old, new.to_owned())),
-        None => Err(format!("the new name for `{old}` is not a valid name")),
+        None => Err(reason!("the new name for `{old}` is not a valid name")),
     };
     entries.into_iter().map(pair).collect()
 }

@@ -1,8 +1,9 @@
 //! `moved` blocks.
 
+use super::FixBuilder;
+use super::builder::Edits;
 use super::placement::place;
-use super::work::{Edits, at};
-use super::{Done, Work};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Node, edit};
 use crate::terraform::{Address, Module, block};
 
@@ -11,11 +12,11 @@ fn end<'a>(record: Node<'a>, name: &str) -> Option<(Node<'a>, String)> {
 }
 
 /// Terraform rejects a declaration at an address that something has moved or been removed from.
-pub(super) fn check_unrecorded<'a>(module: Module<'a>, address: &str, except: &[Node<'a>]) -> Done {
+pub(super) fn check_unrecorded<'a>(module: Module<'a>, address: &str, except: &[Node<'a>]) -> Result<(), Refusal> {
     let records = module.blocks("moved").chain(module.blocks("removed")).filter(|record| !except.contains(record));
     let is_about = |from: &str| from.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with('['));
     let inner = Address::parse(address);
-    let from_above = module.ancestry().into_iter().skip(1).flat_map(|above| {
+    let from_above = module.transitive_callers().into_iter().skip(1).flat_map(|above| {
         let sources = above.blocks("moved").chain(above.blocks("removed")).filter_map(|record| end(record, "from"));
         let inner = inner.clone();
         sources.filter(move |(value, _)| {
@@ -23,18 +24,18 @@ pub(super) fn check_unrecorded<'a>(module: Module<'a>, address: &str, except: &[
         })
     });
     match records.filter_map(|record| end(record, "from")).filter(|(_, from)| is_about(from)).chain(from_above).next() {
-        Some((value, _)) => Err(format!("`{address}` is in use as an old address at {}", at(value))),
+        Some((value, _)) => Err(reason!("`{address}` is in use as an old address at ", value)),
         None => Ok(()),
     }
 }
 
 /// Writes a `moved` block for each pair of addresses. A move back takes the place of the move there.
 pub(super) fn record_move<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     module: Module<'a>,
     moves: &[(String, String)],
     near: Option<Node<'a>>,
-) -> Done {
+) -> Result<(), Refusal> {
     let leaving = |address: &str| {
         module
             .blocks("moved")
@@ -60,6 +61,6 @@ pub(super) fn record_move<'a>(
             blocks.push(format!("moved {{\nfrom = {old}\nto = {new}\n}}"));
         }
     }
-    work.apply(edits)?;
-    if blocks.is_empty() { Ok(()) } else { place(work, module, "moved", &blocks.join("\n\n"), near) }
+    fix.apply(edits)?;
+    if blocks.is_empty() { Ok(()) } else { place(fix, module, "moved", &blocks.join("\n\n"), near) }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::builder::Edits;
 use super::moves::record_move;
-use super::work::{Edits, at};
-use super::{Done, Site, Work};
+use super::{FixBuilder, Site};
 use crate::pattern::{self, Value};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Kind, Node, Slot};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Address, Category, Module, Route, block};
+use crate::terraform::{Address, AddressKind, Module, Route, block};
 use crate::text::Edit;
 
 /// How the instances are keyed.
@@ -21,36 +22,36 @@ struct Plan<'a> {
     set_of: Option<Node<'a>>,
 }
 
-pub(super) fn rekey<'a>(work: &mut Work<'a>, site: &Site<'a>, keys: Vec<String>) -> Done {
+pub(super) fn rekey<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, keys: Vec<String>) -> Result<(), Refusal> {
     let (module, (block, address)) = (site.module, site.declaration()?);
     let count = match (&module.declarations(&address)[..], block::named(block, "count").next()) {
         (_, None) if block::attribute(block, "for_each").is_some() => return Ok(()),
         ([_], Some(count)) => count,
-        (_, None) => return Err(format!("`{address}` has no `count`")),
-        _ => return Err(format!("`{address}` is declared in several files; merge them first")),
+        (_, None) => return Err(reason!("`{address}` has no `count`")),
+        _ => return Err(reason!("`{address}` is declared in several files; merge them first")),
     };
     let (name, value) = count.name_node().zip(count.value()).ok_or("`count` is not an attribute")?;
     let indexes = reference::uses_of(block, "count", "index");
-    let plan = plan(work, module, value, &indexes, keys)?;
+    let plan = plan(fix, module, value, &indexes, keys)?;
     if plan.keys.iter().collect::<BTreeSet<_>>().len() < plan.keys.len() {
-        return Err("two instances would have the same key".to_owned());
+        return Err("two instances would have the same key".into());
     }
     let mut edits = Edits::default();
     edits.replace(name, "for_each".to_owned());
-    super::replace::expression(work, &mut edits, value, plan.for_each.clone());
+    super::replace::expression(fix, &mut edits, value, plan.for_each.clone());
     for index in indexes {
         if reference::binder_at(index, "each").is_some() {
-            return Err(format!("`each` means something else at {}", at(index)));
+            return Err(reason!("`each` means something else at ", index));
         }
         match plan.set_of.and_then(|list| element_of(list, index)) {
             Some(element) => edits.replace(element, "each.key".to_owned()),
             None if takes_key_only(index) => {
-                return Err(format!("the code at {} needs the index, and may use only `each.key`", at(index)));
+                return Err(reason!("the code at ", index, " needs the index, and may use only `each.key`"));
             }
             None => edits.replace(index, "each.value".to_owned()),
         }
     }
-    let above = module.ancestry().into_iter().skip(1).flat_map(|above| {
+    let above = module.transitive_callers().into_iter().skip(1).flat_map(|above| {
         above
             .deep_targets()
             .into_iter()
@@ -58,18 +59,18 @@ pub(super) fn rekey<'a>(work: &mut Work<'a>, site: &Site<'a>, keys: Vec<String>)
             .collect::<Vec<_>>()
     });
     for used in module.references(&address).into_iter().chain(module.test_references(&address)).chain(above) {
-        plan.reader(work, &mut edits, used, &address)?;
+        plan.reader(fix, &mut edits, used, &address)?;
     }
-    work.apply(edits)?;
-    if matches!(address.category, Category::Resource | Category::Module) {
-        work.needs_terraform(module, "1.1", "a `moved` block")?;
+    fix.apply(edits)?;
+    if matches!(address.kind, AddressKind::Resource | AddressKind::Module) {
+        fix.needs_terraform(module, "1.1", "a `moved` block")?;
         let moves: Vec<_> = plan
             .keys
             .iter()
             .enumerate()
             .map(|(index, key)| (format!("{address}[{index}]"), format!("{address}[{}]", syntax::quote(key))))
             .collect();
-        record_move(work, module, &moves, Some(block))?;
+        record_move(fix, module, &moves, Some(block))?;
     }
     Ok(())
 }
@@ -109,12 +110,12 @@ fn settled<'a>(module: Module<'a>, expression: Node<'a>) -> Option<(Value<'a>, b
 }
 
 fn plan<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     module: Module<'a>,
     count: Node<'a>,
     indexes: &[Node<'a>],
     given: Vec<String>,
-) -> Done<Plan<'a>> {
+) -> Result<Plan<'a>, Refusal> {
     let count = count.peeled();
     let list = count.child(1).filter(|_| count.function() == Some("length"));
     let (value, is_presumed) = settled(module, list.unwrap_or(count)).unwrap_or((Value::Unknown, false));
@@ -124,7 +125,7 @@ fn plan<'a>(
     let keys = match (list, strings(&value)) {
         (Some(_), Some(elements)) if given.is_empty() || given == elements => {
             if is_presumed && given.is_empty() {
-                work.doubt("every environment has the list that this module's own files give; confirm it with `--set keys=...`");
+                fix.assume("every environment has the list that this module's own files give; confirm it with `--set keys=...`");
             }
             Some(elements)
         }
@@ -137,7 +138,7 @@ fn plan<'a>(
         return Ok(Plan { keys, for_each, order: Code::of(list), set_of: Some(list).filter(|_| is_set) });
     }
     if given.is_empty() {
-        return Err("the keys cannot be worked out from `count`; give them in order with `--set keys=a,b`".to_owned());
+        return Err("the keys cannot be worked out from `count`; give them in order with `--set keys=a,b`".into());
     }
     let order = Value::List(given.iter().cloned().map(Value::Text).collect()).code().ok_or("a key is not known")?;
     let known = if let Value::List(elements) = &value {
@@ -147,7 +148,7 @@ fn plan<'a>(
     };
     let for_each = match known.filter(|_| !is_presumed) {
         Some(known) if known != given.len() => {
-            return Err(format!("`count` is {known}, and {} keys are given", given.len()));
+            return Err(reason!("`count` is {known}, and ", given.len(), " keys are given"));
         }
         Some(_) if indexes.is_empty() => format!("toset({})", order.text),
         Some(_) => format!(
@@ -176,7 +177,13 @@ fn plan<'a>(
 
 impl<'a> Plan<'a> {
     /// Keeps what a reference to the old list of instances gives.
-    fn reader(&self, work: &Work<'a>, edits: &mut Edits<'a>, used: Node<'a>, address: &Address) -> Done {
+    fn reader(
+        &self,
+        fix: &FixBuilder<'a>,
+        edits: &mut Edits<'a>,
+        used: Node<'a>,
+        address: &Address,
+    ) -> Result<(), Refusal> {
         let step = used.next_step().filter(|step| matches!(step.kind(), Kind::Index | Kind::LegacyIndex));
         let is_address = block::enclosing_argument(used).is_some_and(|(argument, holder)| {
             let is_at_top = holder == holder.top() && holder.name() != "locals";
@@ -193,7 +200,7 @@ impl<'a> Plan<'a> {
             let key = self
                 .keys
                 .get(position)
-                .ok_or_else(|| format!("the reference at {} is to an instance that has no key", at(used)))?;
+                .ok_or_else(|| reason!("the reference at ", used, " is to an instance that has no key"))?;
             edits.add(
                 used,
                 [Edit::replace(
@@ -203,9 +210,9 @@ impl<'a> Plan<'a> {
             );
         } else if step.is_none() && (is_address || is_counted) {
         } else if is_address || used.top().name() == "run" || Reference::within(used).count() == 0 {
-            return Err(format!("the reference at {} needs a constant key", at(used)));
+            return Err(reason!("the reference at ", used, " needs a constant key"));
         } else if let Some(index) = step.and_then(|step| step.child(1)) {
-            super::replace::check_names(work, &self.order, used)?;
+            super::replace::check_names(fix, &self.order, used)?;
             let order = self.order.clone().fit(Slot::BASE);
             edits.add(
                 used,
@@ -213,7 +220,7 @@ impl<'a> Plan<'a> {
             );
         } else {
             let ordered = format!("[for key in {} : {address}[key]]", self.order.clone().fit(Slot::ARGUMENT));
-            super::replace::transplant(work, edits, used, Code::term(ordered))?;
+            super::replace::transplant(fix, edits, used, Code::term(ordered))?;
         }
         Ok(())
     }

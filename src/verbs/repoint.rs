@@ -3,25 +3,26 @@
 use super::ensure::ensure_text;
 use super::hoist::with_settings;
 use super::placement::place;
-use super::work::at;
-use super::{Done, Site, Work, wire};
+use super::{FixBuilder, Site, wire};
 use crate::pattern::{self, Filler, Pattern, Value};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Node, Slot, edit};
-use crate::terraform::{Address, Category, Module, Route, block, same_settings};
+use crate::terraform::{Address, AddressKind, Module, Route, block, same_settings};
 use crate::text::Edit;
 
 type Settings<'s, 'a> = &'s [(&'a str, Node<'a>)];
 
 pub(super) fn repoint<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     site: &Site<'a>,
     template: &'a Pattern,
     alias: &str,
     filler: &Filler<'_, 'a>,
-) -> Done {
+) -> Result<(), Refusal> {
     let (module, (resource, _)) = (site.module, site.declaration()?);
-    let setting =
-        |item: Node<'a>| Some((item.name(), work.view.fragment(&filler.expression(item.value()?, Slot::VALUE).ok()?)?));
+    let setting = |item: Node<'a>| {
+        Some((item.name(), fix.overlay.fragment(&filler.expression(item.value()?, Slot::VALUE).ok()?)?))
+    };
     let settings: Vec<_> = template
         .root()
         .children()
@@ -36,22 +37,22 @@ pub(super) fn repoint<'a>(
     let chosen = match configurations(module, &current).into_iter().find(fits_everywhere) {
         Some(found) => found,
         None => {
-            let chosen = provide(work, &routes, &current, alias, &settings)?;
-            wire::wire(work, module, &chosen)?;
+            let chosen = provide(fix, &routes, &current, alias, &settings)?;
+            wire::wire(fix, module, &chosen)?;
             chosen
         }
     };
-    let resource = work.fresh(resource)?;
+    let resource = fix.fresh(resource)?;
     match module.find(resource, &["provider"]).last().copied() {
         Some(item)
             if chosen == Address::of(resource).map_or_else(|| current.clone(), |own| own.default_provider())
                 && module.parts(resource).len() == 1 =>
         {
-            work.edit(item, edit::delete(&[item]))
+            fix.edit(item, edit::delete(&[item]))
         }
-        Some(item) => work.edit(item, item.value().map(|value| Edit::replace(value.span(), chosen.reference()))),
+        Some(item) => fix.edit(item, item.value().map(|value| Edit::replace(value.span(), chosen.reference()))),
         None if chosen == current => Ok(()),
-        None => ensure_text(work, module, resource, &format!("provider = {}", chosen.reference())),
+        None => ensure_text(fix, module, resource, &format!("provider = {}", chosen.reference())),
     }
 }
 
@@ -62,7 +63,7 @@ fn configurations(module: Module<'_>, like: &Address) -> Vec<Address> {
         .map(|(address, _)| address)
         .chain(module.received_aliases().into_iter().filter_map(Address::of_provider_reference));
     std::iter::once(Address { name: String::new(), ..like.clone() })
-        .chain(declared.filter(|address| address.category == Category::Provider && address.kind == like.kind))
+        .chain(declared.filter(|address| address.kind == AddressKind::Provider && address.type_name == like.type_name))
         .collect()
 }
 
@@ -91,12 +92,12 @@ fn fits<'a>(
 
 /// Sees to it that every route has a fitting configuration under one alias, beside the current one.
 fn provide<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     routes: &[Route<'a>],
     current: &Address,
     alias: &str,
     settings: Settings<'_, 'a>,
-) -> Done<Address> {
+) -> Result<Address, Refusal> {
     let home = |route: &Route<'a>| {
         route
             .configuration(current)
@@ -114,26 +115,28 @@ fn provide<'a>(
     for route in routes.iter().filter(|route| !fits_at_home(route, &chosen)) {
         let owner = home(route).module;
         if let Some(taken) = owner.locate(&chosen).or_else(|| route.module.locate(&chosen)) {
-            return Err(format!("`{}` at {} has other settings; choose another alias", chosen.reference(), at(taken)));
+            return Err(reason!("`", chosen.reference(), "` at ", taken, " has other settings; choose another alias"));
         }
         let original = route.configuration(current).map(|(_, block)| block);
         let is_unseen = original.is_none() && (!current.name.is_empty() || !owner.units().is_empty());
         if is_unseen || original.is_some_and(|block| block.document().is_json() || owner.parts(block).len() > 1) {
-            return Err(format!(
-                "the settings of `{}` in {} are not in one block of HCL, so they cannot be copied",
+            return Err(reason!(
+                "the settings of `",
                 current.reference(),
-                owner.described()
+                "` in ",
+                owner.described(),
+                " are not in one block of HCL, so they cannot be copied"
             ));
         }
-        let text =
-            original.map_or_else(|| format!("provider \"{}\" {{}}", current.kind), |block| block.text().to_owned());
+        let text = original
+            .map_or_else(|| format!("provider \"{}\" {{}}", current.type_name), |block| block.text().to_owned());
         let copy =
-            work.view.items(&text).and_then(|file| file.child(0)).ok_or("the provider block cannot be copied")?;
+            fix.overlay.items(&text).and_then(|file| file.child(0)).ok_or("the provider block cannot be copied")?;
         let values = settings.iter().map(|(name, value)| (*name, value.text().to_owned()));
         let values: Vec<_> = std::iter::once(("alias", syntax::quote(&chosen.name))).chain(values).collect();
-        work.claim(owner, &chosen);
-        work.cover(owner);
-        place(work, owner, "provider", &with_settings(copy, &values, &text), original)?;
+        fix.claim(owner, &chosen);
+        fix.cover(owner);
+        place(fix, owner, "provider", &with_settings(copy, &values, &text), original)?;
     }
     Ok(chosen)
 }

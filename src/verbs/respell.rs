@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::work::Edits;
-use super::{Done, Site, Subject, Work, replace};
+use super::builder::Edits;
+use super::{FixBuilder, Site, Subject, replace};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Kind, Node, Slot};
 use crate::terraform::reference::{self, Reference, Usage};
 use crate::terraform::{Module, block};
@@ -64,7 +65,7 @@ impl Spelling {
         }
     }
 
-    pub(super) fn apply<'a>(self, work: &mut Work<'a>, site: &Site<'a>) -> Done {
+    pub(super) fn apply<'a>(self, fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
         let Subject::Match(node) = site.subject else { return Ok(()) };
         let step = Span::new(node.base().map_or(0, |base| base.span().end), node.span().end);
         let mut edits = Edits::default();
@@ -75,22 +76,22 @@ impl Spelling {
                 edits.add(node, [Edit::replace(dot, format!("[{}]", node.child(1).map_or("", Node::text)))])
             }
             Self::References => {
-                let (old, new) = unquoted(work, node)?;
-                replace::expression(work, &mut edits, old, new);
+                let (old, new) = unquoted(fix, node)?;
+                replace::expression(fix, &mut edits, old, new);
             }
             Self::Types => edits.add(node, unquoted_type(node).map(|bare| Edit::replace(node.span(), bare))),
             Self::Lookups => {
                 let new = indexed(site.module, node).ok_or("`lookup` takes a map and a key")?;
-                replace::expression(work, &mut edits, node, new.fit(Slot::of(node)));
+                replace::expression(fix, &mut edits, node, new.fit(Slot::of(node)));
             }
             Self::Pairs => pairs(&mut edits, node)?,
         }
-        work.apply(edits)
+        fix.apply(edits)
     }
 }
 
 /// A legacy splat ends at the first bracket, and a full one only at a parenthesis.
-fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Done {
+fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Result<(), Refusal> {
     let last = std::iter::successors(Some(splat), |step| {
         step.next_step().filter(|next| matches!(next.kind(), Kind::GetAttr | Kind::LegacyIndex))
     })
@@ -99,7 +100,7 @@ fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Done {
     edits.add(splat, [Edit::replace(star, "[*]")]);
     if last.next_step().is_some() {
         if splat.base().is_some_and(|base| base.splats_over(Kind::GetAttr)) {
-            return Err("inside another splat, this one cannot end in a parenthesis; write a `for`".to_owned());
+            return Err("inside another splat, this one cannot end in a parenthesis; write a `for`".into());
         }
         edits.add(splat, [Edit::insert(last.span().start, "("), Edit::insert(last.span().end, ")")]);
     }
@@ -126,7 +127,7 @@ fn wants_reference(string: Node<'_>) -> bool {
 }
 
 /// The code that gives way, and what takes its place.
-fn unquoted<'a>(work: &Work<'a>, string: Node<'a>) -> Done<(Node<'a>, String)> {
+fn unquoted<'a>(fix: &FixBuilder<'a>, string: Node<'a>) -> Result<(Node<'a>, String), Refusal> {
     let text = string.string().unwrap_or_default();
     let ignores_all = |list: &Node<'a>| {
         text == "*" && list.children().count() == 1 && list.parent().is_some_and(|item| item.name() == "ignore_changes")
@@ -139,9 +140,9 @@ fn unquoted<'a>(work: &Work<'a>, string: Node<'a>) -> Done<(Node<'a>, String)> {
         Kind::Index => step.child(1).is_some_and(|key| matches!(key.kind(), Kind::String | Kind::Number)),
         _ => false,
     };
-    let bare = work.view.fragment(&text).filter(|code| code.chain().all(is_plain));
+    let bare = fix.overlay.fragment(&text).filter(|code| code.chain().all(is_plain));
     bare.map(|code| (string, code.text().to_owned()))
-        .ok_or_else(|| format!("{} is no reference even without its quotes; write what it stands for", string.text()))
+        .ok_or_else(|| reason!(string.text(), " is no reference even without its quotes; write what it stands for"))
 }
 
 /// Terraform 0.12 read the quoted collections as holding any one type, whatever its messages suggest.
@@ -159,7 +160,7 @@ fn unquoted_type(string: Node<'_>) -> Option<&'static str> {
 fn indexed<'a>(module: Module<'a>, lookup: Node<'a>) -> Option<Code> {
     let (map, key) = (lookup.child(1)?, lookup.child(2)?);
     let start = map.peeled().chain().last()?;
-    let resource = Reference::at(start).filter(|found| found.address.category.is_typed());
+    let resource = Reference::at(start).filter(|found| found.address.kind.is_typed());
     let is_checked = resource.is_some() || start.text() == "self";
     let picks_instance = resource.is_some_and(|found| {
         found.node == map.peeled() && module.declaration(&found.address).is_none_or(|block| module.is_repeated(block))
@@ -176,13 +177,13 @@ fn indexed<'a>(module: Module<'a>, lookup: Node<'a>) -> Option<Code> {
 }
 
 /// Only the name and the commas between keys and values change, so comments and lines stay.
-fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Done {
+fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Result<(), Refusal> {
     let (source, arguments) = (call.document().text(), call.arguments().collect::<Vec<_>>());
     if call.function().is_none() {
-        return Err("the pairs are expanded from a list; build the map with `zipmap` or a `for`".to_owned());
+        return Err("the pairs are expanded from a list; build the map with `zipmap` or a `for`".into());
     }
     if arguments.len() % 2 == 1 {
-        return Err("`map` has a key without a value".to_owned());
+        return Err("`map` has a key without a value".into());
     }
     let opener = call.span().start + call.text().find('(').map_or(0, |position| position + 1);
     let space = |next_to: usize| {
@@ -193,12 +194,12 @@ fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Done {
         let (key, value) = (pair[0], pair[1]);
         let between = Span::new(key.span().end, value.span().start);
         if !call.document().comments_in(between).is_empty() {
-            return Err("a comment stands between a key and its value".to_owned());
+            return Err("a comment stands between a key and its value".into());
         }
         // In an object, the end of a line has ended the entry already.
         let after = &source[value.span().end..];
         if after.trim_start().starts_with(',') && !after.trim_start_matches([' ', '\t']).starts_with(',') {
-            return Err("a comma starts a line, which an object does not allow".to_owned());
+            return Err("a comma starts a line, which an object does not allow".into());
         }
         let key_text = if matches!(key.kind(), Kind::String | Kind::Template) {
             key.text().to_owned()

@@ -1,6 +1,6 @@
 //! The place that a rule has selected.
 
-use super::Done;
+use crate::reason::Refusal;
 use crate::syntax::Node;
 use crate::terraform::readers::{Readers, readers};
 use crate::terraform::{Address, Module, block};
@@ -50,25 +50,25 @@ impl<'a> Site<'a> {
         Self { module, scope: Some(scope), subject: Subject::Scope }
     }
 
-    pub(super) fn block(&self) -> Done<Node<'a>> {
-        self.scope.ok_or_else(|| "the rule selects no block".to_owned())
+    pub(super) fn block(&self) -> Result<Node<'a>, Refusal> {
+        self.scope.ok_or_else(|| "the rule selects no block".into())
     }
 
     /// The top-level block, with what it declares.
-    pub(super) fn declaration(&self) -> Done<(Node<'a>, Address)> {
+    pub(super) fn declaration(&self) -> Result<(Node<'a>, Address), Refusal> {
         let top = self.block()?.ancestors().find_map(|node| Some((node, Address::of(node)?)));
-        top.ok_or_else(|| "this block has no address".to_owned())
+        top.ok_or_else(|| "this block has no address".into())
     }
 
     /// This site after the edits made since. A subject that is gone gives way to its scope.
     pub fn refreshed(&self) -> Option<Self> {
-        let view = self.module.view;
+        let overlay = self.module.overlay;
         let scope = match self.scope {
-            Some(scope) => Some(view.refresh(scope)?),
+            Some(scope) => Some(overlay.refresh(scope)?),
             None => None,
         };
         let subject = match &self.subject {
-            Subject::Match(node) => view.refresh(*node).map_or(Subject::Scope, Subject::Match),
+            Subject::Match(node) => overlay.refresh(*node).map_or(Subject::Scope, Subject::Match),
             other => other.clone(),
         };
         Some(Self { module: self.module, scope, subject })
@@ -78,7 +78,7 @@ impl<'a> Site<'a> {
     pub fn uses(module: Module<'a>, scope: Node<'a>, path: &[String], side: Side) -> Uses<'a> {
         let whole = [&block::path_of(scope), path].concat();
         let has_readers =
-            side != Side::Argument && Address::of(scope.top()).is_some_and(|address| address.category.is_typed());
+            side != Side::Argument && Address::of(scope.top()).is_some_and(|address| address.kind.is_typed());
         Uses {
             written: if side == Side::Reads { Vec::new() } else { module.find(scope, path) },
             readers: if has_readers { readers(module, scope.top(), &whole) } else { Readers::default() },
@@ -106,5 +106,15 @@ impl<'a> Site<'a> {
 
     pub fn place(&self) -> Option<Node<'a>> {
         self.places().first().copied()
+    }
+
+    /// Its place. That of a whole module is the module's first block.
+    pub fn reported_at(&self) -> Option<Node<'a>> {
+        if let Some(place) = self.place() {
+            return Some(place);
+        }
+        let main = self.module.documents().find(|document| self.module.name_of(document) == "main.tf");
+        let file = main.or_else(|| self.module.documents().next())?.root();
+        Some(file.children().next().unwrap_or(file))
     }
 }

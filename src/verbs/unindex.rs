@@ -1,7 +1,8 @@
 //! `unindex`: takes the `[0]` from the readers of a list of one that has become an object.
 
-use super::work::{Edits, at};
-use super::{Done, Side, Site, Subject, Work, replace};
+use super::builder::Edits;
+use super::{FixBuilder, Side, Site, Subject, replace};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::block;
 use crate::text::{Edit, Span};
@@ -9,8 +10,8 @@ use crate::text::{Edit, Span};
 /// Functions that fail on an object.
 const NEED_LIST: [&str; 8] = ["coalescelist", "concat", "distinct", "element", "flatten", "one", "tolist", "toset"];
 
-pub(super) fn unindex<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
-    let Subject::Item(path, _) = &site.subject else { return Err("`unindex` needs `reads`".to_owned()) };
+pub(super) fn unindex<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
+    let Subject::Item(path, _) = &site.subject else { return Err("`unindex` needs `reads`".into()) };
     let (scope, name) = (site.block()?, path.join("."));
     let uses = Site::uses(site.module, scope, path, Side::Reads);
     let mut edits = Edits::default();
@@ -21,13 +22,13 @@ pub(super) fn unindex<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
         match (step, call) {
             (None, None) => {}
             _ if !uses.readers.direct.contains(&reader) => {
-                return Err(format!("the code at {} reads `{name}` from this and from something else", at(reader)));
+                return Err(reason!("the code at ", reader, " reads `{name}` from this and from something else"));
             }
             (Some(step), _) if is_zero(step.child(1)) => edits.add(step, [without(step)]),
             (_, Some(call)) if call.name() == "one" || (call.name() == "element" && is_zero(call.child(2))) => {
-                replace::expression(work, &mut edits, call, Code::of(list).fit(Slot::of(call)));
+                replace::expression(fix, &mut edits, call, Code::of(list).fit(Slot::of(call)));
             }
-            _ => return Err(format!("the code at {} takes `{name}` for a list", at(reader))),
+            _ => return Err(reason!("the code at ", reader, " takes `{name}` for a list")),
         }
     }
     for part in site.module.parts(scope.top()) {
@@ -37,7 +38,7 @@ pub(super) fn unindex<'a>(work: &mut Work<'a>, site: &Site<'a>) -> Done {
             edits.add(entry, step.filter(|step| is_zero(key(*step))).map(without));
         }
     }
-    work.apply(edits)
+    fix.apply(edits)
 }
 
 /// The code that stands for the list. In `a.*.b[0]`, the index picks an `a`.

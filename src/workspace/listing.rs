@@ -17,7 +17,7 @@ pub(crate) struct Listing {
     pub(super) top: PathBuf,
     pub(super) files: Vec<Listed>,
     /// Links to folders, and where they lead.
-    pub(super) shortcuts: BTreeMap<String, String>,
+    pub(super) folder_links: BTreeMap<String, String>,
     /// What could not be listed, and why.
     pub(super) unreadable: Vec<(String, String)>,
 }
@@ -49,7 +49,7 @@ impl Listing {
             Some(text) => Ok(text::encode(text).into_owned()),
             None => read(&top.join(path)),
         };
-        Repository::new(files, self.shortcuts.clone(), Box::new(load))
+        Repository::new(files, self.folder_links.clone(), Box::new(load))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Workspace, cause, config};
 use crate::finding::Failure;
-use crate::terraform::{Access, FileId, FolderId, Repository, Role, paths};
+use crate::terraform::{Access, FileId, FileKind, FolderId, Repository, paths};
 
 /// Paths in one repository that share a configuration file.
 pub(crate) struct Scope {
@@ -25,7 +25,7 @@ pub(crate) struct Selection {
     pub files: BTreeSet<FileId>,
     pub folders: BTreeSet<FolderId>,
     /// The paths that hold no file that may be changed.
-    pub barren: Vec<String>,
+    pub empty_paths: Vec<String>,
 }
 
 /// Sorts paths by repository and configuration file, in the order in which they were given.
@@ -75,8 +75,10 @@ impl Scope {
         for path in &self.paths {
             let members = members(repository, path, depth);
             let is_open = |file: FileId| repository.file(file).access == Access::Writable;
-            if !members.iter().any(|(_, file)| is_open(*file)) && Role::of(paths::name(path)) != Some(Role::Lock) {
-                selection.barren.push(path.clone());
+            if !members.iter().any(|(_, file)| is_open(*file))
+                && FileKind::of(paths::name(path)) != Some(FileKind::Lock)
+            {
+                selection.empty_paths.push(path.clone());
             }
             let wanted = members.iter().filter(|(folder, _)| is_wanted(*folder));
             selection.folders.append(&mut wanted.clone().map(|(folder, _)| *folder).collect());

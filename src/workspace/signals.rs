@@ -27,10 +27,10 @@ static HANDLERS: LazyLock<io::Result<()>> = LazyLock::new(|| {
     flag::register(SIGXFSZ, Arc::default()).map(drop)
 });
 
-/// While it lives, a signal only makes [`Shield::is_hit`] true. Once it is dropped, that signal ends the process.
-pub(crate) struct Shield(());
+/// While it lives, a signal only makes [`SignalGuard::is_hit`] true. Once it is dropped, that signal ends the process.
+pub(crate) struct SignalGuard(());
 
-impl Shield {
+impl SignalGuard {
     pub fn raise() -> Self {
         // Without handlers a signal acts as SIGKILL does, which the journal covers.
         LazyLock::force(&HANDLERS);
@@ -48,7 +48,7 @@ impl Shield {
     }
 }
 
-impl Drop for Shield {
+impl Drop for SignalGuard {
     fn drop(&mut self) {
         FLAGS.is_deadly.store(true, SeqCst);
         if let Ok(signal @ 1..) = i32::try_from(FLAGS.received.load(SeqCst)) {

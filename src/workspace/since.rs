@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use super::git::{self, Blobs};
 use super::{Workspace, listing};
 use crate::finding::Failure;
-use crate::terraform::{Access, FolderId, Listed, Repository, Role, paths};
+use crate::terraform::{Access, FileKind, FolderId, Listed, Repository, paths};
 
 const LINK_MODE: &str = "120000";
 /// As many links as Linux follows in a row.
@@ -52,7 +52,7 @@ impl Since {
                 _ => {}
             }
         }
-        let (files, shortcuts) = list(&ids, &links);
+        let (files, folder_links) = list(&ids, &links);
 
         // The disk has the other files, and gives them faster.
         ids.retain(|path, _| changed.contains(path));
@@ -61,12 +61,12 @@ impl Since {
             Some(id) => blobs.lock().unwrap_or_else(PoisonError::into_inner).read(id),
             None => listing::read(&top.join(path)),
         };
-        Ok(Self { earlier: Repository::new(files, shortcuts, Box::new(load)), changed })
+        Ok(Self { earlier: Repository::new(files, folder_links, Box::new(load)), changed })
     }
 
     /// The folders that hold a changed file, held one, or link to one.
     pub fn folders(&self, repository: &Repository) -> BTreeSet<FolderId> {
-        let own = self.changed.iter().filter(|path| Role::of(paths::name(path)).is_some());
+        let own = self.changed.iter().filter(|path| FileKind::of(paths::name(path)).is_some());
         let linking = self.changed.iter().filter_map(|path| repository.file_at(path));
         own.filter_map(|path| repository.folder_at(paths::parent(path)))
             .chain(linking.flat_map(|file| repository.file(file).folders.iter().copied()))
@@ -78,15 +78,15 @@ impl Since {
 fn list(files: &HashMap<String, String>, links: &BTreeMap<String, String>) -> (Vec<Listed>, BTreeMap<String, String>) {
     let listed = |path: &String, target| Listed { path: path.clone(), target, access: Access::Writable };
     let mut listing: Vec<_> = files.keys().map(|path| listed(path, None)).collect();
-    let mut shortcuts = BTreeMap::new();
+    let mut folder_links = BTreeMap::new();
     for (path, first) in links {
         let target = std::iter::successors(Some(first), |target| links.get(*target)).take(HOPS).last().unwrap_or(first);
         if files.contains_key(target) {
             listing.push(listed(path, Some(target.clone())));
         } else {
-            shortcuts.insert(path.clone(), target.clone());
+            folder_links.insert(path.clone(), target.clone());
         }
     }
     listing.retain(|file| !paths::parent(&file.path).split('/').any(|name| name.starts_with('.')));
-    (listing, shortcuts)
+    (listing, folder_links)
 }

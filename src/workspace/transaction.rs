@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::journal::{self, Entry, Journal, remove_if_present};
-use super::signals::Shield;
+use super::signals::SignalGuard;
 use super::{Workspace, WriteLock, cause};
 use crate::finding::{Change, Failure};
 use crate::terraform::paths;
@@ -54,9 +54,9 @@ pub(crate) fn settle(lock: &WriteLock) -> Result<Option<usize>, Failure> {
 
 impl<'a> Transaction<'a> {
     /// Writes the changes. After an error the files are as they were.
-    pub fn begin(lock: &'a WriteLock, changes: &[Change], shield: &Shield) -> Result<Self, Vec<Failure>> {
+    pub fn begin(lock: &'a WriteLock, changes: &[Change], guard: &SignalGuard) -> Result<Self, Vec<Failure>> {
         let transaction = Self { top: lock.top(), journal: Journal::new(changes) };
-        match transaction.write(shield) {
+        match transaction.write(guard) {
             Ok(()) => Ok(transaction),
             Err(failure) => Err([failure].into_iter().chain(transaction.roll_back().err()).collect()),
         }
@@ -90,9 +90,9 @@ impl<'a> Transaction<'a> {
         self.commit().map(|()| count)
     }
 
-    fn write(&self, shield: &Shield) -> Result<(), Failure> {
+    fn write(&self, guard: &SignalGuard) -> Result<(), Failure> {
         self.journal.save(self.top).map_err(unwritable(journal::NAME))?;
-        let interruption = || shield.interruption();
+        let interruption = || guard.interruption();
         let prepare = |(staged, entry): (PathBuf, &Entry)| {
             let file = self.top.join(&*entry.path);
             let prepared = || check_writable(&file).and_then(|()| stage(&staged, &file, &entry.after));

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::ignores::{Ignores, Tracked};
 use super::{Listing, Workspace, cause};
-use crate::terraform::{Access, Listed, Role, paths};
+use crate::terraform::{Access, FileKind, Listed, paths};
 
 struct Walker<'a> {
     workspace: &'a Workspace,
@@ -39,9 +39,9 @@ pub(super) fn walk(workspace: &Workspace, heeds_ignores: bool) -> Listing {
     let personal = Ignores::personal(workspace);
     walker.visit("", &personal, Standing::default());
     let Found { mut files, links, mut unreadable } = walker.with_found(std::mem::take);
-    let shortcuts = walker.follow(links, &mut files, &personal);
+    let folder_links = walker.follow(links, &mut files, &personal);
     unreadable.sort();
-    Listing { top: workspace.top.clone(), files, shortcuts, unreadable }
+    Listing { top: workspace.top.clone(), files, folder_links, unreadable }
 }
 
 impl Walker<'_> {
@@ -66,7 +66,7 @@ impl Walker<'_> {
         let (mut files, mut links, mut folders) = (Vec::new(), Vec::new(), Vec::new());
         for (name, kind) in &entries {
             let may_be_folder = !kind.is_file() && !name.starts_with('.');
-            if !may_be_folder && Role::of(name).is_none() {
+            if !may_be_folder && FileKind::of(name).is_none() {
                 continue;
             }
             let path = paths::child(folder, name);
@@ -93,7 +93,7 @@ impl Walker<'_> {
             let kind = entry.file_type()?;
             match entry.file_name().into_string() {
                 Ok(name) => entries.push((name, kind)),
-                Err(name) if kind.is_dir() || Role::of(&name.to_string_lossy()).is_some() => {
+                Err(name) if kind.is_dir() || FileKind::of(&name.to_string_lossy()).is_some() => {
                     let path = paths::child(folder, &name.to_string_lossy());
                     self.with_found(|found| found.unreadable.push((path, "this name is not UTF-8".to_owned())));
                 }
@@ -125,17 +125,17 @@ impl Walker<'_> {
         files: &mut Vec<Listed>,
         personal: &Ignores<'_>,
     ) -> BTreeMap<String, String> {
-        let mut shortcuts = BTreeMap::new();
+        let mut folder_links = BTreeMap::new();
         if links.is_empty() {
-            return shortcuts;
+            return folder_links;
         }
         let mut known: HashMap<_, _> = files.iter().map(|file| (file.path.clone(), file.access)).collect();
         for (path, own) in links {
             let place = self.workspace.top.join(&path).canonicalize().ok();
             let target = place.as_ref().and_then(|place| self.workspace.inner(place));
             if place.is_some_and(|place| place.is_dir()) {
-                shortcuts.extend(target.map(|target| (path, target)));
-            } else if Role::of(paths::name(&path)).is_some() {
+                folder_links.extend(target.map(|target| (path, target)));
+            } else if FileKind::of(paths::name(&path)).is_some() {
                 let judge = |target: &String| self.judge(target, "", personal, Standing::default());
                 let access = match &target {
                     Some(target) => *known.entry(target.clone()).or_insert_with_key(judge),
@@ -145,7 +145,7 @@ impl Walker<'_> {
                 files.push(Listed { path, target, access });
             }
         }
-        shortcuts
+        folder_links
     }
 
     /// The access to a file below `folder` that the walk passed by, as only a link makes it matter.

@@ -15,7 +15,7 @@ use super::{Codemod, Message};
 use crate::finding::Failure;
 use crate::pattern::{Hole, Path, Pattern};
 use crate::syntax::{Kind, SyntaxError};
-use crate::terraform::{Role, TOP_LEVEL_BLOCKS};
+use crate::terraform::{FileKind, TOP_LEVEL_BLOCKS};
 use crate::text::{self, Span};
 use crate::verbs::Side;
 
@@ -61,9 +61,9 @@ impl Checker<'_> {
         let lets = self.lets(file, &mut bound)?;
         Ok(Rule {
             files: match file.files.unwrap_or_default() {
-                Files::Terraform => Role::Configuration,
-                Files::Tfvars => Role::Variables,
-                Files::Terragrunt => Role::Terragrunt,
+                Files::Terraform => FileKind::Configuration,
+                Files::Tfvars => FileKind::Variables,
+                Files::Terragrunt => FileKind::Terragrunt,
             },
             starts_at_module: !file.elsewhere.is_empty(),
             wheres: self.guards(&file.r#where, &bound)?,

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::pattern::{Hole, Holes, Path, Scope, Value, evaluate};
 use crate::syntax::Node;
-use crate::terraform::{Address, Constraint, Module, Range, View};
+use crate::terraform::{Address, Constraint, Module, Overlay, Range};
 use crate::verbs::Site;
 
 pub(in crate::codemod) enum Shape {
@@ -20,7 +20,7 @@ pub(in crate::codemod) struct Arguments<'c, 'a> {
     pub call: Node<'a>,
     pub scope: &'c dyn Scope<'a>,
     pub site: &'c Site<'a>,
-    pub earlier: Option<&'a View<'a>>,
+    pub earlier: Option<&'a Overlay<'a>>,
     pub shapes: &'a Shapes,
     pub regexes: &'a HashMap<String, Regex>,
 }

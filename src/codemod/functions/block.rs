@@ -1,24 +1,26 @@
 //! Functions of what the selected block says.
 
 use super::Takes::Text;
-use super::{Arguments, Function, answer};
+use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
 use crate::syntax::{Kind, Node, edit};
 use crate::terraform::{Module, block};
 use crate::verbs::{Side, Site};
 
 pub(super) const ALL: &[Function] = &[
-    ("has", &[Text], |call| answer(!items(call.module(), call.site.scope?, &call.path(0)?)?.is_empty())),
-    ("attr", &[Text], |call| attribute(call.module(), call.site.scope?, &call.path(0)?)),
-    ("address", &[], |call| Some(Value::Name(call.address()?.to_string()))),
-    ("type", &[], |call| Some(Value::Name(call.address()?.kind))),
-    ("name", &[], |call| Some(Value::Name(call.address()?.name))),
-    ("json", &[], |call| answer(call.site.scope?.document().is_json())),
-    ("is_dynamic", &[Text], |call| any_item(call, block::is_dynamic)),
-    ("commented", &[Text], |call| any_item(call, |item| !item.document().comments_in(edit::extent(item)).is_empty())),
-    ("ignores", &[Text], ignores),
-    ("read", &[Text], read),
-    ("read_unseen", &[Text], read_unseen),
+    function("has", &[Text], |call| answer(!items(call.module(), call.site.scope?, &call.path(0)?)?.is_empty())),
+    function("attr", &[Text], |call| attribute(call.module(), call.site.scope?, &call.path(0)?)),
+    function("address", &[], |call| Some(Value::Name(call.address()?.to_string()))),
+    function("type", &[], |call| Some(Value::Name(call.address()?.type_name))),
+    function("name", &[], |call| Some(Value::Name(call.address()?.name))),
+    function("json", &[], |call| answer(call.site.scope?.document().is_json())),
+    function("is_dynamic", &[Text], |call| any_item(call, block::is_dynamic)),
+    function("commented", &[Text], |call| {
+        any_item(call, |item| !item.document().comments_in(edit::extent(item)).is_empty())
+    }),
+    function("ignores", &[Text], ignores),
+    function("read", &[Text], read),
+    function("read_unseen", &[Text], read_unseen),
 ];
 
 fn any_item<'a>(call: &Arguments<'_, 'a>, test: fn(Node<'a>) -> bool) -> Option<Value<'a>> {

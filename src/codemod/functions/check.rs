@@ -36,17 +36,17 @@ pub(in crate::codemod) fn check(
         _ => return node.children().try_for_each(|child| check(child, shapes, regexes, check_hole)),
     }
     let name = node.name();
-    let Some((_, wanted, _)) = named(name) else {
+    let Some(wanted) = named(name).map(|function| function.takes) else {
         return mistake(
             node,
-            format!("there is no function `{name}`{}", text::suggestion(name, all().map(|(known, ..)| known))),
+            format!("there is no function `{name}`{}", text::suggestion(name, all().map(|known| known.name))),
         );
     };
     let least = wanted.iter().filter(|takes| **takes != OptionalList).count();
     if !(least..=wanted.len()).contains(&node.arguments().count()) {
         return mistake(node, format!("`{name}` takes {least} argument{}", if least == 1 { "" } else { "s" }));
     }
-    for (argument, takes) in node.arguments().zip(*wanted) {
+    for (argument, takes) in node.arguments().zip(wanted) {
         let constant = argument.string().map(String::from);
         match (takes, constant) {
             (Code, _) => {

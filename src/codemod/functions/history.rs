@@ -1,15 +1,16 @@
 //! Functions that compare with the commit of `--since`.
 
 use super::Takes::Text;
-use super::{Arguments, Function, answer, record};
+use super::{Arguments, Function, answer, function, record};
+use crate::codemod::rule::Needs;
 use crate::pattern::Value;
 use crate::terraform::history::{Former, History};
 
 pub(super) const ALL: &[Function] = &[
-    ("since", &[], |call| answer(call.earlier.is_some())),
-    ("drift", &[Text], |call| drift(call).or(Some(Value::Null))),
-    ("formerly", &[Text], formerly),
-    ("stranded", &[], stranded),
+    function("since", &[], |call| answer(call.earlier.is_some())).needing(Needs::Run).comparing_with_commit(),
+    function("drift", &[Text], |call| drift(call).or(Some(Value::Null))),
+    function("formerly", &[Text], formerly),
+    function("stranded", &[], stranded),
 ];
 
 fn history<'a>(call: &Arguments<'_, 'a>) -> Option<History<'a>> {

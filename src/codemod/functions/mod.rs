@@ -31,8 +31,52 @@ enum Takes {
     Code,
 }
 
-/// A name, its arguments, and its value. `None` is unknown.
-type Function = (&'static str, &'static [Takes], for<'c, 'a> fn(&Arguments<'c, 'a>) -> Option<Value<'a>>);
+/// Gives a function's value. `None` is unknown.
+type Evaluate = for<'c, 'a> fn(&Arguments<'c, 'a>) -> Option<Value<'a>>;
+
+/// A function, with all that the engine must know to plan its work.
+pub(super) struct Function {
+    name: &'static str,
+    takes: &'static [Takes],
+    evaluate: Evaluate,
+    pub needs: Needs,
+    /// Whether a rule with this guard is about the changes since a commit.
+    pub compares_with_commit: bool,
+    /// From the first argument, a word that a file must have for the function to be true in it.
+    pub required_word: Option<fn(&str) -> Option<String>>,
+    /// From the first argument and the whole condition, what to tell the user when that is unknown.
+    pub explain_unknown: Option<fn(&str, &str) -> String>,
+}
+
+const fn function(name: &'static str, takes: &'static [Takes], evaluate: Evaluate) -> Function {
+    Function {
+        name,
+        takes,
+        evaluate,
+        needs: Needs::Site,
+        compares_with_commit: false,
+        required_word: None,
+        explain_unknown: None,
+    }
+}
+
+impl Function {
+    const fn needing(self, needs: Needs) -> Self {
+        Self { needs, ..self }
+    }
+
+    const fn comparing_with_commit(self) -> Self {
+        Self { compares_with_commit: true, ..self }
+    }
+
+    const fn requiring_word(self, word: fn(&str) -> Option<String>) -> Self {
+        Self { required_word: Some(word), ..self }
+    }
+
+    const fn explaining_unknown(self, explain: fn(&str, &str) -> String) -> Self {
+        Self { explain_unknown: Some(explain), ..self }
+    }
+}
 
 fn all() -> impl Iterator<Item = &'static Function> {
     [block::ALL, value::ALL, module::ALL, provider::ALL, neighbours::ALL, source::ALL, history::ALL]
@@ -40,20 +84,16 @@ fn all() -> impl Iterator<Item = &'static Function> {
         .flatten()
 }
 
-fn named(name: &str) -> Option<&'static Function> {
-    all().find(|(known, ..)| *known == name)
+pub(super) fn named(name: &str) -> Option<&'static Function> {
+    all().find(|function| function.name == name)
 }
 
 pub(super) fn call<'a>(arguments: &Arguments<'_, 'a>) -> Value<'a> {
-    named(arguments.call.name()).and_then(|(_, _, run)| run(arguments)).unwrap_or(Value::Unknown)
+    named(arguments.call.name()).and_then(|function| (function.evaluate)(arguments)).unwrap_or(Value::Unknown)
 }
 
 pub(super) fn needs(function: &str) -> Needs {
-    match function {
-        "since" => Needs::Run,
-        "root" => Needs::Module,
-        _ => Needs::Site,
-    }
+    named(function).map_or(Needs::Site, |function| function.needs)
 }
 
 fn answer<'a>(truth: bool) -> Option<Value<'a>> {
@@ -69,6 +109,6 @@ fn record<'a>(fields: [(&str, String); 2]) -> Value<'a> {
 fn the_reference_has_every_function() {
     let reference = include_str!("../../../docs/language.md");
     let missing: Vec<_> =
-        all().map(|(name, ..)| name).filter(|name| !reference.contains(&format!("`{name}("))).collect();
-    assert_eq!(missing, [&""; 0]);
+        all().map(|function| function.name).filter(|name| !reference.contains(&format!("`{name}("))).collect();
+    assert_eq!(missing, [""; 0]);
 }

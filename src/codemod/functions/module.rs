@@ -1,20 +1,31 @@
 //! Functions of the module that the site is in.
 
 use super::Takes::{Code, Constraint, Text};
-use super::{Arguments, Function, answer};
+use super::{Arguments, Function, answer, function};
+use crate::codemod::rule::Needs;
 use crate::pattern::{Filler, Value};
 use crate::syntax::{Kind, Slot};
 use crate::terraform::{Address, Module, block};
 use crate::text;
 
 pub(super) const ALL: &[Function] = &[
-    ("root", &[], |call| answer(call.module().is_root())),
-    ("folder", &[], |call| Some(Value::Text(call.module().shown().to_owned()))),
-    ("version", &[Text, Constraint], |call| answer(call.module().admitted(&call.text(0)?).satisfies(&call.range(1)?)?)),
-    ("locked", &[Text, Constraint], locked),
-    ("declared", &[Code], |call| answer(address(call).is_some_and(|address| is_declared(call.module(), &address)))),
-    ("resembles", &[Code], |call| answer(address(call).is_some_and(|address| is_misspelt(call, &address)))),
+    function("root", &[], |call| answer(call.module().is_root())).needing(Needs::Module),
+    function("folder", &[], |call| Some(Value::Text(call.module().shown().to_owned()))),
+    function("version", &[Text, Constraint], |call| {
+        answer(call.module().admitted(&call.text(0)?).satisfies(&call.range(1)?)?)
+    })
+    .explaining_unknown(ask_for_target),
+    function("locked", &[Text, Constraint], locked),
+    function("declared", &[Code], |call| {
+        answer(address(call).is_some_and(|address| is_declared(call.module(), &address)))
+    }),
+    function("resembles", &[Code], |call| answer(address(call).is_some_and(|address| is_misspelt(call, &address)))),
 ];
+
+fn ask_for_target(source: &str, condition: &str) -> String {
+    let name = source.rsplit('/').next().unwrap_or(source);
+    format!("the constraints do not settle `{condition}`; say what is in use with `--target {name}=VERSION`")
+}
 
 fn locked<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let (provider, wanted, roots) = (call.text(0)?, call.range(1)?, call.module().roots());
@@ -43,11 +54,8 @@ fn is_misspelt(call: &Arguments<'_, '_>, address: &Address) -> bool {
     let file = call.site.scope.filter(|scope| scope.kind() == Kind::File);
     let is_set_too = |name: &str| file.is_some_and(|file| block::named(file, name).next().is_some());
     let plain = |name: &str| name.to_lowercase().replace('-', "_");
-    let others = call
-        .module()
-        .declared()
-        .map(|(other, _)| other)
-        .filter(|other| other.category == address.category && other != address);
+    let others =
+        call.module().declared().map(|(other, _)| other).filter(|other| other.kind == address.kind && other != address);
     text::nearest(
         &plain(&address.name),
         others.filter(|other| !is_set_too(&other.name)).map(|other| plain(&other.name)),

@@ -2,19 +2,19 @@
 
 use super::Takes::{Any, List, OptionalList, Text};
 use super::block::attribute;
-use super::{Arguments, Function, answer};
+use super::{Arguments, Function, answer, function};
 use crate::pattern::{self, Value};
 use crate::syntax::{Kind, Node};
 use crate::terraform::{Address, Module, block, dependency};
 
 pub(super) const ALL: &[Function] = &[
-    ("used_by", &[List, OptionalList], |call| answer(!users(call)?.is_empty())),
-    ("used_outside_by", &[List, OptionalList], |call| {
+    function("used_by", &[List, OptionalList], |call| answer(!users(call)?.is_empty())),
+    function("used_outside_by", &[List, OptionalList], |call| {
         answer(users(call)?.iter().any(|(user, _)| *user != call.module()))
     }),
-    ("always_used_by", &[List, OptionalList], always_used_by),
-    ("uses", &[List], uses),
-    ("any_dependency", &[Text, Any], any_dependency),
+    function("always_used_by", &[List, OptionalList], always_used_by),
+    function("uses", &[List], uses),
+    function("any_dependency", &[Text, Any], any_dependency),
 ];
 
 /// Each of `wanted` is a type, and then any names that the path of the argument must have.
@@ -49,7 +49,7 @@ fn uses<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
         .into_iter()
         .filter_map(|(module, block)| Some((module, Address::of(block)?)));
     let sources =
-        sources.filter(|(_, address)| wanted.elements().iter().any(|kind| kind.text() == Some(&address.kind)));
+        sources.filter(|(_, address)| wanted.elements().iter().any(|kind| kind.text() == Some(&address.type_name)));
     answer(
         sources
             .flat_map(|(module, address)| dependency::downstream(module, address, &|_| false))

@@ -1,17 +1,17 @@
 //! Functions of the selected block's provider configuration.
 
 use super::Takes::Text;
-use super::{Arguments, Function, answer};
+use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
 use crate::terraform::{Address, Route, is_empty_provider};
 use crate::verbs::repoint::sole_difference;
 
 pub(super) const ALL: &[Function] = &[
-    ("configuration", &[], |call| Some(Value::Name(configuration(call)?.reference()))),
-    ("provider", &[], |call| Some(Value::Text(call.module().provider_source(&configuration(call)?.kind)))),
-    ("configures", &[], configures),
-    ("settings", &[Text], settings),
-    ("sole_difference", &[Text], |call| {
+    function("configuration", &[], |call| Some(Value::Name(configuration(call)?.reference()))),
+    function("provider", &[], |call| Some(Value::Text(call.module().provider_source(&configuration(call)?.type_name)))),
+    function("configures", &[], configures),
+    function("settings", &[Text], settings),
+    function("sole_difference", &[Text], |call| {
         sole_difference(call.module(), call.top()?, &call.text(0)?).or(Some(Value::Null))
     }),
 ];

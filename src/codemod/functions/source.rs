@@ -1,24 +1,29 @@
 //! Functions of module sources and their versions.
 
 use super::Takes::Text;
-use super::{Arguments, Function, answer};
+use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
 use crate::terraform::Version;
 use crate::terraform::source::{Location, is_commit, revision};
 use crate::verbs::bump::{Source, is_behind};
 
 pub(super) const ALL: &[Function] = &[
-    ("comes_from", &[Text], comes_from),
-    ("behind", &[Text], |call| answer(is_behind(call.module(), call.site.scope?, &call.text(0)?))),
-    ("package", &[Text], |call| Some(Value::Text(Location::of(&call.text(0)?).package))),
-    ("ref", &[Text], reference),
-    ("with_ref", &[Text, Text], with_reference),
-    ("older", &[Text, Text], |call| answer(version(call, 0)? < version(call, 1)?)),
+    function("comes_from", &[Text], comes_from).requiring_word(telling_part),
+    function("behind", &[Text], |call| answer(is_behind(call.module(), call.site.scope?, &call.text(0)?))),
+    function("package", &[Text], |call| Some(Value::Text(Location::of(&call.text(0)?).package))),
+    function("ref", &[Text], reference),
+    function("with_ref", &[Text, Text], with_reference),
+    function("older", &[Text, Text], |call| answer(version(call, 0)? < version(call, 1)?)),
 ];
 
 fn comes_from<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let wanted = call.text(0)?;
     answer(Source::of(call.module(), call.site.scope?).is_some_and(|source| source.is_from(&wanted)))
+}
+
+/// The longest name in a source after its host, which every spelling of the source has.
+fn telling_part(source: &str) -> Option<String> {
+    Location::of(source).package.split('/').skip(1).max_by_key(|part| part.len()).map(str::to_owned)
 }
 
 fn reference<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {

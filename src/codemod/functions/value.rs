@@ -1,33 +1,35 @@
 //! Functions of values and of captured code.
 
 use super::Takes::{self, Any, Code, List, Text};
-use super::{Arguments, Function, Shape, answer};
+use super::{Arguments, Function, Shape, answer, function};
 use crate::pattern::{self, Holes, Value};
 use crate::terraform::origin::{Origin, trace};
 use crate::terraform::{Address, dependency};
 
 pub(super) const ALL: &[Function] = &[
-    ("surely", &[Any], |call| answer(call.data(0).truth() == Some(true))),
-    ("literal", &[Any], |call| {
+    function("surely", &[Any], |call| answer(call.data(0).truth() == Some(true))),
+    function("literal", &[Any], |call| {
         answer(call.value(0).node().map_or_else(|| call.value(0), pattern::literal).code().is_some())
     }),
-    ("is_text", &[Any], |call| {
+    function("is_text", &[Any], |call| {
         answer(call.value(0).text().is_some() || call.value(0).node().is_some_and(|code| call.module().is_text(code)))
     }),
-    ("length", &[Any], length),
-    ("contains", &[List, Any], contains),
-    ("other_than", &[List, Any], other_than),
-    ("matches", &[Any, Takes::Regex], |call| {
+    function("length", &[Any], length),
+    function("contains", &[List, Any], contains),
+    function("other_than", &[List, Any], other_than),
+    function("matches", &[Any, Takes::Regex], |call| {
         answer(!matches!(call.data(0), Value::Null) && call.regex(1)?.is_match(&call.text(0)?))
     }),
-    ("replace", &[Text, Takes::Regex, Text], |call| {
+    function("replace", &[Text, Takes::Regex, Text], |call| {
         Some(Value::Text(call.regex(1)?.replace_all(&call.text(0)?, call.text(2)?).into()))
     }),
-    ("shell", &[Text], |call| Some(Value::Text(shlex::try_quote(&call.text(0)?).ok()?.into()))),
-    ("like", &[Any, Code], like),
-    ("refers_to", &[Any, Text], refers_to),
-    ("any_origin", &[Any, Takes::Shape], |call| answer(origins(call)?.contains(&Some(true)))),
-    ("all_origins", &[Any, Takes::Shape], |call| answer(!any(origins(call)?.into_iter().map(|fits| Some(!fits?)))?)),
+    function("shell", &[Text], |call| Some(Value::Text(shlex::try_quote(&call.text(0)?).ok()?.into()))),
+    function("like", &[Any, Code], like),
+    function("refers_to", &[Any, Text], refers_to),
+    function("any_origin", &[Any, Takes::Shape], |call| answer(origins(call)?.contains(&Some(true)))),
+    function("all_origins", &[Any, Takes::Shape], |call| {
+        answer(!any(origins(call)?.into_iter().map(|fits| Some(!fits?)))?)
+    }),
 ];
 
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {

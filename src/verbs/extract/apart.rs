@@ -7,11 +7,11 @@ use serde::Deserialize;
 
 use super::gate::{self, Repetition};
 use super::{Host, contents, fresh_name, iterator_uses, outer_comments, substituted};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Address, Category, block};
-use crate::verbs::work::at;
-use crate::verbs::{Done, Work};
+use crate::terraform::{Address, AddressKind, block};
+use crate::verbs::FixBuilder;
 
 /// Each block, or each element of a written list, becomes a resource, and the companion lists them.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -40,10 +40,10 @@ impl Apart {
     /// The new resources, and the companion's argument that lists them.
     pub(super) fn split<'a>(
         &self,
-        work: &mut Work<'a>,
+        fix: &mut FixBuilder<'a>,
         host: &Host<'a>,
         items: &[Node<'a>],
-    ) -> Done<(Vec<(Address, String)>, String)> {
+    ) -> Result<(Vec<(Address, String)>, String), Refusal> {
         let mut parts = Parts::default();
         let mut comments = Vec::new();
         for &item in items {
@@ -53,7 +53,7 @@ impl Apart {
                     comments
                         .extend(outer_comments(item, &elements.iter().copied().map(edit::extent).collect::<Vec<_>>()));
                     for &element in &elements {
-                        self.element(work, host, &mut parts, element, elements.len() == 1)?;
+                        self.element(fix, host, &mut parts, element, elements.len() == 1)?;
                     }
                 }
                 // Its elements may be unknown until the apply, and then cannot be the keys of instances.
@@ -61,7 +61,7 @@ impl Apart {
                     return Ok((Vec::new(), edit::with_comments(item).replacen(item.text(), &self.renamed(item), 1)));
                 }
                 None if block::items(item).next().is_none() => comments.extend(outer_comments(item, &[])),
-                None => self.block(work, host, &mut parts, item, items.len() == 1)?,
+                None => self.block(fix, host, &mut parts, item, items.len() == 1)?,
             }
         }
         let Parts { resources, keys, mut lists } = parts;
@@ -81,15 +81,15 @@ impl Apart {
 
     fn element<'a>(
         &self,
-        work: &mut Work<'a>,
+        fix: &mut FixBuilder<'a>,
         host: &Host<'a>,
         parts: &mut Parts,
         element: Node<'a>,
         is_alone: bool,
-    ) -> Done {
+    ) -> Result<(), Refusal> {
         let argument = format!("{} = {}", self.key, Code::of(element).fit(Slot::VALUE));
         let body = [outer_comments(element, &[element.span()]), vec![&argument]].concat().join("\n");
-        let repetition = Repetition::of(work, host.module, host.resource, &self.key, None)?;
+        let repetition = Repetition::of(fix, host.module, host.resource, &self.key, None)?;
         let address = self.add(host, parts, Some(element).filter(|_| !is_alone), &repetition, &body);
         parts.keys.push(format!("{address}{}.{}", repetition.index(), self.key));
         Ok(())
@@ -97,24 +97,24 @@ impl Apart {
 
     fn block<'a>(
         &self,
-        work: &mut Work<'a>,
+        fix: &mut FixBuilder<'a>,
         host: &Host<'a>,
         parts: &mut Parts,
         item: Node<'a>,
         is_alone: bool,
-    ) -> Done {
+    ) -> Result<(), Refusal> {
         let name = &self.key;
-        let key = block::attribute(item, name).ok_or_else(|| format!("the block at {} has no `{name}`", at(item)))?;
+        let key = block::attribute(item, name).ok_or_else(|| reason!("the block at ", item, " has no `{name}`"))?;
         let hint = Some(key).filter(|_| !is_alone);
         if let Some(collection) = gate::collection(item).filter(|all| gate::only_element(*all).is_none()) {
-            let (repetition, body) = instances(work, host, item, collection, key)?;
+            let (repetition, body) = instances(fix, host, item, collection, key)?;
             let address = self.add(host, parts, hint, &repetition, &body);
             parts.lists.push(format!("values({address})[*].{name}"));
             return Ok(());
         }
         let gate = gate::any_present(host.module, &[item]);
         let is_gated = gate.is_some();
-        let repetition = Repetition::of(work, host.module, host.resource, block::item_name(item), gate)?;
+        let repetition = Repetition::of(fix, host.module, host.resource, block::item_name(item), gate)?;
         let address = self.add(host, parts, hint, &repetition, &contents(item)?);
         match repetition.key {
             None if is_gated => parts.lists.push(format!("{address}[*].{name}")),
@@ -138,12 +138,12 @@ impl Apart {
         let wanted = hint
             .and_then(word)
             .map_or_else(|| host.address.name.clone(), |word| format!("{}_{word}", host.address.name));
-        let mut address = Address::new(Category::Resource, &self.into, &wanted);
+        let mut address = Address::new(AddressKind::Resource, &self.into, &wanted);
         for number in 2.. {
             if host.module.declaration(&address).is_none() && parts.resources.iter().all(|(made, _)| *made != address) {
                 break;
             }
-            address = Address::new(Category::Resource, &self.into, &format!("{wanted}_{number}"));
+            address = Address::new(AddressKind::Resource, &self.into, &format!("{wanted}_{number}"));
         }
         parts.resources.push((address.clone(), host.companion(&address, repetition, &self.link, body)));
         address
@@ -152,25 +152,28 @@ impl Apart {
 
 /// The `for_each` and the body that give an instance for each element of a dynamic block.
 fn instances<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     host: &Host<'a>,
     item: Node<'a>,
     collection: Node<'a>,
     key: Node<'a>,
-) -> Done<(Repetition, String)> {
+) -> Result<(Repetition, String), Refusal> {
     let switch = block::attribute(host.resource, "count").and_then(gate::switch);
     let switch = switch.filter(|_| reference::uses_of(item, "count", "index").is_empty());
     if host.module.is_repeated(host.resource) && switch.is_none() {
-        return Err(format!(
-            "`{}` has several instances and each has the dynamic block at {}; write one `for_each` over the pairs",
+        return Err(reason!(
+            "`",
             host.address,
-            at(item)
+            "` has several instances and each has the dynamic block at ",
+            item,
+            "; write one `for_each` over the pairs"
         ));
     }
     if [collection, key].into_iter().any(|code| gate::is_computed(host.module, code)) {
-        work.doubt(format!(
-            "the keys of the dynamic block at {} are known before the apply, as `for_each` requires",
-            at(item)
+        fix.assume(reason!(
+            "the keys of the dynamic block at ",
+            item,
+            " are known before the apply, as `for_each` requires"
         ));
     }
     let uses = iterator_uses(item)?;

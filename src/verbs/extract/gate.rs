@@ -1,10 +1,11 @@
 //! When a companion resource exists, and how it is repeated.
 
 use super::{fresh_name, substituted};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Operator, Precedence, Slot};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Category, Module, block};
-use crate::verbs::{Done, Work};
+use crate::terraform::{AddressKind, Module, block};
+use crate::verbs::FixBuilder;
 
 /// How many locals and variables one question may go through.
 const FUEL: usize = 100;
@@ -44,8 +45,8 @@ fn is_set<'a>(module: Module<'a>, value: Node<'a>, fuel: usize) -> Option<Code> 
             _ => {}
         },
         // Were a provider to report null, the plan would stop at the companion's required argument.
-        (_, _, Some(source)) if source.address.category.is_typed() => return None,
-        (_, _, Some(source)) if source.address.category == Category::Local && source.node == value => {
+        (_, _, Some(source)) if source.address.kind.is_typed() => return None,
+        (_, _, Some(source)) if source.address.kind == AddressKind::Local && source.node == value => {
             if let Some(own) = module.local(&source.address.name) {
                 let test = inner(own);
                 if test.is_none() || own.peeled().kind() == Kind::Conditional {
@@ -124,11 +125,11 @@ pub(super) fn is_computed<'a>(module: Module<'a>, code: Node<'a>) -> bool {
 fn is_computed_within<'a>(module: Module<'a>, code: Node<'a>, fuel: &mut usize) -> bool {
     Reference::within(code).any(|Reference { address, .. }| {
         *fuel = fuel.saturating_sub(1);
-        match address.category {
-            Category::Local => {
+        match address.kind {
+            AddressKind::Local => {
                 *fuel == 0 || module.local(&address.name).is_none_or(|value| is_computed_within(module, value, fuel))
             }
-            Category::Variable => {
+            AddressKind::Variable => {
                 *fuel == 0
                     || module.callers().iter().any(|call| {
                         call.argument(&address.name).is_some_and(|value| is_computed_within(call.caller, value, fuel))
@@ -150,26 +151,26 @@ pub(super) struct Repetition {
 impl Repetition {
     /// That of `resource`, less the instances for which `gate` is false.
     pub fn of<'a>(
-        work: &mut Work<'a>,
+        fix: &mut FixBuilder<'a>,
         module: Module<'a>,
         resource: Node<'a>,
         item: &str,
         gate: Option<Code>,
-    ) -> Done<Self> {
+    ) -> Result<Self, Refusal> {
         let (count, each) = (block::attribute(resource, "count"), block::attribute(resource, "for_each"));
         let key = count.map(|_| "count.index").or(each.map(|_| "each.key"));
         let Some(gate) = gate else {
             let own = ["count", "for_each"].into_iter().flat_map(|name| block::named(resource, name)).next();
             return Ok(Self { argument: own.map(|own| own.text().to_owned()), key });
         };
-        let parsed = work.view.fragment(&gate.clone().fit(Slot::VALUE)).ok_or("the condition is not valid HCL")?;
+        let parsed = fix.overlay.fragment(&gate.clone().fit(Slot::VALUE)).ok_or("the condition is not valid HCL")?;
         let values = each.filter(|_| !reference::uses_of(parsed, "each", "value").is_empty());
         if values.into_iter().chain([parsed]).any(|code| is_computed(module, code)) {
-            work.doubt(format!("whether `{item}` is set is known before the apply, as `count` and `for_each` require"));
+            fix.assume(format!("whether `{item}` is set is known before the apply, as `count` and `for_each` require"));
         }
         let argument = match each {
             _ if !reference::uses_of(parsed, "count", "index").is_empty() => {
-                return Err(format!(
+                return Err(reason!(
                     "whether `{item}` is set depends on `count.index`, which a `count` cannot express"
                 ));
             }

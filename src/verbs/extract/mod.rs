@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 pub(crate) use apart::Apart;
 use gate::Repetition;
 
-use super::work::{Edits, at};
-use super::{Done, Site, Work};
+use super::builder::Edits;
+use super::{FixBuilder, Site};
 use crate::pattern::{self, Filler, Pattern, Scope, evaluate};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
 use crate::terraform::readers::readers;
 use crate::terraform::reference::{self, Binder};
-use crate::terraform::{Address, Category, Module, block, dependency};
+use crate::terraform::{Address, AddressKind, Module, block, dependency};
 use crate::text::{Edit, Patch, Span};
 
 pub(crate) struct Extraction {
@@ -41,9 +42,14 @@ struct Host<'a> {
 }
 
 impl Extraction {
-    pub(super) fn apply<'a>(&'a self, work: &mut Work<'a>, site: &Site<'a>, filler: &Filler<'_, 'a>) -> Done<Site<'a>> {
+    pub(super) fn apply<'a>(
+        &'a self,
+        fix: &mut FixBuilder<'a>,
+        site: &Site<'a>,
+        filler: &Filler<'_, 'a>,
+    ) -> Result<Site<'a>, Refusal> {
         let (module, (resource, address)) = (site.module, site.declaration()?);
-        let companion = Address::new(Category::Resource, &self.into, &address.name);
+        let companion = Address::new(AddressKind::Resource, &self.into, &address.name);
         let host = Host { module, resource, address, copy: &self.copy };
         let items: Vec<_> = block::named(resource, &self.item).collect();
         self.check(&host, &companion, &items)?;
@@ -51,9 +57,9 @@ impl Extraction {
         let when = self.when.as_ref().filter(|when| filler.plain(evaluate(when.node(), filler)).truth() != Some(true));
         let when = when.map(|when| filler.code(when.node(), Slot::ARGUMENT)).transpose()?;
         let gate = gate::both(gate::any_present(module, &items), when);
-        let repetition = Repetition::of(work, module, resource, &self.item, gate)?;
+        let repetition = Repetition::of(fix, module, resource, &self.item, gate)?;
         let (mut made, moved) = match (&self.apart, &items[..]) {
-            (Some(apart), _) => apart.split(work, &host, &items)?,
+            (Some(apart), _) => apart.split(fix, &host, &items)?,
             (None, [item]) if self.unwraps => (Vec::new(), contents(*item)?),
             _ => (Vec::new(), items.iter().map(|item| edit::with_comments(*item)).collect::<Vec<_>>().join("\n\n")),
         };
@@ -64,17 +70,17 @@ impl Extraction {
         edits.add(resource, edit::cut(&items));
         edits.add(resource, [edit::add_after(host.last_companion(), &text)]);
         for (address, _) in &made {
-            work.claim(module, address);
-            work.announce(module, address);
+            fix.claim(module, address);
+            fix.announce(module, address);
         }
-        work.apply(edits)?;
+        fix.apply(edits)?;
         module
             .declaration(&companion)
             .map(|block| Site::of_scope(module, block))
-            .ok_or_else(|| "the new resource does not parse".to_owned())
+            .ok_or_else(|| "the new resource does not parse".into())
     }
 
-    fn check<'a>(&self, host: &Host<'a>, companion: &Address, items: &[Node<'a>]) -> Done {
+    fn check<'a>(&self, host: &Host<'a>, companion: &Address, items: &[Node<'a>]) -> Result<(), Refusal> {
         let (name, Host { module, resource, address, .. }) = (&self.item, host);
         let reads = readers(*module, *resource, &[name]);
         let ignored = block::ignored_changes(*resource, std::slice::from_ref(name)).first().map(|(entry, _)| *entry);
@@ -84,21 +90,21 @@ impl Extraction {
             .linked(&self.into, &self.link)
             .or_else(|| self.apart.as_ref().and_then(|apart| host.linked(&apart.into, &apart.link)));
         Err(if let Some(other) = module.declarations(address).into_iter().find(|other| other != resource) {
-            format!("`{address}` has a second block, at {}; merge the two first", at(other))
+            reason!("`{address}` has a second block, at ", other, "; merge the two first")
         } else if items.is_empty() {
-            format!("`{name}` is not set")
+            reason!("`{name}` is not set")
         } else if let Some(rival) = rival {
-            format!("the `{}` at {} sets this too; merge the two by hand", rival.label(0), at(rival))
+            reason!("the `", rival.label(0), "` at ", rival, " sets this too; merge the two by hand")
         } else if let Some(taken) = module.declaration(companion) {
-            format!("`{companion}` is declared already, at {}", at(taken))
+            reason!("`{companion}` is declared already, at ", taken)
         } else if let Some(entry) = ignored.or(ignores_all) {
-            format!("changes to `{name}` are ignored at {}, so the configuration may not be what is live", at(entry))
+            reason!("changes to `{name}` are ignored at ", entry, ", so the configuration may not be what is live")
         } else if let Some(enabled) = setting("enabled") {
-            format!("`{address}` may be switched off, at {}", at(enabled))
+            reason!("`{address}` may be switched off, at ", enabled)
         } else if let Some(reader) = reads.direct.iter().chain(&reads.mixed).next() {
-            format!("`{name}` is read at {}", at(*reader))
+            reason!("`{name}` is read at ", *reader)
         } else if self.unwraps && !matches!(items, [only] if only.kind() == Kind::Block) {
-            format!("`{name}` is not one block")
+            reason!("`{name}` is not one block")
         } else {
             return Ok(());
         })
@@ -144,7 +150,7 @@ impl<'a> Host<'a> {
             body.split_once('=').is_some_and(|(name, _)| crate::syntax::is_identifier(name.trim()));
         let gap = if starts_with_argument { "\n" } else { "\n\n" };
         let body = [head.join("\n"), links.join("\n") + gap + body].join("\n\n");
-        format!("resource \"{}\" \"{}\" {{\n{}\n}}", address.kind, address.name, body.trim())
+        format!("resource \"{}\" \"{}\" {{\n{}\n}}", address.type_name, address.name, body.trim())
     }
 
     /// The resource, or the last of the companions that follow it, so that they stand in the order made.
@@ -152,7 +158,7 @@ impl<'a> Host<'a> {
         let is_companion = |next: &Node<'a>| {
             next.name() == "resource"
                 && next.label(1).starts_with(&self.address.name)
-                && next.label(0).strip_prefix(&self.address.kind).is_some_and(|rest| !rest.is_empty())
+                && next.label(0).strip_prefix(&self.address.type_name).is_some_and(|rest| !rest.is_empty())
         };
         let following = std::iter::successors(self.resource.next_sibling(), |block| block.next_sibling());
         let near = following.take_while(|next| is_companion(next) || next.name() == "import");
@@ -185,7 +191,7 @@ pub(super) fn substituted<'a>(within: Node<'a>, span: Span, swaps: Vec<(Node<'a>
 }
 
 /// The `ITERATOR.key` and `ITERATOR.value` of a dynamic block.
-pub(super) fn iterator_uses(dynamic: Node<'_>) -> Done<Vec<Node<'_>>> {
+pub(super) fn iterator_uses(dynamic: Node<'_>) -> Result<Vec<Node<'_>>, Refusal> {
     let uses = dynamic.descendants().filter(|node| {
         matches!(reference::binder(*node), Some(Binder::Iterator(own)) if own == dynamic)
             && reference::usage(*node) == reference::Usage::Values
@@ -193,7 +199,7 @@ pub(super) fn iterator_uses(dynamic: Node<'_>) -> Done<Vec<Node<'_>>> {
     uses.map(|used| {
         used.next_step()
             .filter(|step| matches!(step.name(), "key" | "value"))
-            .ok_or_else(|| format!("the iterator is used as a whole at {}", at(used)))
+            .ok_or_else(|| reason!("the iterator is used as a whole at ", used))
     })
     .collect()
 }
@@ -209,7 +215,7 @@ pub(super) fn outer_comments<'a>(block: Node<'a>, inside: &[Span]) -> Vec<&'a st
 }
 
 /// What a block holds. A dynamic block is taken to have one element.
-fn contents(item: Node<'_>) -> Done<String> {
+fn contents(item: Node<'_>) -> Result<String, Refusal> {
     let Some(collection) = gate::collection(item) else { return inside(item, Vec::new()) };
     let read = |name: &str| match gate::only_element(collection) {
         Some(_) if name == "key" => Code::term("0"),
@@ -220,7 +226,7 @@ fn contents(item: Node<'_>) -> Done<String> {
 }
 
 /// What a block holds, after its own comments, with some expressions swapped.
-fn inside<'a>(item: Node<'a>, swaps: Vec<(Node<'a>, Code)>) -> Done<String> {
+fn inside<'a>(item: Node<'a>, swaps: Vec<(Node<'a>, Code)>) -> Result<String, Refusal> {
     let body = block::container(item).ok_or("the dynamic block has no content")?;
     let inside = Span::new(body.span().start + 1, body.span().end - 1);
     Ok([outer_comments(item, &[inside]), vec![substituted(item, inside, swaps).trim()]].concat().join("\n"))

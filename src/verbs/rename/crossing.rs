@@ -2,69 +2,76 @@
 
 use super::border::{Border, is_address};
 use super::labels::relabel;
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Node, edit};
 use crate::terraform::reference::Reference;
-use crate::terraform::{Address, Call, Category, Module, dependency};
+use crate::terraform::{Address, AddressKind, Call, Module, dependency};
+use crate::verbs::FixBuilder;
+use crate::verbs::builder::Edits;
 use crate::verbs::moves::record_move;
 use crate::verbs::placement::place;
-use crate::verbs::work::{Edits, at};
-use crate::verbs::{Done, Work};
 
 /// Calls nest less deeply than this, unless they form a cycle.
 const MAX_CALLS: usize = 32;
 
 pub(super) fn cross<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     source: Module<'a>,
     old: &Address,
     target: Module<'a>,
     new: &Address,
-) -> Done {
+) -> Result<(), Refusal> {
     let (mut module, mut address) = (source, old);
     for _ in 0..MAX_CALLS {
         if module == target {
             return Ok(());
         }
-        let down = module.calls().into_iter().find(|call| call.callee.progeny().contains(&target));
+        let down = module.calls().into_iter().find(|call| call.callee.transitive_callees().contains(&target));
         let call = down
             .or_else(|| module.callers().first().copied())
             .ok_or("no calls lead from the one module to the other")?;
-        module = step(work, call, down.is_some(), address, new)?;
+        module = step(fix, call, down.is_some(), address, new)?;
         address = new;
     }
-    Err("the modules call each other".to_owned())
+    Err("the modules call each other".into())
 }
 
 /// Returns the module that the block is in afterwards.
-fn step<'a>(work: &mut Work<'a>, call: Call<'a>, is_down: bool, old: &Address, new: &Address) -> Done<Module<'a>> {
+fn step<'a>(
+    fix: &mut FixBuilder<'a>,
+    call: Call<'a>,
+    is_down: bool,
+    old: &Address,
+    new: &Address,
+) -> Result<Module<'a>, Refusal> {
     let (source, target) = if is_down { (call.caller, call.callee) } else { (call.callee, call.caller) };
     if let Some(taken) = target.declaration(new) {
-        return Err(format!("`{new}` is declared already, at {}", at(taken)));
+        return Err(reason!("`{new}` is declared already, at ", taken));
     }
     check_call(call)?;
-    work.doubt_calls(call.callee, |_, _| true);
+    fix.assume_not_called(call.callee, |_, _| true);
     let block = check_block(source, old, new)?;
-    check_order(work, call, block, old, is_down)?;
+    check_order(fix, call, block, old, is_down)?;
     let border = Border { parent: call.caller, child: call.callee, name: call.name().to_owned() };
-    work.cover(target);
-    border.carry_provider(work, block, is_down)?;
-    border.pass_reads(work, work.fresh(block)?, is_down)?;
-    border.pass_results(work, old, new, is_down)?;
+    fix.cover(target);
+    border.carry_provider(fix, block, is_down)?;
+    border.pass_reads(fix, fix.fresh(block)?, is_down)?;
+    border.pass_results(fix, old, new, is_down)?;
 
     let mut edits = Edits::default();
-    relabel(&mut edits, work.fresh(block)?, new);
-    work.apply(edits)?;
-    let moved = work.fresh(block)?;
-    work.edit(moved, edit::cut(&[moved]))?;
+    relabel(&mut edits, fix.fresh(block)?, new);
+    fix.apply(edits)?;
+    let moved = fix.fresh(block)?;
+    fix.edit(moved, edit::cut(&[moved]))?;
     let main = target.documents().find(|document| target.name_of(document) == "main.tf").map(|main| main.root());
-    place(work, target, moved.name(), edit::with_comments(moved), main)?;
-    if old.category == Category::Resource {
+    place(fix, target, moved.name(), edit::with_comments(moved), main)?;
+    if old.kind == AddressKind::Resource {
         let from_parent = |address: &Address, is_inside: bool| {
             if is_inside { format!("module.{}.{address}", border.name) } else { address.reference() }
         };
-        work.needs_terraform(border.parent, "1.1", "a `moved` block")?;
+        fix.needs_terraform(border.parent, "1.1", "a `moved` block")?;
         record_move(
-            work,
+            fix,
             border.parent,
             &[(from_parent(old, !is_down), from_parent(new, is_down))],
             Some(border.call()?.block),
@@ -73,45 +80,52 @@ fn step<'a>(work: &mut Work<'a>, call: Call<'a>, is_down: bool, old: &Address, n
     Ok(target)
 }
 
-fn check_call(call: Call<'_>) -> Done {
+fn check_call(call: Call<'_>) -> Result<(), Refusal> {
     let child = call.callee.shown();
     let other =
         call.callee.callers().into_iter().find(|other| other.block != call.block || other.caller != call.caller);
     Err(match (other, call.callee.units().first()) {
-        (Some(other), _) => format!("{child} is also called by {}, which the move would change too", other.shown()),
-        (_, Some(unit)) => format!(
-            "{child} is also run by the Terragrunt unit {}, which the move would change too",
-            unit.folder.shown()
+        (Some(other), _) => reason!("{child} is also called by ", other.shown(), ", which the move would change too"),
+        (_, Some(unit)) => reason!(
+            "{child} is also run by the Terragrunt unit ",
+            unit.folder.shown(),
+            ", which the move would change too"
         ),
-        _ if call.callee.is_applied() => format!("{child} has state of its own, which the move would change too"),
+        _ if call.callee.is_applied() => reason!("{child} has state of its own, which the move would change too"),
         _ if call.caller.is_repeated(call.block) => {
-            format!("{} has several instances, and the resource belongs to one", call.shown())
+            reason!(call.shown(), " has several instances, and the resource belongs to one")
         }
         _ => return Ok(()),
     })
 }
 
-fn check_block<'a>(module: Module<'a>, old: &Address, new: &Address) -> Done<Node<'a>> {
+fn check_block<'a>(module: Module<'a>, old: &Address, new: &Address) -> Result<Node<'a>, Refusal> {
     let [block] = module.declarations(old)[..] else {
-        return Err(format!("`{old}` is declared in several files; merge them first"));
+        return Err(reason!("`{old}` is declared in several files; merge them first"));
     };
-    let above = module.ancestry().into_iter().skip(1).flat_map(|above| {
+    let above = module.transitive_callers().into_iter().skip(1).flat_map(|above| {
         above.deep_targets().into_iter().filter_map(move |target| above.step_into(target, module, old))
     });
     match module.test_references(old).into_iter().chain(above).next() {
-        _ if !old.category.is_typed() || old.kind != new.kind => {
-            Err("only a resource or a data source moves between modules, and it keeps its type".to_owned())
+        _ if !old.kind.is_typed() || old.type_name != new.type_name => {
+            Err("only a resource or a data source moves between modules, and it keeps its type".into())
         }
         _ if block != block.top() || block.document().is_json() => {
-            Err(format!("the block at {} cannot be moved as it is written", at(block)))
+            Err(reason!("the block at ", block, " cannot be moved as it is written"))
         }
-        Some(node) => Err(format!("`{}` at {} would mean something else after the move", node.text(), at(node))),
+        Some(node) => Err(reason!("`", node.text(), "` at ", node, " would mean something else after the move")),
         None => Ok(block),
     }
 }
 
 /// Whatever waits for a module waits for all of it, and all of it waits for the call's `depends_on`.
-fn check_order<'a>(work: &mut Work<'a>, call: Call<'a>, block: Node<'a>, address: &Address, is_down: bool) -> Done {
+fn check_order<'a>(
+    fix: &mut FixBuilder<'a>,
+    call: Call<'a>,
+    block: Node<'a>,
+    address: &Address,
+    is_down: bool,
+) -> Result<(), Refusal> {
     let parent = call.caller;
     let needs = |code: Node<'a>, needed: Node<'a>| {
         code == needed || dependency::upstream(parent, code).iter().any(|(_, found)| *found == needed)
@@ -119,15 +133,17 @@ fn check_order<'a>(work: &mut Work<'a>, call: Call<'a>, block: Node<'a>, address
     let whole: Vec<_> =
         parent.references(&call.address()).into_iter().filter(|used| used.next_step().is_none()).collect();
     if let Some(reader) = whole.iter().find(|used| !is_address(**used)) {
-        work.doubt(format!(
-            "the code at {} does not mind that the outputs of module.{} change",
-            at(*reader),
-            call.name()
+        fix.assume(reason!(
+            "the code at ",
+            *reader,
+            " does not mind that the outputs of module.",
+            call.name(),
+            " change"
         ));
     }
     if !is_down {
         if let Some(order) = call.argument("depends_on").or(whole.into_iter().find(|used| is_address(*used))) {
-            work.doubt(format!("the order that `depends_on` sets at {} does not matter to `{address}`", at(order)));
+            fix.assume(reason!("the order that `depends_on` sets at ", order, " does not matter to `{address}`"));
         }
         return Ok(());
     }
@@ -140,5 +156,5 @@ fn check_order<'a>(work: &mut Work<'a>, call: Call<'a>, block: Node<'a>, address
         .filter(|order| needs(*order, block))
         .or_else(|| whole.into_iter().find(|used| needs(block, used.top())))
         .or_else(|| waits_for_block.into_iter().find(|used| needs(call.block, used.top())));
-    cycle.map_or(Ok(()), |order| Err(format!("with the dependency at {}, the move would make a cycle", at(order))))
+    cycle.map_or(Ok(()), |order| Err(reason!("with the dependency at ", order, ", the move would make a cycle")))
 }

@@ -2,15 +2,16 @@
 
 use super::{Renaming, check_readers, rename_readers};
 use crate::pattern::{Filler, Hole, Pattern, Value};
+use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::readers::{Readers, key_of};
 use crate::terraform::reference::{self, Binder};
 use crate::terraform::{Module, block};
 use crate::text::{Edit, Span};
+use crate::verbs::builder::Edits;
 use crate::verbs::extract::{iterator_uses, substituted};
-use crate::verbs::work::{Edits, at};
-use crate::verbs::{Done, Side, Site, Work, replace};
+use crate::verbs::{FixBuilder, Side, Site, replace};
 
 /// Both paths start at the same scope.
 pub(super) struct Change<'c, 'a> {
@@ -22,7 +23,7 @@ pub(super) struct Change<'c, 'a> {
 }
 
 impl<'a> Change<'_, 'a> {
-    pub fn apply(&self, work: &mut Work<'a>, module: Module<'a>, scope: Node<'a>) -> Done {
+    pub fn apply(&self, fix: &mut FixBuilder<'a>, module: Module<'a>, scope: Node<'a>) -> Result<(), Refusal> {
         let shared = self
             .from
             .iter()
@@ -33,16 +34,16 @@ impl<'a> Change<'_, 'a> {
         let (old, new) = (&self.from[shared..], &self.to[shared..]);
         let uses = Site::uses(module, scope, self.from, self.side);
         let mut edits = Edits::default();
-        self.readers(work, &mut edits, &uses.readers, old, new)?;
+        self.readers(fix, &mut edits, &uses.readers, old, new)?;
         for part in module.parts(scope.top()).into_iter().filter(|_| self.side != Side::Reads) {
-            ignored_changes(work, &mut edits, part, &uses.path, old.len(), new)?;
+            ignored_changes(fix, &mut edits, part, &uses.path, old.len(), new)?;
         }
-        work.apply(edits)?;
+        fix.apply(edits)?;
         // A block in an override file replaces its namesake as a whole, where attributes merge one by one.
         if shared == 0 && scope == scope.top() && old.len().max(new.len()) > 1 && !uses.written.is_empty() {
             let mut involved = [old, new].into_iter().flat_map(|path| module.find(scope, &path[..1]));
             if let Some(item) = involved.find(|item| module.is_override(item.document())) {
-                return Err(format!("the override at {} would come to hide more or less than it does", at(item)));
+                return Err(reason!("the override at ", item, " would come to hide more or less than it does"));
             }
         }
         let holder = |item: Node<'a>| {
@@ -57,61 +58,61 @@ impl<'a> Change<'_, 'a> {
         if let Some(taken) =
             taken.filter(|taken| taken.kind() == Kind::Attribute || !new.starts_with(old) || old == new)
         {
-            return Err(format!("`{}` is set as well, at {}; keep one of the two", self.to.join("."), at(taken)));
+            return Err(reason!("`", self.to.join("."), "` is set as well, at ", taken, "; keep one of the two"));
         }
         let mut edits = Edits::default();
-        let written = uses.written.iter().map(|item| work.fresh(*item)).collect::<Done<Vec<_>>>()?;
+        let written = uses.written.iter().map(|item| fix.fresh(*item)).collect::<Result<Vec<_>, Refusal>>()?;
         let ((name, path), moves) = (new.split_last().ok_or("the new path is empty")?, old.len() > 1 || new.len() > 1);
         for item in &written {
             // An attribute that moves is renamed on its way, since a neighbour here may have the new name.
             let waits = moves && item.kind() == Kind::Attribute;
-            self.in_place(work, &mut edits, *item, if waits { item.name() } else { name })?;
+            self.in_place(fix, &mut edits, *item, if waits { item.name() } else { name })?;
         }
-        work.apply(edits)?;
+        fix.apply(edits)?;
         written
             .into_iter()
             .filter(|_| moves)
-            .try_for_each(|item| shift(work, work.fresh(item)?, old.len() - 1, path, name))
+            .try_for_each(|item| shift(fix, fix.fresh(item)?, old.len() - 1, path, name))
     }
 
-    fn filled(&self, template: &'a Pattern, value: Node<'a>, slot: Slot) -> Done<String> {
+    fn filled(&self, template: &'a Pattern, value: Node<'a>, slot: Slot) -> Result<String, Refusal> {
         let mut holes = self.filler.holes.clone();
         holes.bind(Renaming::HOLE, Value::Code(value));
-        Filler { holes: &holes, ..*self.filler }.expression(template.node(), slot)
+        Ok(Filler { holes: &holes, ..*self.filler }.expression(template.node(), slot)?)
     }
 
     fn readers(
         &self,
-        work: &mut Work<'a>,
+        fix: &mut FixBuilder<'a>,
         edits: &mut Edits<'a>,
         readers: &Readers<'a>,
         old: &[String],
         new: &[String],
-    ) -> Done {
+    ) -> Result<(), Refusal> {
         let name = self.from.join(".");
         let trigger = readers.direct.iter().find(|reader| is_trigger(**reader));
         if let Some(trigger) = trigger.filter(|_| self.side == Side::Reads && old != new) {
-            work.doubt(format!("`{}` changes whenever `{name}` does, for {}", self.to.join("."), at(*trigger)));
+            fix.assume(reason!("`", self.to.join("."), "` changes whenever `{name}` does, for ", *trigger));
         }
         let keeps_value = self.renaming.value.is_none();
         match (&self.renaming.read, readers.direct.iter().chain(&readers.mixed).next()) {
             (Some(template), _) if old == new && keeps_value && is_first_element(template) => {
-                index_readers(work, edits, readers, &name)
+                index_readers(fix, edits, readers, &name)
             }
             (None, _) if old.len() == 1 && new.len() == 1 && keeps_value => {
-                rename_readers(work, edits, readers, &name, &new[0])
+                rename_readers(fix, edits, readers, &name, &new[0])
             }
             (Some(template), _) => {
-                check_readers(work, readers, &name)?;
+                check_readers(fix, readers, &name)?;
                 readers.direct.iter().try_for_each(|reader| {
                     let renamed = respelled(*reader, old.len(), new)
-                        .and_then(|text| work.view.fragment(&text))
-                        .ok_or_else(|| format!("the reader at {} cannot be given the new form", at(*reader)))?;
+                        .and_then(|text| fix.overlay.fragment(&text))
+                        .ok_or_else(|| reason!("the reader at ", *reader, " cannot be given the new form"))?;
                     // Left as they are, the steps after a splat stay within it.
                     if Hole::of(template.node()).is_some() {
                         edits.retype(reader.document(), reader.span(), renamed.text());
                     } else if reader.splats_over(Kind::GetAttr) || is_trigger(*reader) {
-                        return Err(format!("the reader at {} cannot be given the new form", at(*reader)));
+                        return Err(reason!("the reader at ", *reader, " cannot be given the new form"));
                     } else {
                         edits.replace(*reader, self.filled(template, renamed, Slot::of(*reader))?);
                     }
@@ -119,20 +120,26 @@ impl<'a> Change<'_, 'a> {
                 })
             }
             (None, Some(reader)) => {
-                Err(format!("`{name}` is read at {}, and `{}` has another form", at(*reader), self.to.join(".")))
+                Err(reason!("`{name}` is read at ", *reader, ", and `", self.to.join("."), "` has another form"))
             }
             (None, None) => Ok(()),
         }
     }
 
-    fn in_place(&self, work: &mut Work<'a>, edits: &mut Edits<'a>, item: Node<'a>, name: &str) -> Done {
+    fn in_place(
+        &self,
+        fix: &mut FixBuilder<'a>,
+        edits: &mut Edits<'a>,
+        item: Node<'a>,
+        name: &str,
+    ) -> Result<(), Refusal> {
         edits.rename(block::item_name_node(item).ok_or("this item has no name")?, name);
         if let Some(template) = &self.renaming.value {
-            let value = item.value().ok_or_else(|| format!("`{}` is a block here", block::item_name(item)))?;
+            let value = item.value().ok_or_else(|| reason!("`", block::item_name(item), "` is a block here"))?;
             let filled = self.filled(template, value, Slot::of(value))?;
             // Inverting a negation undoes it. The provider converts what is left to a boolean, as `!` did.
             let undone = filled.strip_prefix("!!").filter(|rest| value.text().strip_prefix('!') == Some(rest));
-            replace::expression(work, edits, value, undone.unwrap_or(&filled).to_owned());
+            replace::expression(fix, edits, value, undone.unwrap_or(&filled).to_owned());
         }
         if block::is_dynamic(item) && block::dynamic_setting(item, "iterator").is_none() && name != item.label(0) {
             rename_iterator(edits, item, name);
@@ -170,15 +177,20 @@ fn is_first_element(template: &Pattern) -> bool {
 }
 
 /// For an object that has become a list of one. Only a reader that goes on to an attribute is surely of the old form.
-fn index_readers<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, readers: &Readers<'a>, name: &str) -> Done {
+fn index_readers<'a>(
+    fix: &mut FixBuilder<'a>,
+    edits: &mut Edits<'a>,
+    readers: &Readers<'a>,
+    name: &str,
+) -> Result<(), Refusal> {
     for reader in readers.direct.iter().chain(&readers.mixed) {
         match reader.next_step().map(Node::kind) {
             Some(Kind::GetAttr) if readers.direct.contains(reader) && takes_index(*reader) => {
                 edits.add(*reader, [Edit::insert(reader.span().end, "[0]")])
             }
-            Some(Kind::GetAttr) => return Err(format!("the reader at {} cannot be given the new form", at(*reader))),
+            Some(Kind::GetAttr) => return Err(reason!("the reader at ", *reader, " cannot be given the new form")),
             Some(_) => {}
-            None => work.note(format!("`{name}` at {} is a list now, and no longer an object", at(*reader))),
+            None => fix.note(reason!("`{name}` at ", *reader, " is a list now, and no longer an object")),
         }
     }
     Ok(())
@@ -206,13 +218,13 @@ fn rename_iterator<'a>(edits: &mut Edits<'a>, dynamic: Node<'a>, name: &str) {
 
 /// `path` is the old one from the resource, and its last `changed` names become `new`.
 fn ignored_changes<'a>(
-    work: &mut Work<'a>,
+    fix: &mut FixBuilder<'a>,
     edits: &mut Edits<'a>,
     resource: Node<'a>,
     path: &[String],
     changed: usize,
     new: &[String],
-) -> Done {
+) -> Result<(), Refusal> {
     let kept = path.len() - changed;
     let renamed = [&path[..kept], new].concat();
     let is_listed = block::ignored_changes(resource, &renamed).iter().any(|(_, names)| names.len() == renamed.len())
@@ -224,7 +236,7 @@ fn ignored_changes<'a>(
                 edits.retype(entry.document(), Span::new(first.start, last.end), &new.join("[0]."))
             }
             None if names.len() > kept => {
-                work.doubt(format!("`{}` need not be ignored as `{}` is", renamed.join("."), entry.text()))
+                fix.assume(format!("`{}` need not be ignored as `{}` is", renamed.join("."), entry.text()))
             }
             None => {}
         }
@@ -250,7 +262,13 @@ fn optional_value<'a>(dynamic: Node<'a>, item: Node<'a>) -> Option<String> {
 }
 
 /// Moves an item out of `levels` blocks, and then down into the blocks of `path`.
-fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String], name: &str) -> Done {
+fn shift<'a>(
+    fix: &mut FixBuilder<'a>,
+    item: Node<'a>,
+    levels: usize,
+    path: &[String],
+    name: &str,
+) -> Result<(), Refusal> {
     let holders: Vec<_> =
         std::iter::successors(block::holder(item), |inner| block::holder(*inner)).take(levels + 1).collect();
     let (&start, left) = holders.split_last().ok_or("this is in no block")?;
@@ -267,9 +285,10 @@ fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String]
         (target, missing) = (found, &missing[1..]);
     }
     if let Some(obstacle) = passed.into_iter().find(|block| !is_single(*block)) {
-        return Err(format!(
-            "the block at {} is repeated, dynamic or computed, so nothing can move through it",
-            at(obstacle)
+        return Err(reason!(
+            "the block at ",
+            obstacle,
+            " is repeated, dynamic or computed, so nothing can move through it"
         ));
     }
     let mut own = edit::with_comments(item).to_owned();
@@ -287,10 +306,10 @@ fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String]
     };
     let gone = left.iter().take_while(has_only).last().copied().unwrap_or(item);
     if target == start && left.is_empty() && block::items(start).count() == 1 && edit::has_own_lines(item) {
-        return work.edit(item, [Edit::replace(edit::extent(item), text)]);
+        return fix.edit(item, [Edit::replace(edit::extent(item), text)]);
     }
-    work.edit(item, edit::cut(&[gone]))?;
-    let container = block::container(work.fresh(target)?)
+    fix.edit(item, edit::cut(&[gone]))?;
+    let container = block::container(fix.fresh(target)?)
         .filter(|container| container.kind() == Kind::Body)
         .ok_or("only a block can take a nested item")?;
     let mut additions = Additions::default();
@@ -300,5 +319,5 @@ fn shift<'a>(work: &mut Work<'a>, item: Node<'a>, levels: usize, path: &[String]
         &mut additions.blocks
     }
     .push(text);
-    work.edit(container, edit::add(container, additions))
+    fix.edit(container, edit::add(container, additions))
 }

@@ -1,16 +1,16 @@
 //! The edits that give a declaration, or one reference, a new name.
 
 use crate::syntax::{Kind, Node};
-use crate::terraform::{Address, Category, block};
-use crate::verbs::work::Edits;
+use crate::terraform::{Address, AddressKind, block};
+use crate::verbs::builder::Edits;
 
 pub(super) fn relabel<'a>(edits: &mut Edits<'a>, declaration: Node<'a>, new: &Address) {
-    let names: Vec<_> = match new.category {
-        Category::Local => declaration.name_node().into_iter().collect(),
-        Category::Provider => block::attribute(declaration, "alias").map(Node::peeled).into_iter().collect(),
+    let names: Vec<_> = match new.kind {
+        AddressKind::Local => declaration.name_node().into_iter().collect(),
+        AddressKind::Provider => block::attribute(declaration, "alias").map(Node::peeled).into_iter().collect(),
         _ => declaration.labels().collect(),
     };
-    names.into_iter().rev().zip([&new.name, &new.kind]).for_each(|(node, name)| edits.rename(node, name));
+    names.into_iter().rev().zip([&new.name, &new.type_name]).for_each(|(node, name)| edits.rename(node, name));
 }
 
 /// Changes the names in a reference and nothing between them.
@@ -20,7 +20,7 @@ pub(super) fn respell<'a>(edits: &mut Edits<'a>, used: Node<'a>, new: &Address) 
     }
     let names = used.chain().map(|step| step.name_node().unwrap_or(step));
     names
-        .zip([&new.name, &new.kind])
+        .zip([&new.name, &new.type_name])
         .filter(|(_, name)| !name.is_empty())
         .for_each(|(node, name)| edits.rename(node, name));
 }

@@ -11,9 +11,10 @@ mod state;
 pub(super) use interface::interface;
 pub(crate) use state::State;
 
-use super::work::{Edits, at};
-use super::{Done, Side, Site, Subject, Work};
+use super::builder::Edits;
+use super::{FixBuilder, Side, Site, Subject};
 use crate::pattern::{Filler, Path, Pattern};
+use crate::reason::{Refusal, reason};
 use crate::syntax::Kind;
 use crate::terraform::readers::{Readers, key_of};
 use crate::terraform::{Address, block};
@@ -33,22 +34,22 @@ impl Renaming {
 
     pub(super) fn apply<'a>(
         &'a self,
-        work: &mut Work<'a>,
+        fix: &mut FixBuilder<'a>,
         site: &Site<'a>,
         filler: &Filler<'_, 'a>,
-    ) -> Done<Option<Site<'a>>> {
+    ) -> Result<Option<Site<'a>>, Refusal> {
         let to = self.to.as_ref().map(|to| to.fill(filler.holes)).transpose()?;
         if let Some(to) = to.as_ref().filter(|_| self.state.is_some()) {
-            return address::rename(work, site.module, &site.declaration()?.1, to, self.state);
+            return address::rename(fix, site.module, &site.declaration()?.1, to, self.state);
         }
         let item = match &site.subject {
             Subject::Item(from, side) => {
                 let change =
                     item::Change { from, to: to.as_deref().unwrap_or(from), side: *side, renaming: self, filler };
-                return change.apply(work, site.module, site.block()?).map(|()| None);
+                return change.apply(fix, site.module, site.block()?).map(|()| None);
             }
             Subject::Match(node) if node.kind().is_item() => *node,
-            Subject::Match(_) => return Err("an expression has no name to change".to_owned()),
+            Subject::Match(_) => return Err("an expression has no name to change".into()),
             Subject::Scope => {
                 let scope = site.block()?;
                 let is_alias = scope
@@ -67,34 +68,37 @@ impl Renaming {
             .zip(to.as_ref())
             .filter(|(address, _)| item.kind() == Kind::Block || site.module.locate(address).is_some())
         {
-            return address::rename(work, site.module, &address, to, self.state);
+            return address::rename(fix, site.module, &address, to, self.state);
         }
         let from = [block::item_name(item).to_owned()];
         let change =
             item::Change { from: &from, to: to.as_deref().unwrap_or(&from), side: Side::Both, renaming: self, filler };
-        change.apply(work, site.module, block::holder(item).ok_or("this is in no block")?).map(|()| None)
+        change.apply(fix, site.module, block::holder(item).ok_or("this is in no block")?).map(|()| None)
     }
 }
 
 /// Refuses or doubts where readers of `name` cannot all be told apart and seen.
-fn check_readers<'a>(work: &mut Work<'a>, readers: &Readers<'a>, name: &str) -> Done {
+fn check_readers<'a>(fix: &mut FixBuilder<'a>, readers: &Readers<'a>, name: &str) -> Result<(), Refusal> {
     if let Some(reader) = readers.mixed.first() {
-        return Err(format!("the code at {} reads `{name}` from this and from something else", at(*reader)));
+        return Err(reason!("the code at ", *reader, " reads `{name}` from this and from something else"));
     }
     if let Some(escape) = readers.escapes.iter().min_by_key(|node| (node.document().path(), node.span())) {
-        work.doubt(format!("nothing reads `{name}` from the whole object that is handed on at {}", at(*escape)));
+        fix.assume(reason!("nothing reads `{name}` from the whole object that is handed on at ", *escape));
     }
     if let Some(output) = readers.exports.first() {
-        work.note(format!(
-            "output `{}` hands out the whole object, so check its readers for `{name}`",
-            output.label(0)
-        ));
+        fix.note(format!("output `{}` hands out the whole object, so check its readers for `{name}`", output.label(0)));
     }
     Ok(())
 }
 
-fn rename_readers<'a>(work: &mut Work<'a>, edits: &mut Edits<'a>, readers: &Readers<'a>, from: &str, to: &str) -> Done {
-    check_readers(work, readers, from)?;
+fn rename_readers<'a>(
+    fix: &mut FixBuilder<'a>,
+    edits: &mut Edits<'a>,
+    readers: &Readers<'a>,
+    from: &str,
+    to: &str,
+) -> Result<(), Refusal> {
+    check_readers(fix, readers, from)?;
     readers.direct.iter().filter_map(|reader| key_of(*reader)).for_each(|key| edits.rename(key, to));
     Ok(())
 }

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::reason::{Refusal, reason};
 use crate::terraform::{Address, Module, block};
+use crate::verbs::FixBuilder;
 use crate::verbs::bump::guarantee_terraform;
 use crate::verbs::moves::{check_unrecorded, record_move};
 use crate::verbs::placement::place;
-use crate::verbs::work::at;
-use crate::verbs::{Done, Work};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -23,7 +23,7 @@ pub(crate) enum State {
 
 impl State {
     /// Checks, before the rename, that the old object can be dealt with in this way.
-    pub(super) fn check<'a>(self, work: &mut Work<'a>, module: Module<'a>, old: &Address) -> Done {
+    pub(super) fn check<'a>(self, fix: &mut FixBuilder<'a>, module: Module<'a>, old: &Address) -> Result<(), Refusal> {
         let protection = module
             .declarations(old)
             .into_iter()
@@ -35,30 +35,36 @@ impl State {
         });
         match (self, protection.filter(|setting| setting.value().is_some_and(|value| value.text() != "false")), import)
         {
-            (Self::Move, ..) => work.needs_terraform(module, "1.1", "a `moved` block"),
-            (Self::Forget, ..) => guarantee_terraform(work, module, "1.7", "a `removed` block"),
+            (Self::Move, ..) => fix.needs_terraform(module, "1.1", "a `moved` block"),
+            (Self::Forget, ..) => guarantee_terraform(fix, module, "1.7", "a `removed` block"),
             (Self::Replace, Some(setting), _) => {
-                Err(format!("`{old}` has `prevent_destroy` at {}, which a new address would bypass", at(setting)))
+                Err(reason!("`{old}` has `prevent_destroy` at ", setting, ", which a new address would bypass"))
             }
             (Self::Replace, _, Some(import)) => {
-                Err(format!("the `import` block at {} would adopt the old object again; remove it first", at(import)))
+                Err(reason!("the `import` block at ", import, " would adopt the old object again; remove it first"))
             }
             (Self::Replace, ..) => Ok(()),
         }
     }
 
     /// Writes what Terraform needs to know, once `old` has become `new`.
-    pub(super) fn record<'a>(self, work: &mut Work<'a>, module: Module<'a>, old: &Address, new: &Address) -> Done {
+    pub(super) fn record<'a>(
+        self,
+        fix: &mut FixBuilder<'a>,
+        module: Module<'a>,
+        old: &Address,
+        new: &Address,
+    ) -> Result<(), Refusal> {
         let near = module.declaration(new);
         if self == Self::Move {
-            return record_move(work, module, &[(old.reference(), new.reference())], near);
+            return record_move(fix, module, &[(old.reference(), new.reference())], near);
         }
         check_unrecorded(module, &new.reference(), &[])?;
-        work.announce(module, old);
-        work.announce(module, new);
+        fix.announce(module, old);
+        fix.announce(module, new);
         if self == Self::Forget {
             place(
-                work,
+                fix,
                 module,
                 "removed",
                 &format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}"),

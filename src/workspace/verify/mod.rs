@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use self::plan::Plan;
 use self::tool::{Diagnostic, Tool};
-use super::signals::Shield;
+use super::signals::SignalGuard;
 use crate::finding::Announcement;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ pub(crate) enum Proof {
 pub(crate) struct Verifier<'a> {
     pub top: &'a Path,
     pub method: Method,
-    pub shield: &'a Shield,
+    pub guard: &'a SignalGuard,
     /// Told, again and again, how many steps of how many are done.
     pub progress: &'a (dyn Fn(usize, usize) + Sync),
 }
@@ -79,7 +79,7 @@ impl Verifier<'_> {
     fn ask(&self, tool: &Tool, steps: &Steps) -> Result<Answer, String> {
         let goes_on = || {
             (self.progress)(steps.done.load(Relaxed), steps.total);
-            !self.shield.is_hit()
+            !self.guard.is_hit()
         };
         match self.method {
             Method::Validate => tool.validate(&goes_on),

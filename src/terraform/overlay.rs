@@ -8,11 +8,12 @@ use elsa::FrozenVec;
 
 use super::repository::Parsed;
 use super::{Access, FileId, FolderId, Module, Problem, Range, Repository, paths};
+use crate::reason::FileRange;
 use crate::syntax::{Document, Form, Node};
-use crate::text::Patch;
+use crate::text::{Patch, Span};
 
 /// One step of edits to one file.
-struct Draft {
+struct Layer {
     path: Arc<str>,
     patch: Patch,
     /// The draft that this one edits, unless it edits the repository's own file.
@@ -21,10 +22,10 @@ struct Draft {
     result: OnceCell<Result<Parsed, Problem>>,
 }
 
-pub(crate) struct View<'r> {
+pub(crate) struct Overlay<'r> {
     repository: &'r Repository,
-    drafts: FrozenVec<Box<Draft>>,
-    latest: RefCell<Mark>,
+    layers: FrozenVec<Box<Layer>>,
+    latest: RefCell<Savepoint>,
     fragments: FrozenVec<Box<Document>>,
     /// Files that were needed and could not be used. Whatever was concluded without them is void.
     problems: RefCell<BTreeSet<Problem>>,
@@ -34,13 +35,13 @@ pub(crate) struct View<'r> {
 
 /// The latest draft of each edited file: a state to roll back to.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Mark(BTreeMap<Arc<str>, usize>);
+pub(crate) struct Savepoint(BTreeMap<Arc<str>, usize>);
 
-impl<'r> View<'r> {
+impl<'r> Overlay<'r> {
     pub fn new(repository: &'r Repository) -> Self {
         Self {
             repository,
-            drafts: FrozenVec::new(),
+            layers: FrozenVec::new(),
             latest: RefCell::default(),
             fragments: FrozenVec::new(),
             problems: RefCell::default(),
@@ -62,8 +63,8 @@ impl<'r> View<'r> {
 
     /// The file as it now stands. If it cannot be used, that is recorded.
     pub(super) fn parsed(&self, id: FileId) -> Option<&Parsed> {
-        let draft = self.latest.borrow().0.get(&self.repository.file(id).path).copied();
-        self.usable(draft.and_then(|draft| self.result(draft)).unwrap_or_else(|| self.repository.parsed(id)))
+        let layer = self.latest.borrow().0.get(&self.repository.file(id).path).copied();
+        self.usable(layer.and_then(|layer| self.result(layer)).unwrap_or_else(|| self.repository.parsed(id)))
     }
 
     pub(super) fn may_hold(&self, id: FileId, words: &[&str]) -> bool {
@@ -96,7 +97,7 @@ impl<'r> View<'r> {
             .0
             .iter()
             .filter(|(path, _)| paths::parent(path) == folder && self.repository.file_at(path).is_none());
-        created.filter_map(|(_, draft)| self.usable(self.result(*draft)?)).collect()
+        created.filter_map(|(_, layer)| self.usable(self.result(*layer)?)).collect()
     }
 
     fn usable<'a>(&self, result: &'a Result<Parsed, Problem>) -> Option<&'a Parsed> {
@@ -104,50 +105,50 @@ impl<'r> View<'r> {
     }
 
     fn result(&self, index: usize) -> Option<&Result<Parsed, Problem>> {
-        let draft = self.drafts.get(index)?;
+        let layer = self.layers.get(index)?;
         let parse = || {
-            let before = draft.previous.and_then(|previous| self.result(previous));
-            let document = match before.or_else(|| Some(self.repository.parsed(self.repository.file_at(&draft.path)?)))
+            let before = layer.previous.and_then(|previous| self.result(previous));
+            let document = match before.or_else(|| Some(self.repository.parsed(self.repository.file_at(&layer.path)?)))
             {
-                Some(before) => before.as_ref().map_err(Problem::clone)?.document.patched(&draft.patch),
-                None => Document::parse(draft.path.clone(), draft.patch.apply("").into(), Form::Items),
+                Some(before) => before.as_ref().map_err(Problem::clone)?.document.patched(&layer.patch),
+                None => Document::parse(layer.path.clone(), layer.patch.apply("").into(), Form::Items),
             };
             let message = |error: crate::syntax::SyntaxError| {
                 format!("a fix would not parse ({}), and was left out", error.message)
             };
             document.map(Parsed::new).map_err(|error| Problem {
-                path: draft.path.clone(),
+                path: layer.path.clone(),
                 at: None,
                 message: message(error),
             })
         };
-        Some(draft.result.get_or_init(parse))
+        Some(layer.result.get_or_init(parse))
     }
 
     /// Edits a file as it now stands, or creates it.
     pub fn stage(&self, path: Arc<str>, patch: Patch) {
-        let previous = self.latest.borrow_mut().0.insert(path.clone(), self.drafts.len());
-        self.drafts.push(Box::new(Draft { path, patch, previous, result: OnceCell::new() }));
+        let previous = self.latest.borrow_mut().0.insert(path.clone(), self.layers.len());
+        self.layers.push(Box::new(Layer { path, patch, previous, result: OnceCell::new() }));
     }
 
-    pub fn mark(&self) -> Mark {
+    pub fn savepoint(&self) -> Savepoint {
         self.latest.borrow().clone()
     }
 
-    pub fn roll_back(&self, mark: Mark) {
-        self.latest.replace(mark);
+    pub fn roll_back(&self, savepoint: Savepoint) {
+        self.latest.replace(savepoint);
     }
 
     /// The drafts of a file, latest first.
-    fn history(&self, path: &str) -> impl Iterator<Item = &Draft> {
-        let latest = self.latest.borrow().0.get(path).and_then(|index| self.drafts.get(*index));
-        std::iter::successors(latest, |draft| self.drafts.get(draft.previous?))
+    fn history(&self, path: &str) -> impl Iterator<Item = &Layer> {
+        let latest = self.latest.borrow().0.get(path).and_then(|index| self.layers.get(*index));
+        std::iter::successors(latest, |layer| self.layers.get(layer.previous?))
     }
 
     /// The drafts made since `document` was current, latest first.
-    fn since<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a Draft> {
-        let made = move |draft: &Draft| matches!(draft.result.get(), Some(Ok(parsed)) if std::ptr::eq(&parsed.document, document));
-        self.history(document.path()).take_while(move |draft| !made(draft))
+    fn since<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a Layer> {
+        let made = move |layer: &Layer| matches!(layer.result.get(), Some(Ok(parsed)) if std::ptr::eq(&parsed.document, document));
+        self.history(document.path()).take_while(move |layer| !made(layer))
     }
 
     pub fn is_current(&self, document: &Document) -> bool {
@@ -159,23 +160,38 @@ impl<'r> View<'r> {
         if self.is_current(document) {
             return Some(document);
         }
-        let draft = *self.latest.borrow().0.get(document.path())?;
-        self.usable(self.result(draft)?).map(|parsed| &parsed.document)
+        let layer = *self.latest.borrow().0.get(document.path())?;
+        self.usable(self.result(layer)?).map(|parsed| &parsed.document)
     }
 
     /// What has become of `node` after the edits made since, unless it is gone.
     pub fn refresh<'a>(&'a self, node: Node<'a>) -> Option<Node<'a>> {
-        let drafts: Vec<_> = self.since(node.document()).collect();
+        let layers: Vec<_> = self.since(node.document()).collect();
         let document = self.current(node.document())?;
-        if drafts.is_empty() || node.parent().is_none() {
+        if layers.is_empty() || node.parent().is_none() {
             return Some(document.node(node.index()));
         }
-        let start = drafts.iter().rev().try_fold(node.span().start, |offset, draft| draft.patch.follow(offset))?;
-        let end = drafts.iter().rev().fold(node.span().end, |offset, draft| draft.patch.forward(offset));
+        let start = layers.iter().rev().try_fold(node.span().start, |offset, layer| layer.patch.follow(offset))?;
+        let end = layers.iter().rev().fold(node.span().end, |offset, layer| layer.patch.forward(offset));
         let alike = |found: &Node<'a>| {
             found.kind() == node.kind() || (found.kind().is_expression() && node.kind().is_expression())
         };
         document.nodes_at(start).filter(alike).min_by_key(|found| found.span().end.abs_diff(end))
+    }
+
+    /// Where a range that was taken midway through this fix lies in the repository's own text.
+    pub fn before_edits(&self, range: &FileRange) -> FileRange {
+        let made_range = |layer: &Layer| matches!(layer.result.get(), Some(Ok(parsed)) if Arc::ptr_eq(parsed.document.shared_text(), &range.text));
+        let mut layers = self.history(&range.path).skip_while(|layer| !made_range(layer)).peekable();
+        if layers.peek().is_none() {
+            return range.clone();
+        }
+        let Some(original) = self.original(&range.path) else { return range.clone() };
+        let mut span = range.span;
+        for Layer { patch, .. } in layers {
+            span = Span::new(patch.backward(span.start), patch.backward(span.end));
+        }
+        FileRange { path: range.path.clone(), text: original.shared_text().clone(), span }
     }
 
     /// The repository's own text of a file, unless this fix creates it.
@@ -186,8 +202,8 @@ impl<'r> View<'r> {
     /// All that this fix changes, as one patch for each file.
     pub fn patches(&self) -> Vec<(Arc<str>, Patch)> {
         let whole =
-            |path: &Arc<str>| self.history(path).fold(Patch::default(), |later, draft| draft.patch.then(&later));
-        self.mark().0.keys().map(|path| (path.clone(), whole(path))).collect()
+            |path: &Arc<str>| self.history(path).fold(Patch::default(), |later, layer| layer.patch.then(&later));
+        self.savepoint().0.keys().map(|path| (path.clone(), whole(path))).collect()
     }
 
     /// [`Self::fragment`] for attributes and blocks. Returns the node that holds them.

@@ -5,42 +5,46 @@ use std::sync::Arc;
 
 use super::ignore::is_ignored;
 use crate::finding::Announcement;
+use crate::reason::{FileRange, Reason, Refusal, reason};
 use crate::syntax::{Document, Node};
-use crate::terraform::{Access, Address, Constraint, FolderId, Module, TERRAFORM, View};
+use crate::terraform::{Access, Address, Constraint, FolderId, Module, Overlay, TERRAFORM};
 use crate::text::{Edit, Patch, Span};
-
-/// The error is the reason for a refusal.
-pub(crate) type Done<T = ()> = Result<T, String>;
 
 /// What a verb knows of the run.
 #[derive(Clone, Copy)]
-pub(crate) struct Bounds<'a> {
+pub(crate) struct RunScope<'a> {
     /// The codemod and the recipes that it runs in. An ignore comment may name any of them.
     pub codemods: &'a [Arc<str>],
     /// The modules in which the run looks for sites.
-    pub reached: &'a BTreeSet<FolderId>,
+    pub folders: &'a BTreeSet<FolderId>,
     /// The modules whose versions must stay as they are, each with the site that keeps it so.
-    pub held: &'a BTreeMap<FolderId, String>,
+    pub held: &'a BTreeMap<FolderId, FileRange>,
     /// The module in whose terms the user wrote addresses.
     pub anchor: Option<FolderId>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Effects {
-    pub doubts: Vec<String>,
-    pub notes: Vec<String>,
+    pub assumptions: Vec<Reason>,
+    pub notes: Vec<Reason>,
     pub announced: Vec<Announcement>,
     /// Names that the fix takes in a module. Two fixes that take the same one are made in turn.
-    pub claims: Vec<(FolderId, String)>,
+    pub claims: Vec<Claim>,
     /// References that mean nothing after the fix, so no other fix of the same pass may write them.
     pub retired: Vec<String>,
     /// The modules for which the edits are known to be right. A linked file needs all of its own here.
     pub covered: Vec<FolderId>,
 }
 
-pub(crate) struct Work<'a> {
-    pub view: &'a View<'a>,
-    pub bounds: Bounds<'a>,
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Claim {
+    module: FolderId,
+    name: String,
+}
+
+pub(crate) struct FixBuilder<'a> {
+    pub overlay: &'a Overlay<'a>,
+    pub run: RunScope<'a>,
     pub effects: Effects,
 }
 
@@ -90,35 +94,25 @@ impl<'a> Edits<'a> {
     }
 }
 
-/// Where a node is, for a message.
-pub(super) fn at(node: Node<'_>) -> String {
-    let line = Span::new(0, node.span().start).of(node.document().text()).matches('\n').count() + 1;
-    format!("{}:{line}", node.document().path())
-}
-
 fn push_new<T: PartialEq>(list: &mut Vec<T>, entry: T) {
     if !list.contains(&entry) {
         list.push(entry);
     }
 }
 
-impl<'a> Work<'a> {
-    pub fn doubt(&mut self, assumption: impl Into<String>) {
-        push_new(&mut self.effects.doubts, assumption.into());
+impl<'a> FixBuilder<'a> {
+    pub fn assume(&mut self, assumption: impl Into<Reason>) {
+        push_new(&mut self.effects.assumptions, assumption.into());
     }
 
     /// Makes the fix unsafe for each call that it would affect, if that call's computed source led to `module`.
-    pub(super) fn doubt_calls(&mut self, module: Module<'a>, is_affected: impl Fn(Module<'a>, Node<'a>) -> bool) {
+    pub(super) fn assume_not_called(&mut self, module: Module<'a>, is_affected: impl Fn(Module<'a>, Node<'a>) -> bool) {
         for (_, call) in module.doubtful_calls().into_iter().filter(|(caller, call)| is_affected(*caller, *call)) {
-            self.doubt(format!(
-                "the computed source of the call at {} does not lead to {}",
-                at(call),
-                module.described()
-            ));
+            self.assume(reason!("the computed source of the call at ", call, " does not lead to ", module.described()));
         }
     }
 
-    pub fn note(&mut self, advice: impl Into<String>) {
+    pub fn note(&mut self, advice: impl Into<Reason>) {
         push_new(&mut self.effects.notes, advice.into());
     }
 
@@ -134,26 +128,26 @@ impl<'a> Work<'a> {
     }
 
     pub(super) fn claim(&mut self, module: Module<'a>, name: impl ToString) {
-        self.effects.claims.push((module.id, name.to_string()));
+        self.effects.claims.push(Claim { module: module.id, name: name.to_string() });
     }
 
     /// `node` after the edits so far.
-    pub(super) fn fresh(&self, node: Node<'a>) -> Done<Node<'a>> {
-        self.view.refresh(node).ok_or_else(|| format!("an earlier step of this fix removed the code at {}", at(node)))
+    pub(super) fn fresh(&self, node: Node<'a>) -> Result<Node<'a>, Refusal> {
+        self.overlay.refresh(node).ok_or_else(|| reason!("an earlier step of this fix removed the code at ", node))
     }
 
     /// Refuses where no version of Terraform that the module admits has a feature.
-    pub(super) fn needs_terraform(&self, module: Module<'a>, version: &str, feature: &str) -> Done {
+    pub(super) fn needs_terraform(&self, module: Module<'a>, version: &str, feature: &str) -> Result<(), Refusal> {
         let wanted = Constraint::parse(&format!(">= {version}")).map(|constraint| constraint.range());
         match wanted.and_then(|wanted| module.admitted(TERRAFORM).satisfies(&wanted)) {
-            Some(false) => Err(format!("{feature} needs Terraform {version}, which `required_version` rules out")),
+            Some(false) => Err(reason!("{feature} needs Terraform {version}, which `required_version` rules out")),
             _ => Ok(()),
         }
     }
 
-    pub(super) fn apply(&mut self, edits: Edits<'a>) -> Done {
+    pub(super) fn apply(&mut self, edits: Edits<'a>) -> Result<(), Refusal> {
         if let Some(json) = edits.restructured_json {
-            return Err(format!("{} is JSON, where only names are rewritten; make this change by hand", json.path()));
+            return Err(reason!(json.path(), " is JSON, where only names are rewritten; make this change by hand"));
         }
         let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (document, edit) in edits.edits {
@@ -161,28 +155,28 @@ impl<'a> Work<'a> {
             by_file.entry(document.path()).or_default().push(edit);
         }
         for (path, edits) in by_file {
-            let patch = Patch::new(edits).ok_or_else(|| format!("this takes two edits to the same code in {path}"))?;
-            self.view.stage(path.clone(), patch);
+            let patch = Patch::new(edits).ok_or_else(|| reason!("this takes two edits to the same code in {path}"))?;
+            self.overlay.stage(path.clone(), patch);
         }
         Ok(())
     }
 
-    pub(super) fn edit(&mut self, node: Node<'a>, changes: impl IntoIterator<Item = Edit>) -> Done {
+    pub(super) fn edit(&mut self, node: Node<'a>, changes: impl IntoIterator<Item = Edit>) -> Result<(), Refusal> {
         let mut edits = Edits::default();
         edits.add(node, changes);
         self.apply(edits)
     }
 
-    fn check_writable(&self, document: &'a Document, span: Span) -> Done {
-        let repository = self.view.repository();
+    fn check_writable(&self, document: &'a Document, span: Span) -> Result<(), Refusal> {
+        let repository = self.overlay.repository();
         let obstacle = match repository.file_at(document.path()).map(|id| repository.file(id).access) {
             Some(Access::Ignored) => "is ignored by git",
             Some(Access::Excluded) => "is excluded",
             Some(Access::Outside) => "is outside the repository",
-            _ if is_ignored(document, span, self.bounds.codemods) => "has a tfmod:ignore comment there",
-            _ if !self.view.is_current(document) => "was changed by an earlier step of this fix",
+            _ if is_ignored(document, span, self.run.codemods) => "has a tfmod:ignore comment there",
+            _ if !self.overlay.is_current(document) => "was changed by an earlier step of this fix",
             _ => return Ok(()),
         };
-        Err(format!("this needs a change in {}, which {obstacle}", document.path()))
+        Err(reason!("this needs a change in ", document.path(), ", which {obstacle}"))
     }
 }

@@ -7,18 +7,18 @@ use memchr::memmem;
 use regex::bytes::Regex;
 
 use super::graph::Target;
-use super::{FileId, FolderId, Repository, View, paths, source};
+use super::{FileId, FolderId, Overlay, Repository, paths, source};
 use crate::syntax::unescape;
 
 /// A folder, and those of its files that may call some module.
-pub(super) type Mention = (FolderId, Vec<FileId>);
+pub(super) type PossibleCaller = (FolderId, Vec<FileId>);
 
 /// By the folder that is called. Under `None` are the files with a call that may be of any.
-pub(super) type Mentions = HashMap<Option<FolderId>, Vec<Mention>>;
+pub(super) type CallerIndex = HashMap<Option<FolderId>, Vec<PossibleCaller>>;
 
 /// What a file's text shows of the modules that it calls.
 #[derive(PartialEq)]
-pub(super) struct Leads {
+pub(super) struct SourceHints {
     /// The relative paths that it has in strings.
     paths: Box<[String]>,
     pub may_compute_source: bool,
@@ -28,7 +28,7 @@ pub(super) struct Leads {
 static COMPUTED_SOURCE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?-u)\bsource"?\s*[=:]\s*([^"\s]|"(\.[^"\n]*)?[$%]\{)"#).ok());
 
-impl Leads {
+impl SourceHints {
     pub fn of(bytes: &[u8]) -> Self {
         let path = |quote: usize| {
             let rest = &bytes[quote + 1..];
@@ -50,7 +50,7 @@ impl Leads {
     }
 }
 
-pub(super) fn collect(repository: &Repository) -> Mentions {
+pub(super) fn collect(repository: &Repository) -> CallerIndex {
     let folders = repository.folder_at("").into_iter().chain(repository.folders_below(""));
     let configuration = |id: FolderId| {
         let folder = repository.folder(id);
@@ -59,13 +59,13 @@ pub(super) fn collect(repository: &Repository) -> Mentions {
     let files: Vec<_> = folders.flat_map(configuration).collect();
     read_remaining(repository, files.iter().map(|(_, file)| *file));
 
-    let mut mentions = Mentions::new();
+    let mut caller_index = CallerIndex::new();
     for (caller, file) in files {
-        let Some(leads) = repository.leads(file) else { continue };
+        let Some(hints) = repository.hints(file) else { continue };
         let named = |path: &String| repository.folder_at(&paths::join(&repository.folder(caller).path, path)?);
-        let computed = if leads.may_compute_source { callees(repository, caller, file) } else { Vec::new() };
-        for callee in leads.paths.iter().filter_map(named).map(Some).chain(computed) {
-            let callers = mentions.entry(callee).or_default();
+        let computed = if hints.may_compute_source { callees(repository, caller, file) } else { Vec::new() };
+        for callee in hints.paths.iter().filter_map(named).map(Some).chain(computed) {
+            let callers = caller_index.entry(callee).or_default();
             match callers.last_mut().filter(|(last, _)| *last == caller) {
                 Some((_, files)) if files.last() == Some(&file) => {}
                 Some((_, files)) => files.push(file),
@@ -73,14 +73,14 @@ pub(super) fn collect(repository: &Repository) -> Mentions {
             }
         }
     }
-    mentions
+    caller_index
 }
 
 /// The folders that a file calls, with `None` for what cannot be worked out.
 fn callees(repository: &Repository, caller: FolderId, file: FileId) -> Vec<Option<FolderId>> {
-    let view = View::new(repository);
-    let Some(document) = view.document(file) else { return vec![None] };
-    let callee = |block| match view.module(caller).target(block) {
+    let overlay = Overlay::new(repository);
+    let Some(document) = overlay.document(file) else { return vec![None] };
+    let callee = |block| match overlay.module(caller).target(block) {
         Target::Local(callee) => Some(Some(callee.id)),
         Target::Unknown => Some(None),
         Target::Elsewhere => None,
@@ -91,11 +91,11 @@ fn callees(repository: &Repository, caller: FolderId, file: FileId) -> Vec<Optio
 /// Reads what a run on part of the repository has not searched. Other tasks wait for the result meanwhile, so this has
 /// threads of its own: one of rayon's could take up such a task, and wait for itself.
 fn read_remaining(repository: &Repository, files: impl Iterator<Item = FileId>) {
-    let unread: Vec<_> = files.filter(|id| repository.file(*id).leads.get().is_none()).collect();
+    let unread: Vec<_> = files.filter(|id| repository.file(*id).hints.get().is_none()).collect();
     let share = unread.len().div_ceil(rayon::current_num_threads()).max(1);
     std::thread::scope(|scope| {
         for files in unread.chunks(share) {
-            let read = || files.iter().for_each(|id| _ = repository.leads(*id));
+            let read = || files.iter().for_each(|id| _ = repository.hints(*id));
             // What a thread that cannot start leaves unread is read on demand.
             drop(std::thread::Builder::new().spawn_scoped(scope, read));
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::options::Options;
 use super::run::run;
+use super::target;
 use crate::codemod::{Chosen, Codemod, Program, Request, Test};
 use crate::finding::{Failure, Finding, Outcome, Verdict};
 use crate::terraform::{Access, Listed, Range, Repository};
@@ -18,15 +19,19 @@ type Tree = BTreeMap<String, String>;
 
 impl From<Failure> for Mismatch {
     fn from(failure: Failure) -> Self {
-        Self::Other(match failure {
-            Failure::At(location, message) => format!("{}:{}: {message}", location.path, location.position.line),
-            Failure::In(path, message) => format!("{path}: {message}"),
-            Failure::General(message) => message,
-        })
+        Self::Other(in_words(failure))
     }
 }
 
-pub(crate) fn trial(codemod: &Arc<Codemod>, test: &Test) -> Result<(), Mismatch> {
+fn in_words(failure: Failure) -> String {
+    match failure {
+        Failure::At(location, message) => format!("{}:{}: {message}", location.path, location.position.line),
+        Failure::In(path, message) => format!("{path}: {message}"),
+        Failure::General(message) => message,
+    }
+}
+
+pub(crate) fn run_test(codemod: &Arc<Codemod>, test: &Test) -> Result<(), Mismatch> {
     let settings = BTreeMap::from([(codemod.name.to_string(), test.with.clone())]);
     let program = Program::new(&Request {
         codemods: vec![Chosen { codemod: codemod.clone(), is_named: true }],
@@ -34,7 +39,9 @@ pub(crate) fn trial(codemod: &Arc<Codemod>, test: &Test) -> Result<(), Mismatch>
         ..Request::default()
     })?;
     let outcome = run_on(&test.before, &program, test)?;
-    outcome.failures.first().cloned().map_or(Ok(()), Err)?;
+    if let Some(failure) = outcome.failures.first() {
+        return Err(failure.clone().into());
+    }
     let found = overlaid(
         &test.before,
         outcome.changes.iter().map(|change| (change.path.to_string(), change.after.to_string())),
@@ -55,13 +62,21 @@ pub(crate) fn trial(codemod: &Arc<Codemod>, test: &Test) -> Result<(), Mismatch>
     if let Some(missing) = test.notes.iter().find(|part| !notes.iter().any(|note| note.contains(*part))) {
         return Err(Mismatch::Other(format!("expected a note with {missing:?}, and got {notes:#?}")));
     }
-    // An address that the first run renamed is an error in the second, which changes nothing either.
-    match run_on(&found, &program, test).ok().and_then(|again| again.changes.into_iter().next()) {
-        Some(change) => {
-            Err(Mismatch::Other(format!("a second run changes {} again, to:\n{}", change.path, change.after)))
+    check_second_run(&found, &program, test)
+}
+
+fn check_second_run(files: &Tree, program: &Program, test: &Test) -> Result<(), Mismatch> {
+    let failure = match run_on(files, program, test) {
+        // The address that the first run renamed or deleted is rightly gone.
+        Err(Failure::General(message)) if message.contains(target::NOT_DECLARED) => return Ok(()),
+        Err(failure) => failure,
+        Ok(Outcome { mut failures, .. }) if !failures.is_empty() => failures.swap_remove(0),
+        Ok(outcome) => {
+            let Some(change) = outcome.changes.first() else { return Ok(()) };
+            return Err(Mismatch::Other(format!("a second run changes {} again, to:\n{}", change.path, change.after)));
         }
-        None => Ok(()),
-    }
+    };
+    Err(Mismatch::Other(format!("a second run fails: {}", in_words(failure))))
 }
 
 fn overlaid(tree: &Tree, files: impl IntoIterator<Item = (String, String)>) -> Tree {
@@ -81,7 +96,7 @@ fn compare(expected: &Tree, found: &Tree) -> Result<(), Mismatch> {
 fn described(finding: &Finding) -> String {
     let reason = match &finding.verdict {
         Verdict::Unfixed(Some(reason)) => format!(": {reason}"),
-        Verdict::Held(fix) => format!(": unsafe unless {}", fix.doubts.join(" and ")),
+        Verdict::Held(fix) => format!(": unsafe unless {}", fix.assumptions.join(" and ")),
         _ => String::new(),
     };
     format!("{}:{}: {}{reason}", finding.location.path, finding.location.position.line, finding.message)

@@ -3,7 +3,7 @@
 use crate::syntax::{Form, JsonSchema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum FileKind {
     Configuration,
     Variables,
     Test,
@@ -11,7 +11,7 @@ pub(crate) enum Role {
     Lock,
 }
 
-impl Role {
+impl FileKind {
     pub fn of(name: &str) -> Option<Self> {
         if name == ".terraform.lock.hcl" {
             return Some(Self::Lock);

@@ -1,0 +1,220 @@
+//! Runs a rule at one site: its guards, its verb, and the rules that follow.
+
+use super::select::{self, Candidate};
+use crate::codemod::rule::{Action, Guard, Needs, Rule, Selector};
+use crate::codemod::{Argument, Codemod, Context, Safety};
+use crate::pattern::{Hole, Holes};
+use crate::reason::{Reason, Refusal, reason};
+use crate::terraform::{Address, Overlay};
+use crate::verbs::{FixBuilder, Site, Subject};
+
+/// What stays the same for all the rules of one codemod.
+#[derive(Clone, Copy)]
+pub(super) struct RuleContext<'a> {
+    pub codemod: &'a Codemod,
+    /// The repository at the commit that rules compare with.
+    pub earlier: Option<&'a Overlay<'a>>,
+}
+
+/// A candidate that `where` has not ruled out, with what the other guards made of it.
+pub(super) struct Match<'a> {
+    pub holes: Holes<'a>,
+    pub message: Option<String>,
+    pub note: Option<String>,
+    pub refusal: Option<Refusal>,
+    pub assumptions: Vec<String>,
+}
+
+impl<'a> RuleContext<'a> {
+    fn at<'c>(self, rule: &'a Rule, site: &'c Site<'a>, holes: &'c Holes<'a>) -> Context<'c, 'a> {
+        Context::new(self.codemod, site, holes, &rule.lets, self.earlier)
+    }
+
+    /// Whether a guard that needs no site is false for the module of `site`.
+    pub fn rules_out(self, rule: &'a Rule, site: &Site<'a>, holes: &Holes<'a>) -> bool {
+        let context = self.at(rule, site, holes);
+        // A hole that an outer rule has bound is the same at every site.
+        let is_settled = |guard: &Guard| {
+            Hole::of(guard.condition.node()).is_some_and(|hole| {
+                holes.get(hole.name()).is_some() && rule.lets.iter().all(|(name, _)| name != hole.name())
+            })
+        };
+        let mut guards = rule.wheres.iter().filter(|guard| guard.needs <= Needs::Module || is_settled(guard));
+        guards.any(|guard| context.value(&guard.condition).truth() == Some(false))
+    }
+
+    /// The times that a rule runs at a candidate: once, once for `each` element, or never.
+    pub fn matches(self, rule: &'a Rule, Candidate { site, holes }: &Candidate<'a>) -> Vec<Match<'a>> {
+        let bound = match (&rule.selector, &site.subject) {
+            (Selector::Find(patterns), Subject::Match(node)) => select::bind(patterns, *node, holes),
+            (Selector::Find(_) | Selector::Spelling(_), Subject::Scope) => None,
+            _ => Some(holes.clone()),
+        };
+        let Some(holes) = bound else { return Vec::new() };
+        let Some(each) = &rule.each else { return self.check_guards(rule, site, &holes).into_iter().collect() };
+        let mut matches = Vec::new();
+        for element in self.at(rule, site, &holes).value(each).elements() {
+            let mut holes = holes.clone();
+            holes.bind("each", element.clone());
+            matches.extend(self.check_guards(rule, site, &holes));
+        }
+        matches
+    }
+
+    fn check_guards(self, rule: &'a Rule, site: &Site<'a>, holes: &Holes<'a>) -> Option<Match<'a>> {
+        let context = self.at(rule, site, holes);
+        let truth = |guard: &'a Guard| context.value(&guard.condition).truth();
+        let own_words = |guard: &'a Guard| guard.otherwise.as_ref().map(|message| message.render(&context));
+
+        let mut refusal = None;
+        for guard in &rule.wheres {
+            match truth(guard) {
+                Some(false) => return None,
+                None if refusal.is_none() => refusal = Some(own_words(guard).unwrap_or_else(|| guard.undecided())),
+                Some(true) | None => {}
+            }
+        }
+        if refusal.is_none()
+            && let Some(guard) = rule.requires.iter().find(|guard| truth(guard) != Some(true))
+        {
+            refusal = Some(own_words(guard).unwrap_or_else(|| format!("`{}` is not known to hold", guard.text())));
+        }
+        let mut assumptions = Vec::new();
+        if refusal.is_none() {
+            for guard in rule.assumes.iter().filter(|guard| truth(guard) != Some(true)) {
+                assumptions.push(own_words(guard).unwrap_or_else(|| format!("`{}` holds", guard.text())));
+            }
+        }
+        let message = rule.message.as_ref().map(|message| message.render(&context));
+        let note = rule.note.as_ref().map(|note| note.render(&context));
+        Some(Match { holes: context.into_holes(), message, note, refusal: refusal.map(Reason::from), assumptions })
+    }
+
+    /// Applies the verb and the `then` rules.
+    pub fn apply(
+        self,
+        fix: &mut FixBuilder<'a>,
+        rule: &'a Rule,
+        site: &Site<'a>,
+        found: Match<'a>,
+    ) -> Result<(), Refusal> {
+        if let Some(refusal) = found.refusal {
+            return Err(refusal);
+        }
+        for assumption in found.assumptions {
+            fix.assume(assumption);
+        }
+        if let Some(note) = found.note {
+            fix.note(note);
+        }
+        if rule.announces
+            && let Some(address) = site.scope.and_then(|scope| Address::of(scope.top()))
+        {
+            fix.announce(site.module, &address);
+        }
+        let mut next_site = None;
+        match &rule.action {
+            Action::Nothing => {}
+            Action::Verb(verb) => next_site = verb.apply(fix, site, &found.holes)?,
+            Action::Use(member, with) => {
+                let holes = member_holes(member, with, &found.holes)?;
+                RuleContext { codemod: member, ..self }.apply_codemod(fix, site, &holes)?;
+            }
+        }
+        for next in &rule.then {
+            self.follow(fix, next, next_site.as_ref().unwrap_or(site), &found.holes)?;
+        }
+        Ok(())
+    }
+
+    /// Runs all the codemod's rules in the module of `site`, as part of one fix.
+    fn apply_codemod(self, fix: &mut FixBuilder<'a>, site: &Site<'a>, holes: &Holes<'a>) -> Result<(), Refusal> {
+        let before = fix.overlay.savepoint();
+        for rule in &self.codemod.rules {
+            self.follow(fix, rule, &Site::of_module(site.module), holes)?;
+        }
+        let is_unsafe = self.codemod.safety == Safety::Unsafe && self.codemod.members().is_empty();
+        if is_unsafe && before != fix.overlay.savepoint() {
+            fix.assume(plan_change(self.codemod));
+        }
+        Ok(())
+    }
+
+    /// Runs a `then` rule once at each of its sites.
+    fn follow(
+        self,
+        fix: &mut FixBuilder<'a>,
+        rule: &'a Rule,
+        outer: &Site<'a>,
+        holes: &Holes<'a>,
+    ) -> Result<(), Refusal> {
+        if self.rules_out(rule, outer, holes) {
+            return Ok(());
+        }
+        // What follows a deletion goes on in the module.
+        let outer = outer.refreshed().unwrap_or_else(|| Site::of_module(outer.module));
+        let mut documents = Vec::new();
+        if outer.scope.is_none() || rule.starts_at_module {
+            documents.extend(outer.module.files(rule.files).filter_map(|(_, id)| fix.overlay.document(id)));
+        }
+        for Candidate { site, holes } in select::candidates(rule, &outer, holes, &documents) {
+            let Some(site) = site.refreshed() else { continue };
+            let candidate = Candidate { site, holes };
+            for found in self.matches(rule, &candidate) {
+                let Some(site) = candidate.site.refreshed() else { continue };
+                if !rule.is_optional {
+                    self.apply_step(fix, rule, &site, found)?;
+                    continue;
+                }
+                let savepoint = fix.overlay.savepoint();
+                let effects = fix.effects.clone();
+                if let Err(reason) = self.apply_step(fix, rule, &site, found) {
+                    fix.overlay.roll_back(savepoint);
+                    fix.effects = effects;
+                    fix.note(reason);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A `then` rule that has a message and nothing to do refuses the whole site.
+    fn apply_step(
+        self,
+        fix: &mut FixBuilder<'a>,
+        rule: &'a Rule,
+        site: &Site<'a>,
+        found: Match<'a>,
+    ) -> Result<(), Refusal> {
+        match found.message {
+            Some(message) if rule.only_reports() => Err(found.refusal.unwrap_or(message.into())),
+            _ => self.apply(fix, rule, site, found),
+        }
+    }
+}
+
+/// The holes of a codemod that a rule uses. A parameter that `with` leaves out takes the rule's hole of the same name.
+fn member_holes<'a>(
+    member: &'a Codemod,
+    with: &'a [(String, Argument)],
+    outer: &Holes<'a>,
+) -> Result<Holes<'a>, Refusal> {
+    let mut holes = Holes::default();
+    for (name, value) in member.data() {
+        holes.bind(name, value);
+    }
+    for param in &member.params {
+        let fixed = with.iter().find(|(name, _)| *name == param.name).map(|(_, argument)| argument.value());
+        let value = fixed.or_else(|| outer.get(&param.name).cloned()).or_else(|| Some(param.default.as_ref()?.value()));
+        let Some(value) = value else {
+            return Err(reason!("`", member.name, "` needs a value for `", param.name, "`"));
+        };
+        holes.bind(&param.name, value);
+    }
+    Ok(holes)
+}
+
+/// The assumption that comes with every fix of a codemod that is not marked safe.
+pub(super) fn plan_change(codemod: &Codemod) -> String {
+    format!("you accept a change to the plan; `tfmod explain {}` says which", codemod.reference)
+}

@@ -1,0 +1,84 @@
+//! A file that several modules link to is edited only if every one of them wants the same edit.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::pending::PendingFinding;
+use crate::finding::FileEdit;
+use crate::reason::{Reason, reason};
+use crate::terraform::{FolderId, Repository, paths};
+use crate::text::Edit;
+
+/// One way to edit a linked file.
+#[derive(PartialEq, Eq, Hash)]
+struct SharedEdit {
+    path: Arc<str>,
+    edits: Vec<Edit>,
+}
+
+/// The modules for which a shared edit is right, and what any of their fixes assumes.
+#[derive(Default)]
+struct Support {
+    modules: BTreeSet<FolderId>,
+    assumptions: Vec<Reason>,
+}
+
+pub(super) fn check_links(repository: &Repository, findings: &mut [PendingFinding]) {
+    // A refusal may leave another module's fix without its partner.
+    let mut has_changed = true;
+    while has_changed {
+        let support = gather_support(repository, findings);
+        has_changed = false;
+        for finding in findings.iter_mut() {
+            has_changed |= check_fix(repository, finding, &support);
+        }
+    }
+}
+
+fn gather_support(repository: &Repository, findings: &[PendingFinding]) -> HashMap<SharedEdit, Support> {
+    let mut all: HashMap<SharedEdit, Support> = HashMap::new();
+    for finding in findings {
+        for edit in finding.edits().iter().filter(|edit| sharers(repository, edit).len() > 1) {
+            let support = all.entry(SharedEdit::of(edit)).or_default();
+            support.modules.insert(finding.module);
+            support.modules.extend(&finding.effects.covered);
+            for assumption in &finding.effects.assumptions {
+                if !support.assumptions.contains(assumption) {
+                    support.assumptions.push(assumption.clone());
+                }
+            }
+        }
+    }
+    all
+}
+
+/// Returns whether it changed the finding.
+fn check_fix(repository: &Repository, finding: &mut PendingFinding, all: &HashMap<SharedEdit, Support>) -> bool {
+    for edit in finding.edits().iter().filter(|edit| sharers(repository, edit).len() > 1) {
+        let Some(support) = all.get(&SharedEdit::of(edit)) else { continue };
+        let others = sharers(repository, edit).iter().filter(|folder| !support.modules.contains(folder));
+        let others: Vec<_> = others.map(|folder| paths::shown(&repository.folder(*folder).path)).collect();
+        if !others.is_empty() {
+            let (path, others) = (&edit.path, others.join(", "));
+            finding.refuse(reason!(
+                "{path} is linked into {others} as well, where the same edit is not known to be right"
+            ));
+            return true;
+        }
+        if finding.is_safe() && !support.assumptions.is_empty() {
+            finding.effects.assumptions = support.assumptions.clone();
+            return true;
+        }
+    }
+    false
+}
+
+fn sharers<'r>(repository: &'r Repository, edit: &FileEdit) -> &'r [FolderId] {
+    repository.file_at(&edit.path).map_or(&[], |id| &repository.file(id).folders)
+}
+
+impl SharedEdit {
+    fn of(edit: &FileEdit) -> Self {
+        Self { path: edit.path.clone(), edits: edit.patch.edits().to_vec() }
+    }
+}

@@ -1,0 +1,127 @@
+//! Findings while the run goes on. Later fixes may still move their places.
+
+use std::sync::Arc;
+
+use super::change_set::{ChangeSet, Locator, Version};
+use crate::finding::{FileEdit, Finding, Fix, Verdict};
+use crate::reason::{FileRange, Reason};
+use crate::terraform::FolderId;
+use crate::verbs::Effects;
+
+/// What a rule made of one site.
+#[derive(Clone)]
+pub(super) struct PendingFinding {
+    pub codemod: Arc<str>,
+    pub module: FolderId,
+    pub place: FileRange,
+    pub message: String,
+    pub status: Status,
+    pub effects: Effects,
+}
+
+#[derive(Clone)]
+pub(super) enum Status {
+    HasFix {
+        edits: Vec<FileEdit>,
+        decision: Decision,
+    },
+    /// A rule that only reports gives no reason.
+    Unfixed(Option<Reason>),
+    Note,
+}
+
+/// What becomes of a fix. Each starts out as one to make.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Decision {
+    Make,
+    Hold,
+    Decline,
+}
+
+impl PendingFinding {
+    /// The edits of its fix. Empty if it has none.
+    pub fn edits(&self) -> &[FileEdit] {
+        match &self.status {
+            Status::HasFix { edits, .. } => edits,
+            Status::Unfixed(_) | Status::Note => &[],
+        }
+    }
+
+    pub fn has_fix(&self) -> bool {
+        !self.edits().is_empty()
+    }
+
+    pub fn is_note(&self) -> bool {
+        matches!(self.status, Status::Note)
+    }
+
+    pub fn is_safe(&self) -> bool {
+        self.effects.assumptions.is_empty()
+    }
+
+    pub fn decide(&mut self, new: Decision) {
+        if let Status::HasFix { decision, .. } = &mut self.status {
+            *decision = new;
+        }
+    }
+
+    pub fn refuse(&mut self, reason: Reason) {
+        self.status = Status::Unfixed(Some(reason));
+        self.effects.assumptions.clear();
+    }
+
+    /// Every place that its reasons point at.
+    pub fn related_places(&mut self) -> impl Iterator<Item = &mut FileRange> {
+        let refusal = match &mut self.status {
+            Status::Unfixed(reason) => reason.as_mut(),
+            Status::HasFix { .. } | Status::Note => None,
+        };
+        let Effects { assumptions, notes, .. } = &mut self.effects;
+        refusal.into_iter().chain(assumptions).chain(notes).flat_map(Reason::places_mut)
+    }
+
+    /// The finding as reports show it.
+    pub fn finish(self, locator: &mut Locator<'_>) -> Finding {
+        let location = locator.location(&self.place);
+        let mut related = Vec::new();
+        let mut render = |reason: &Reason| {
+            reason.render(|place| {
+                let found = locator.location(place);
+                let shown = format!("{}:{}", found.path, found.position.line);
+                if !related.contains(&found) {
+                    related.push(found);
+                }
+                shown
+            })
+        };
+        let verdict = match self.status {
+            Status::HasFix { edits, decision } => {
+                let assumptions = self.effects.assumptions.iter().map(&mut render).collect();
+                let fix = Fix { edits, assumptions, announced: self.effects.announced };
+                match decision {
+                    Decision::Make => Verdict::Fixed(fix),
+                    Decision::Hold => Verdict::Held(fix),
+                    Decision::Decline => Verdict::Declined(fix),
+                }
+            }
+            Status::Unfixed(reason) => Verdict::Unfixed(reason.as_ref().map(&mut render)),
+            Status::Note => Verdict::Note,
+        };
+        let notes = self.effects.notes.iter().map(&mut render).collect();
+        Finding { codemod: self.codemod, location, message: self.message, verdict, notes, related }
+    }
+}
+
+/// The findings in order of place.
+pub(super) fn finish_all(pending: Vec<PendingFinding>, changes: &ChangeSet, version: Version) -> Vec<Finding> {
+    let mut locator = Locator::new(changes, version);
+    let mut findings: Vec<_> = pending.into_iter().map(|finding| finding.finish(&mut locator)).collect();
+    findings.sort_by(|one, other| {
+        let by_place =
+            one.location.path.cmp(&other.location.path).then(one.location.position.cmp(&other.location.position));
+        by_place.then_with(|| one.codemod.cmp(&other.codemod)).then_with(|| one.message.cmp(&other.message))
+    });
+    // A site in a linked file is seen once for each module.
+    findings.dedup();
+    findings
+}

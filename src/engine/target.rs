@@ -1,0 +1,138 @@
+//! Settles the one module that a parameter such as `address` is about.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::codemod::{Call, ParamType};
+use crate::finding::Failure;
+use crate::pattern::Value;
+use crate::terraform::{AddressKind, FileKind, FolderId, Module, Overlay, Repository, paths};
+use crate::text;
+
+/// Suggestions come from at most this many modules, so that a mistake is reported quickly.
+const MAX_SEARCHED: usize = 200;
+const MAX_FOLDERS_SHOWN: usize = 5;
+pub(super) const NOT_DECLARED: &str = "is not declared here";
+
+/// For `module.app.aws_instance.web`, the anchor is the module that has `module "app"`, and the module is its callee.
+#[derive(Clone)]
+pub(super) struct TargetModule {
+    /// The module that the user's addresses start at.
+    pub anchor: FolderId,
+    pub module: FolderId,
+    pub address: Option<TargetAddress>,
+}
+
+#[derive(Clone)]
+pub(super) struct TargetAddress {
+    pub parameter: String,
+    pub within_module: String,
+}
+
+/// `None` if no parameter names a module.
+pub(super) fn find(
+    repository: &Repository,
+    call: &Call,
+    folders: &BTreeSet<FolderId>,
+) -> Result<Option<TargetModule>, Failure> {
+    let modules = || folders.iter().copied().filter(|id| repository.folder(*id).is_module).collect::<Vec<_>>();
+    for (param, (name, argument)) in call.codemod.params.iter().zip(&call.arguments) {
+        let value = argument.value();
+        let subject = value.text().unwrap_or(name);
+        let found = match param.kind {
+            _ if matches!(value, Value::Null) => continue,
+            ParamType::Address => declaring(repository, &modules(), name, subject)?,
+            ParamType::WorkspaceVariables => roots(repository, &modules()),
+            _ => continue,
+        };
+        let problem = match &found[..] {
+            [only] => return Ok(Some(only.clone())),
+            [] if param.kind == ParamType::Address => {
+                format!("{NOT_DECLARED}{}", hint(repository, &modules(), subject))
+            }
+            [] => "is for a root module, and there is none here".to_owned(),
+            several => format!("fits several modules; give one of these as the path: {}", anchors(repository, several)),
+        };
+        return Err(Failure::General(format!("`{subject}` {problem}")));
+    }
+    Ok(None)
+}
+
+fn roots(repository: &Repository, modules: &[FolderId]) -> Vec<TargetModule> {
+    let overlay = Overlay::new(repository);
+    let roots = modules.iter().filter(|id| modules.len() == 1 || overlay.module(**id).is_applied());
+    roots.map(|&id| TargetModule { anchor: id, module: id, address: None }).collect()
+}
+
+/// The modules from which the address `path` leads to a declaration.
+fn declaring(
+    repository: &Repository,
+    modules: &[FolderId],
+    parameter: &str,
+    path: &str,
+) -> Result<Vec<TargetModule>, Failure> {
+    let try_module = |id: &FolderId| {
+        let overlay = Overlay::new(repository);
+        let target = locate(overlay.module(*id), parameter, path);
+        match overlay.take_problems().pop_first() {
+            Some(problem) => Some(Err(Failure::from(problem))),
+            None => target.map(Ok),
+        }
+    };
+    let results: Vec<_> = modules.par_iter().filter_map(try_module).collect();
+    results.into_iter().collect()
+}
+
+fn locate(anchor: Module<'_>, parameter: &str, path: &str) -> Option<TargetModule> {
+    if !may_have_word(anchor, path.split('.').nth(1).unwrap_or(path)) {
+        return None;
+    }
+    let (module, mut address) = anchor.resolve(path)?;
+    if address.kind == AddressKind::Resource && module.locate(&address).is_none() {
+        // An alias is written like a resource.
+        address.kind = AddressKind::Provider;
+    }
+    module.locate(&address)?;
+    let address = TargetAddress { parameter: parameter.to_owned(), within_module: address.to_string() };
+    Some(TargetModule { anchor: anchor.id, module: module.id, address: Some(address) })
+}
+
+/// Searches without keeping the texts, since nearly all modules lack the word.
+fn may_have_word(module: Module<'_>, word: &str) -> bool {
+    let repository = module.overlay.repository();
+    module.files(FileKind::Configuration).any(|(_, file)| match repository.read(file) {
+        Ok(bytes) => {
+            memchr::memmem::find(&bytes, word.as_bytes()).is_some() || repository.file(file).may_hide_words(&bytes)
+        }
+        Err(_) => true,
+    })
+}
+
+fn anchors(repository: &Repository, targets: &[TargetModule]) -> String {
+    let folders: Vec<_> = targets.iter().map(|target| paths::shown(&repository.folder(target.anchor).path)).collect();
+    folders.join(", ")
+}
+
+/// Where else the address is declared, and what it may be a misspelling of.
+fn hint(repository: &Repository, modules: &[FolderId], path: &str) -> String {
+    let everywhere: Vec<_> = repository.folder_at("").into_iter().chain(repository.folders_below("")).collect();
+    let mut elsewhere = declaring(repository, &everywhere, "", path).unwrap_or_default();
+    elsewhere.truncate(MAX_FOLDERS_SHOWN);
+    let mut hint = String::new();
+    if !elsewhere.is_empty() {
+        hint = format!("; to mean another module's, give its folder: {}", anchors(repository, &elsewhere));
+    }
+
+    let overlay = Overlay::new(repository);
+    let mut known = Vec::new();
+    for module in modules.iter().take(MAX_SEARCHED).map(|id| overlay.module(*id)) {
+        known.extend(module.declared().map(|(address, _)| address.to_string()));
+        if path.starts_with("module.") {
+            for call in module.calls() {
+                known.extend(call.callee.declared().map(|(address, _)| format!("module.{}.{address}", call.name())));
+            }
+        }
+    }
+    hint + &text::suggestion(path, known)
+}
