@@ -14,7 +14,7 @@ fn run(rule: &str, file: &str) {
     if let Ok(codemod) = Codemod::from_text(&format!("summary = ''\n[[rule]]\n{rule}")) {
         let test =
             Test { before: [("main.tf".to_owned(), file.to_owned())].into(), allows_unsafe: true, ..Test::default() };
-        drop(run_test(&codemod, &test));
+        let _ = run_test(&codemod, &test);
     }
 }
 
@@ -26,7 +26,7 @@ fn quoted(text: &str) -> toml::Value {
 pub fn document(bytes: &[u8]) {
     let text = text::decode(bytes);
     assert_eq!(text::encode(&text), bytes);
-    drop(parse_as(&"main.tf.json".into(), Arc::from(&*text)));
+    let _ = parse_as(&"main.tf.json".into(), Arc::from(&*text));
     run(
         "in = '$_'\nensure = 'added { a = 1 }'\n[[rule]]\nfind = 'f($x)'\nreplace = '$x[0]'\n[[rule]]\nfind = 'a = $_'\nreplace = ''",
         &text,
@@ -51,7 +51,10 @@ pub fn condition(bytes: &[u8]) {
 pub fn constraint(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (written, to) = text.split_once('\0').unwrap_or((&text, "2.4.1"));
-    let Some(constraint) = Constraint::parse(written).filter(|_| Version::parse(to).is_some()) else { return };
+    let Some(constraint) = Constraint::parse(written) else { return };
+    if Version::parse(to).is_none() {
+        return;
+    }
     constraint.range().satisfies(&Range::series(to).unwrap_or_else(Range::any));
     if let Some(raised) = constraint.raised(to) {
         let again = Constraint::parse(&raised.text).map(|constraint| constraint.raised(to).map(|again| again.text));
@@ -65,7 +68,8 @@ pub fn constraint(bytes: &[u8]) {
 /// A module's source, as text and as the pin that a bump edits.
 pub fn source(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    drop((Location::of(&text), source::provider(&text)));
+    let _ = Location::of(&text);
+    let _ = source::provider(&text);
     assert!(source::revision(&text).is_none_or(|span| text.get(span.start..span.end).is_some()));
     run(
         "in = 'module.$_'\nbump = { to = '\"9.0.0\"', commit = '\"0123abc\"' }",
@@ -92,7 +96,9 @@ mod tests {
             let inputs: Vec<_> =
                 Path::new("fuzz/inputs").join(name).read_dir().into_iter().flatten().flatten().collect();
             assert!(!inputs.is_empty(), "{name} has no inputs");
-            inputs.iter().flat_map(|input| std::fs::read(input.path())).for_each(|bytes| target(&bytes));
+            for bytes in inputs.iter().flat_map(|input| std::fs::read(input.path())) {
+                target(&bytes);
+            }
         }
     }
 }

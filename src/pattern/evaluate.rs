@@ -45,16 +45,20 @@ pub(crate) fn is_never_null<'a>(code: Node<'a>, reference: &dyn Fn(Node<'a>) -> 
     let code = code.peeled();
     match code.kind() {
         Kind::Null => false,
-        Kind::Conditional => code.children().skip(1).all(|arm| is_never_null(arm, reference)),
+        Kind::Conditional => code
+            .as_conditional()
+            .is_some_and(|conditional| conditional.arms().into_iter().all(|arm| is_never_null(arm, reference))),
         Kind::Variable | Kind::Call { .. } => reference(code),
         step if step.is_step() => reference(code),
         _ => true,
     }
 }
 
+/// The value of `node`, in which `scope` gives names and calls their meaning.
 pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
     let node = if node.kind() == Kind::Parens { node.peeled() } else { node };
     let operand = |position| node.child(position).map_or(Value::Unknown, |child| evaluate(child, scope));
+    // An operand may be captured code. This is its value.
     let data = |position| scope.plain(operand(position));
     match node.kind() {
         Kind::Null => Value::Null,
@@ -74,13 +78,9 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
             .map_or(Value::Unknown, Value::Map),
         Kind::Not => data(0).truth().map(|truth| !truth).into(),
         Kind::Negate => data(0).number().map_or(Value::Unknown, |number| Value::Number(-number)),
-        Kind::Conditional => data(0).truth().map_or(Value::Unknown, |truth| operand(if truth { 1 } else { 2 })),
+        Kind::Conditional => conditional(node, scope).unwrap_or(Value::Unknown),
         Kind::Binary(operator @ (Operator::And | Operator::Or)) => {
-            let decisive = Some(operator == Operator::Or);
-            match data(0).truth() {
-                left if left == decisive => decisive.into(),
-                left => data(1).truth().filter(|right| left.is_some() || Some(*right) == decisive).into(),
-            }
+            logical(operator, data(0).truth(), || data(1).truth()).into()
         }
         Kind::Binary(Operator::Equal) => equal(&operand(0), &operand(1), scope).into(),
         Kind::Binary(Operator::NotEqual) => equal(&operand(0), &operand(1), scope).map(|equal| !equal).into(),
@@ -98,6 +98,22 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
     }
 }
 
+fn conditional<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Option<Value<'a>> {
+    let conditional = node.as_conditional()?;
+    let truth = scope.plain(evaluate(conditional.condition, scope)).truth()?;
+    Some(evaluate(if truth { conditional.if_true } else { conditional.if_false }, scope))
+}
+
+/// `&&` or `||`, which one side can decide: `unknown || true` is true, and `unknown || false` is unknown.
+fn logical(operator: Operator, left: Option<bool>, right: impl FnOnce() -> Option<bool>) -> Option<bool> {
+    let decisive = operator == Operator::Or;
+    if left == Some(decisive) {
+        return left;
+    }
+    let right = right()?;
+    if left.is_some() || right == decisive { Some(right) } else { None }
+}
+
 fn template<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Option<String> {
     let part = |part: Node<'a>| match part.kind() {
         Kind::Text => part.string().map(String::from),
@@ -110,9 +126,12 @@ fn template<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Option<String> {
 }
 
 fn entry_of<'a>(entry: Node<'a>, scope: &dyn Scope<'a>) -> Option<(String, Value<'a>)> {
-    let key = entry.child(0)?;
-    let key = key.string().map(String::from).or_else(|| scope.plain(evaluate(key, scope)).interpolated())?;
-    Some((key, evaluate(entry.value()?, scope)))
+    let entry = entry.as_attribute()?;
+    let key = match entry.key.string() {
+        Some(key) => key.into_owned(),
+        None => scope.plain(evaluate(entry.key, scope)).interpolated()?,
+    };
+    Some((key, evaluate(entry.value, scope)))
 }
 
 fn member<'a>(collection: Value<'a>, key: &Value<'a>) -> Value<'a> {
@@ -140,6 +159,7 @@ fn arithmetic<'a>(operator: Operator, left: f64, right: f64) -> Value<'a> {
     }
 }
 
+/// `None` if it cannot be known. Captured code equals the same code, whatever its value is.
 pub(crate) fn equal<'a>(left: &Value<'a>, right: &Value<'a>, scope: &dyn Scope<'a>) -> Option<bool> {
     match (left, right) {
         (Value::Code(left), Value::Code(right)) if same(*left, *right) => Some(true),
@@ -156,7 +176,13 @@ pub(crate) fn equal<'a>(left: &Value<'a>, right: &Value<'a>, scope: &dyn Scope<'
         (Value::Number(left), Value::Number(right)) => Some(left == right),
         (Value::List(left), Value::List(right)) if left.len() == right.len() => {
             let answers: Vec<_> = left.iter().zip(right).map(|(left, right)| equal(left, right, scope)).collect();
-            if answers.contains(&Some(false)) { Some(false) } else { (!answers.contains(&None)).then_some(true) }
+            if answers.contains(&Some(false)) {
+                Some(false)
+            } else if answers.contains(&None) {
+                None
+            } else {
+                Some(true)
+            }
         }
         (Value::Map(left), Value::Map(right)) if left.len() == right.len() => left.is_empty().then_some(true),
         _ => Some(left.text().is_some() && left.text() == right.text()),

@@ -10,7 +10,7 @@ pub(crate) struct Filler<'f, 'a> {
     pub is_never_null: &'f dyn Fn(Node<'a>) -> bool,
 }
 
-/// Why a template cannot be filled.
+/// The error says why a template cannot be filled.
 type Filled<T> = Result<T, String>;
 
 impl<'a> Scope<'a> for Filler<'_, 'a> {
@@ -64,29 +64,41 @@ impl<'a> Filler<'_, 'a> {
 
     /// `outer` is where the whole template goes.
     pub fn code(&self, template: Node<'a>, outer: Slot) -> Filled<Code> {
+        if let Some(hole) = Hole::of(template) {
+            return self.value(hole);
+        }
         let has_holes = || template.descendants().any(|node| Hole::of(node).is_some());
-        let constant = |position| template.child(position).and_then(|part| self.plain(evaluate(part, self)).truth());
-        match (template.kind(), Hole::of(template)) {
-            (_, Some(hole)) => return self.value(hole),
-            (Kind::Template, _) if has_holes() => return self.string(template),
-            (Kind::Conditional, _) if has_holes() => {
-                if let Some(arm) = constant(0).and_then(|truth| template.child(if truth { 1 } else { 2 })) {
-                    return self.code(if arm.kind() == Kind::Parens { arm.peeled() } else { arm }, outer);
-                }
-            }
-            (Kind::Not, _) if template.child(0).and_then(Hole::of).is_some() => {
-                if let Some(truth) = constant(0) {
-                    return Ok(Code::term((!truth).to_string()));
-                }
-            }
-            _ => {}
+        if template.kind() == Kind::Template && has_holes() {
+            return self.string(template);
+        }
+        // `$flag ? a : b` is written as `a` where the hole is known to be true.
+        if let Some(conditional) = template.as_conditional()
+            && has_holes()
+            && let Some(truth) = self.truth(conditional.condition)
+        {
+            let arm = if truth { conditional.if_true } else { conditional.if_false };
+            return self.code(if arm.kind() == Kind::Parens { arm.peeled() } else { arm }, outer);
+        }
+        // And `!$flag` as `false`.
+        if template.kind() == Kind::Not
+            && let Some(operand) = template.child(0)
+            && Hole::of(operand).is_some()
+            && let Some(truth) = self.truth(operand)
+        {
+            return Ok(Code::term((!truth).to_string()));
         }
         Ok(Code { text: self.around_children(template, outer)?, precedence: Precedence::of(template) })
     }
 
+    fn truth(&self, condition: Node<'a>) -> Option<bool> {
+        self.plain(evaluate(condition, self)).truth()
+    }
+
+    /// The template's own text, with each child filled. A `$$rest` that is empty takes the comma before it along.
     fn around_children(&self, template: Node<'a>, outer: Slot) -> Filled<String> {
         let source = template.document().text();
-        let (mut text, mut done) = (String::new(), template.span().start);
+        let mut text = String::new();
+        let mut done = template.span().start;
         for child in template.children() {
             let gap = unindented(Span::new(done, child.span().start).of(source), template);
             let filled = self.child(child, outer)?;
@@ -98,7 +110,7 @@ impl<'a> Filler<'_, 'a> {
     }
 
     fn child(&self, child: Node<'a>, outer: Slot) -> Filled<String> {
-        let is_key = child.is_first_child() && child.parent().is_some_and(|parent| parent.kind() == Kind::Attribute);
+        let is_key = child.is_key();
         match (child.kind(), Hole::of(child)) {
             (_, Some(Hole::Rest(name))) => self.rest(name, child),
             (Kind::Label, _) => self
@@ -106,7 +118,8 @@ impl<'a> Filler<'_, 'a> {
                 .map(|label| syntax::quote(&label))
                 .ok_or_else(|| format!("`{}` is not a constant label", child.text())),
             (kind, _) if kind == Kind::Name || is_key => {
-                self.key(child, is_key && child.ancestors().nth(2).is_some_and(|holder| holder.kind() == Kind::Object))
+                let attribute = child.parent().and_then(Node::as_attribute);
+                self.key(child, is_key && attribute.is_some_and(|attribute| attribute.is_in_object()))
             }
             // A template may be written on one line for brevity, and a block reads best on several.
             (Kind::Body, _) if child.child(0).is_some() && !child.text().contains('\n') => {
@@ -128,7 +141,6 @@ impl<'a> Filler<'_, 'a> {
     fn rest(&self, name: &str, hole: Node<'a>) -> Filled<String> {
         let elements = self.holes.get(name).map(Value::elements).unwrap_or_default();
         let nodes: Option<Vec<_>> = elements.iter().map(Value::node).collect();
-        let is_element = |node: &Node<'a>| node.kind() != Kind::Name;
         let Some((&first, &last)) = nodes.as_ref().and_then(|nodes| nodes.first().zip(nodes.last())) else {
             let element = |value: &Value<'a>| {
                 value
@@ -138,44 +150,76 @@ impl<'a> Filler<'_, 'a> {
             };
             return Ok(elements.iter().map(element).collect::<Filled<Vec<_>>>()?.join(", "));
         };
-        let is_first =
-            |node: Node<'a>| node.parent().and_then(|parent| parent.children().find(is_element)) == Some(node);
-        let inside = first.parent().filter(|_| is_first(first) && is_first(hole)).and_then(|parent| {
-            let opener = parent.text().find(['(', '['])?;
-            parent.text().get(opener + 1..parent.text().len() - 1).filter(|inside| inside.contains('\n'))
-        });
+        if is_first_element(first)
+            && is_first_element(hole)
+            && let Some(inside) = first.parent().and_then(between_brackets)
+            && inside.contains('\n')
+        {
+            // The line breaks after the opening bracket and before the closing one are kept too.
+            return Ok(inside.to_owned());
+        }
         let between = Span::new(first.span().start, last.span().end).of(first.document().text());
-        Ok(inside.map_or_else(|| Code::term(between).fit(Slot::ARGUMENT), str::to_owned))
+        Ok(Code::term(between).fit(Slot::ARGUMENT))
     }
 
     /// Strings in holes join the template's own text, and give one flat string.
+    ///
+    /// ```hcl
+    /// "${$name}-logs"   # the template, where $name is "app-${var.env}"
+    /// "app-${var.env}-logs"
+    /// ```
     fn string(&self, template: Node<'a>) -> Filled<Code> {
         let mut parts = Vec::new();
         for part in template.children() {
-            let inner = part.child(0).filter(|_| part.kind() == Kind::Interpolation && !part.text().contains('~'));
-            let spelled = match inner.and_then(Hole::of).and_then(|hole| self.holes.get(hole.name())) {
-                Some(Value::Code(code)) => flattened(code.peeled()),
-                Some(value) => value.interpolated().map(|text| syntax::escape(&text)),
-                None => None,
-            };
-            parts.push(spelled.map_or_else(|| self.around_children(part, Slot::VALUE), Ok)?);
-        }
-        let mut text = String::new();
-        for part in &parts {
-            // Two parts must not form `${` or `$${` between them.
-            if let Some(last) =
-                text.chars().last().filter(|last| matches!(last, '$' | '%') && part.starts_with([*last, '{']))
-            {
-                text.pop();
-                text.push_str(&format!("${{\"{last}\"}}"));
+            match self.inlined(part) {
+                Some(text) => parts.push(text),
+                None => parts.push(self.around_children(part, Slot::VALUE)?),
             }
-            text.push_str(part);
         }
+        let text = join_string_parts(&parts);
         // An interpolation that is left alone no longer converts its value to a string.
         let is_left_alone =
             parts.len() > 1 && parts.iter().filter(|part| !part.is_empty()).count() == 1 && text.starts_with("${");
         Ok(Code::term(if is_left_alone { format!("\"${{\"\"}}{text}\"") } else { format!("\"{text}\"") }))
     }
+
+    /// The text that can stand in place of `${$hole}`.
+    fn inlined(&self, part: Node<'a>) -> Option<String> {
+        if part.kind() != Kind::Interpolation || part.text().contains('~') {
+            return None;
+        }
+        let hole = Hole::of(part.child(0)?)?;
+        match self.holes.get(hole.name())? {
+            Value::Code(code) => flattened(code.peeled()),
+            value => value.interpolated().map(|text| syntax::escape(&text)),
+        }
+    }
+}
+
+/// Two parts must not form `${` or `$${` between them, so a `$` or `%` at such a seam is written as `${"$"}`.
+fn join_string_parts(parts: &[String]) -> String {
+    let mut text = String::new();
+    for part in parts {
+        if let Some(last @ ('$' | '%')) = text.chars().last()
+            && part.starts_with([last, '{'])
+        {
+            text.pop();
+            text.push_str(&format!("${{\"{last}\"}}"));
+        }
+        text.push_str(part);
+    }
+    text
+}
+
+/// Whether this is a list's first element or a call's first argument.
+fn is_first_element(node: Node<'_>) -> bool {
+    node.parent().and_then(|parent| parent.children().find(|child| child.kind() != Kind::Name)) == Some(node)
+}
+
+/// All that stands between the brackets of a list or a call.
+fn between_brackets(node: Node<'_>) -> Option<&str> {
+    let text = node.text();
+    text.get(text.find(['(', '['])? + 1..text.len() - 1)
 }
 
 /// Code as part of a quoted string, if it is a string or a whole number.

@@ -40,25 +40,27 @@ pub(crate) fn same<'a>(one: Node<'a>, other: Node<'a>) -> bool {
 
 /// A name, label or constant key: `a` and `"a"` are the same there.
 fn is_key(node: Node<'_>) -> bool {
-    let is_quoted_key = node.kind() == Kind::String
-        && node.is_first_child()
-        && node.parent().is_some_and(|parent| parent.kind() == Kind::Attribute);
+    let is_quoted_key = node.kind() == Kind::String && node.is_key();
     is_quoted_key || matches!(node.kind(), Kind::Name | Kind::Label)
 }
 
 /// Compares what a node's kind and children leave open.
 fn same_spelling(pattern: Node<'_>, code: Node<'_>) -> bool {
-    let strips = |node: Node<'_>| (node.text().get(2..3) == Some("~"), node.text().ends_with("~}"));
+    let strips_before = |node: Node<'_>| node.text().get(2..3) == Some("~");
+    let strips_after = |node: Node<'_>| node.text().ends_with("~}");
     match pattern.kind() {
         Kind::String | Kind::Text => pattern.string() == code.string(),
         Kind::Variable | Kind::Bool | Kind::Number | Kind::Heredoc | Kind::IfDirective | Kind::ForDirective => {
             pattern.text() == code.text()
         }
-        Kind::Interpolation => strips(pattern) == strips(code),
+        Kind::Interpolation => {
+            strips_before(pattern) == strips_before(code) && strips_after(pattern) == strips_after(code)
+        }
         _ => true,
     }
 }
 
+/// Binds a hole to code. One that is bound already must agree: `f($x, $x)` matches `f(a, a)` and not `f(a, b)`.
 fn bind<'a>(name: &'a str, pattern: Node<'a>, code: Node<'a>, holes: &mut Holes<'a>) -> bool {
     if pattern.kind() != Kind::Variable && is_key(code) {
         return name == Hole::WILDCARD || holes.bind_name(name, &code.string().unwrap_or_default());

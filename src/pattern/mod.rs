@@ -29,10 +29,10 @@ impl<'a> Hole<'a> {
     pub const WILDCARD: &'static str = "_";
 
     pub fn of(node: Node<'a>) -> Option<Self> {
-        let name = node
-            .text()
-            .strip_prefix('$')
-            .filter(|_| matches!(node.kind(), Kind::Variable | Kind::Name | Kind::Label))?;
+        if !matches!(node.kind(), Kind::Variable | Kind::Name | Kind::Label) {
+            return None;
+        }
+        let name = node.text().strip_prefix('$')?;
         Some(name.strip_prefix('$').map_or(Self::One(name), Self::Rest))
     }
 

@@ -22,22 +22,34 @@ impl Segment {
             Self::AnyDepth => true,
         }
     }
+
+    fn fill(&self, holes: &Holes<'_>) -> Result<String, String> {
+        match self {
+            Self::Name(name) => Ok(name.clone()),
+            Self::Hole(hole) => match holes.get(hole) {
+                Some(Value::Code(node)) => Ok(node.string().map_or_else(|| node.text().to_owned(), Into::into)),
+                Some(Value::Text(name) | Value::Name(name)) => Ok(name.clone()),
+                _ => Err(format!("`${hole}` holds no name")),
+            },
+            Self::AnyDepth => Err("`$$_` names no single place".to_owned()),
+        }
+    }
 }
 
 impl Path {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
+        let mut segments = Vec::new();
         let mut offset = 0;
-        let segment = |part: &str| {
-            let start = std::mem::replace(&mut offset, 0);
-            offset = start + part.len() + 1;
-            match part.strip_prefix('$') {
-                Some("$_") => Ok(Segment::AnyDepth),
-                Some(hole) if syntax::is_identifier(hole) => Ok(Segment::Hole(hole.to_owned())),
-                None if syntax::is_identifier(part) => Ok(Segment::Name(part.to_owned())),
-                _ => Err(SyntaxError::new(start, "a path is names and holes joined by dots")),
-            }
-        };
-        text.split('.').map(segment).collect::<Result<_, _>>().map(Self)
+        for part in text.split('.') {
+            segments.push(match part.strip_prefix('$') {
+                Some("$_") => Segment::AnyDepth,
+                Some(hole) if syntax::is_identifier(hole) => Segment::Hole(hole.to_owned()),
+                None if syntax::is_identifier(part) => Segment::Name(part.to_owned()),
+                _ => return Err(SyntaxError::new(offset, "a path is names and holes joined by dots")),
+            });
+            offset += part.len() + 1;
+        }
+        Ok(Self(segments))
     }
 
     pub fn segments(&self) -> &[Segment] {
@@ -53,22 +65,10 @@ impl Path {
 
     /// The names on the path. A hole may hold several, joined by dots.
     pub fn fill(&self, holes: &Holes<'_>) -> Result<Vec<String>, String> {
-        let part = |segment: &Segment| match segment {
-            Segment::Name(name) => Ok(name.clone()),
-            Segment::Hole(hole) => match holes.get(hole) {
-                Some(Value::Code(node)) => Ok(node.string().map_or_else(|| node.text().to_owned(), Into::into)),
-                value => {
-                    value.and_then(Value::text).map(str::to_owned).ok_or_else(|| format!("`${hole}` holds no name"))
-                }
-            },
-            Segment::AnyDepth => Err("`$$_` names no single place".to_owned()),
-        };
-        let path = self.0.iter().map(part).collect::<Result<Vec<_>, _>>()?.join(".");
-        let name = |name: &str| {
-            syntax::is_identifier(name)
-                .then(|| name.to_owned())
-                .ok_or_else(|| format!("{} is not a valid name", syntax::quote(name)))
-        };
-        path.split('.').map(name).collect()
+        let path = self.0.iter().map(|segment| segment.fill(holes)).collect::<Result<Vec<_>, _>>()?.join(".");
+        if let Some(name) = path.split('.').find(|name| !syntax::is_identifier(name)) {
+            return Err(format!("{} is not a valid name", syntax::quote(name)));
+        }
+        Ok(path.split('.').map(str::to_owned).collect())
     }
 }

@@ -6,7 +6,7 @@ use hcl_edit::structure::{Body, Structure};
 use hcl_edit::template::{Directive, Element};
 
 use super::SyntaxError;
-use super::mask::mask;
+use super::mask::{Content, mask};
 use super::node::{Kind, Operator, Record};
 use crate::text::Span;
 
@@ -42,21 +42,24 @@ impl Builder {
     }
 
     pub fn leaf(&mut self, kind: Kind, span: Span) -> Built {
-        self.open(kind, span).map(|()| self.close())
+        self.open(kind, span)?;
+        self.close();
+        Ok(())
     }
 
     /// Adds the items in `source`, which lies at `base` in its document.
     pub fn parse_items(&mut self, source: &str, base: usize, allow_holes: bool) -> Built {
         let mut reader = Reader { out: self, source, base };
-        let masked = reader.mask(true, allow_holes)?;
+        let masked = reader.mask(Content::Items, allow_holes)?;
         let body = hcl_edit::parser::parse_body(&masked).map_err(|error| reader.explain(&error))?;
         reader.items(&body)
     }
 
     /// Adds the expression in `source`, which lies at `base` in its document.
     pub fn parse_expression(&mut self, source: &str, base: usize, allow_holes: bool) -> Built {
-        let (source, base) = (source.trim(), base + source.len() - source.trim_start().len());
-        let masked = Reader { out: self, source, base }.mask(false, allow_holes)?;
+        let base = base + source.len() - source.trim_start().len();
+        let source = source.trim();
+        let masked = Reader { out: self, source, base }.mask(Content::Expression, allow_holes)?;
         // A comment at either end has become spaces, which hcl-edit does not skip there.
         let skipped = masked.len() - masked.trim_start().len();
         let mut reader = Reader { out: self, source: &source[skipped..], base: base + skipped };
@@ -65,6 +68,7 @@ impl Builder {
     }
 }
 
+/// Walks hcl-edit's tree of the masked copy of `source`.
 struct Reader<'a> {
     out: &'a mut Builder,
     source: &'a str,
@@ -76,8 +80,8 @@ fn span_of(spanned: &impl hcl_edit::Span) -> Span {
 }
 
 impl Reader<'_> {
-    fn mask(&mut self, is_body: bool, allow_holes: bool) -> Result<String, SyntaxError> {
-        let masked = mask(self.source, is_body, allow_holes)
+    fn mask(&mut self, content: Content, allow_holes: bool) -> Result<String, SyntaxError> {
+        let masked = mask(self.source, content, allow_holes)
             .map_err(|error| SyntaxError::new(error.offset + self.base, error.message))?;
         let base = self.base;
         self.out.comments.extend(masked.comments.iter().map(|span| Span::new(span.start + base, span.end + base)));
@@ -100,7 +104,9 @@ impl Reader<'_> {
     }
 
     fn leaf(&mut self, kind: Kind, span: Span) -> Built {
-        self.open(kind, span).map(|()| self.out.close())
+        self.open(kind, span)?;
+        self.out.close();
+        Ok(())
     }
 
     fn items(&mut self, body: &Body) -> Built {
@@ -131,6 +137,7 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Where a block's body opens. hcl-edit does not say, and comments may stand between the header and the brace.
     fn brace_after(&self, mut offset: usize) -> usize {
         loop {
             let rest = self.source.get(offset..).unwrap_or_default();
@@ -143,10 +150,11 @@ impl Reader<'_> {
         }
     }
 
+    /// Masking has made lists of objects and of plain strings, so the source's first character tells which it is.
     fn expression(&mut self, expression: &Expression) -> Built {
         let span = span_of(expression);
         let starts = |with: char| span.of(self.source).starts_with(with);
-        let (is_heredoc, is_object) = (starts('<'), starts('{'));
+        let is_heredoc = starts('<');
         match expression {
             Expression::Null(_) => self.open(Kind::Null, span)?,
             Expression::Bool(_) => self.open(Kind::Bool, span)?,
@@ -158,7 +166,7 @@ impl Reader<'_> {
             }
             Expression::Array(_) if is_heredoc => self.open(Kind::Heredoc, span)?,
             Expression::Array(_) if starts('"') => self.open(Kind::String, span)?,
-            Expression::Array(array) if is_object => {
+            Expression::Array(array) if starts('{') => {
                 self.open(Kind::Object, span)?;
                 self.entries(array.iter())?;
             }
@@ -180,15 +188,18 @@ impl Reader<'_> {
             }
             Expression::FuncCall(call) => {
                 self.open(Kind::Call { expands: call.args.expand_final() }, span)?;
-                let name = match call.name.name.span() {
+                let name_end = match call.name.name.span() {
                     Some(name) => name.end,
                     None => span.start + call.name.name.len(),
                 };
-                self.leaf(Kind::Name, Span::new(span.start, name))?;
-                call.args.iter().try_for_each(|argument| self.expression(argument))?;
+                self.leaf(Kind::Name, Span::new(span.start, name_end))?;
+                for argument in call.args.iter() {
+                    self.expression(argument)?;
+                }
             }
             Expression::ForExpr(each) => self.for_expression(each, span)?,
             Expression::Traversal(traversal) => return self.traversal(traversal, span.start),
+            // Masking leaves none of these in valid code.
             Expression::String(_) | Expression::Object(_) | Expression::HeredocTemplate(_) => {
                 return Err(SyntaxError::new(span.start + self.base, "expected an expression"));
             }
@@ -197,11 +208,13 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Opens a node and adds its children. The caller closes it.
     fn parent<'e>(&mut self, kind: Kind, span: Span, children: impl IntoIterator<Item = &'e Expression>) -> Built {
         self.open(kind, span)?;
         children.into_iter().try_for_each(|child| self.expression(child))
     }
 
+    /// An object's entries, from the list of keys and values that masking made of it.
     fn entries<'e>(&mut self, mut parts: impl Iterator<Item = &'e Expression>) -> Built {
         while let Some(key) = parts.next() {
             let missing = || SyntaxError::new(span_of(key).end + self.base, "expected a value");
@@ -273,7 +286,9 @@ impl Reader<'_> {
                     Directive::If(branch) => {
                         self.parent(Kind::IfDirective, span, [&branch.if_expr.cond_expr])?;
                         self.template(branch.if_expr.template.iter())?;
-                        branch.else_expr.iter().try_for_each(|other| self.template(other.template.iter()))?;
+                        if let Some(otherwise) = &branch.else_expr {
+                            self.template(otherwise.template.iter())?;
+                        }
                     }
                     Directive::For(each) => {
                         self.open(Kind::ForDirective, span)?;

@@ -13,17 +13,24 @@ fn starts_line(source: &str, offset: usize) -> bool {
     is_blank(Span::new(text::line_start(source, offset), offset).of(source))
 }
 
-/// Where the spaces, comments and comma that follow `offset` on its line end, and whether there was a comma.
-fn skip_trailer(node: Node<'_>, offset: usize) -> (usize, bool) {
+/// The spaces, comments and comma that follow code on its line.
+struct Trailer {
+    end: usize,
+    has_comma: bool,
+}
+
+fn trailer(node: Node<'_>, offset: usize) -> Trailer {
     let source = node.document().text();
-    let (mut end, mut has_comma) = (offset, false);
+    let mut trailer = Trailer { end: offset, has_comma: false };
     loop {
-        let rest = &source[end..];
-        let next = end + rest.len() - rest.trim_start_matches([' ', '\t']).len();
+        let rest = &source[trailer.end..];
+        let next = trailer.end + rest.len() - rest.trim_start_matches([' ', '\t']).len();
         match node.document().comments_in(Span::new(next, source.len())).first() {
-            Some(comment) if comment.start == next => end = comment.end,
-            _ if !has_comma && source[next..].starts_with(',') => (end, has_comma) = (next + 1, true),
-            _ => return (end, has_comma),
+            Some(comment) if comment.start == next => trailer.end = comment.end,
+            _ if !trailer.has_comma && source[next..].starts_with(',') => {
+                trailer = Trailer { end: next + 1, has_comma: true };
+            }
+            _ => return trailer,
         }
     }
 }
@@ -31,7 +38,7 @@ fn skip_trailer(node: Node<'_>, offset: usize) -> (usize, bool) {
 /// The end of the line on which `node` ends, if nothing but a comma and comments follows it there.
 fn own_line_end(node: Node<'_>, offset: usize) -> Option<usize> {
     let source = node.document().text();
-    let (end, _) = skip_trailer(node, offset);
+    let end = trailer(node, offset).end;
     let line_end = text::line_end(source, end);
     is_blank(&source[end..line_end]).then_some(line_end)
 }
@@ -43,11 +50,12 @@ pub(crate) fn has_own_lines(node: Node<'_>) -> bool {
 
 /// An item with its comments: those directly above it, and those after it on its last line.
 pub(crate) fn extent(item: Node<'_>) -> Span {
-    let (source, mut span) = (item.document().text(), item.span());
+    let source = item.document().text();
+    let mut span = item.span();
     if !has_own_lines(item) {
         return span;
     }
-    span.end = skip_trailer(item, span.end).0;
+    span.end = trailer(item, span.end).end;
     for comment in item.document().comments_in(Span::new(0, span.start)).iter().rev() {
         let gap = &source[comment.end..span.start];
         if !is_blank(gap) || gap.matches('\n').count() > 1 || !starts_line(source, comment.start) {
@@ -64,6 +72,12 @@ pub(crate) fn with_comments(item: Node<'_>) -> &str {
 }
 
 /// Removes items of one document for good. A comment that heads further attributes stays.
+///
+/// ```hcl
+/// # Sizing
+/// cpu    = 2   # deleting this keeps "Sizing", which is about `memory` too
+/// memory = 4
+/// ```
 pub(crate) fn delete(items: &[Node<'_>]) -> Vec<Edit> {
     remove(items, |item| {
         let source = item.document().text();
@@ -98,44 +112,69 @@ pub(crate) fn cut(items: &[Node<'_>]) -> Vec<Edit> {
     remove(items, extent)
 }
 
-fn remove<'a>(items: &[Node<'a>], reach: impl Fn(Node<'a>) -> Span) -> Vec<Edit> {
+/// A stretch of text to delete.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Removal {
+    span: Span,
+    is_whole_lines: bool,
+}
+
+/// `extent_of` says which comments go with an item that has lines of its own.
+fn remove<'a>(items: &[Node<'a>], extent_of: impl Fn(Node<'a>) -> Span) -> Vec<Edit> {
     let Some(source) = items.first().map(|item| item.document().text()) else { return Vec::new() };
-    let mut spans: Vec<_> = items
-        .iter()
-        .map(|&item| match reach(item) {
-            span if has_own_lines(item) => {
-                (Span::new(text::line_start(source, span.start), text::next_line(source, span.end)), true)
-            }
-            _ => (inline_reach(item, items), false),
-        })
-        .collect();
-    spans.sort();
-    spans.dedup_by(|(next, _), (span, _)| {
-        let joins = next.start <= span.end || is_blank(&source[span.end..next.start]);
-        if joins {
-            span.end = span.end.max(next.end);
+    let mut removals = Vec::new();
+    for &item in items {
+        if has_own_lines(item) {
+            let extent = extent_of(item);
+            let span = Span::new(text::line_start(source, extent.start), text::next_line(source, extent.end));
+            removals.push(Removal { span, is_whole_lines: true });
+        } else {
+            removals.push(Removal { span: inline_extent(item, items), is_whole_lines: false });
         }
-        joins
-    });
-    spans
-        .into_iter()
-        .map(|(span, whole_lines)| Edit::delete(if whole_lines { with_spare_blank_line(source, span) } else { span }))
-        .collect()
+    }
+    let edit = |Removal { span, is_whole_lines }| {
+        Edit::delete(if is_whole_lines { with_spare_blank_line(source, span) } else { span })
+    };
+    join_neighbours(source, removals).into_iter().map(edit).collect()
+}
+
+/// Removals with only blanks between them become one, so that they leave one blank line and not one each.
+fn join_neighbours(source: &str, mut removals: Vec<Removal>) -> Vec<Removal> {
+    removals.sort();
+    let mut joined: Vec<Removal> = Vec::with_capacity(removals.len());
+    for next in removals {
+        if let Some(last) = joined.last_mut()
+            && (next.span.start <= last.span.end || is_blank(&source[last.span.end..next.span.start]))
+        {
+            last.span.end = last.span.end.max(next.span.end);
+        } else {
+            joined.push(next);
+        }
+    }
+    joined
 }
 
 /// What goes with an item or element that shares its line: one comma, and the space beside it.
-fn inline_reach(item: Node<'_>, removed: &[Node<'_>]) -> Span {
-    let (source, span) = (item.document().text(), item.span());
+///
+/// ```hcl
+/// [a, b, c]   # `a` takes the comma after it, and `b` or `c` the one before
+/// ```
+fn inline_extent(item: Node<'_>, removed: &[Node<'_>]) -> Span {
+    let source = item.document().text();
+    let span = item.span();
     let Some(parent) = item.parent() else { return span };
     let mut siblings = parent.children().filter(|sibling| sibling.kind() != Kind::Name);
-    let bare = |span: Span| item.document().comments_in(span).is_empty();
+    let has_no_comment = |span: Span| item.document().comments_in(span).is_empty();
     let inside = Span::new(parent.span().start + 1, parent.span().end.saturating_sub(1));
-    if parent.kind() != Kind::File && siblings.clone().all(|sibling| removed.contains(&sibling)) && bare(inside) {
+    if parent.kind() != Kind::File
+        && siblings.clone().all(|sibling| removed.contains(&sibling))
+        && has_no_comment(inside)
+    {
         return inside;
     }
     let last_kept = siblings.by_ref().filter(|sibling| !removed.contains(sibling)).last();
     match last_kept.map(|kept| Span::new(kept.span().end, span.end)) {
-        Some(since_kept) if since_kept.start <= span.start && bare(since_kept) => since_kept,
+        Some(since_kept) if since_kept.start <= span.start && has_no_comment(since_kept) => since_kept,
         _ => {
             let rest = source[span.end..].trim_start_matches([' ', '\t']);
             let rest = rest.strip_prefix(',').unwrap_or(rest).trim_start_matches([' ', '\t']);
@@ -148,7 +187,8 @@ fn inline_reach(item: Node<'_>, removed: &[Node<'_>]) -> Span {
 fn with_spare_blank_line(source: &str, lines: Span) -> Span {
     let above = Span::new(text::line_start(source, lines.start.saturating_sub(1)).min(lines.start), lines.start);
     let below = Span::new(lines.end, text::next_line(source, lines.end));
-    let (above_text, below_text) = (above.of(source), below.of(source));
+    let above_text = above.of(source);
+    let below_text = below.of(source);
     if is_blank(below_text)
         && !below.is_empty()
         && (is_blank(above_text) || above_text.trim_end().ends_with(['{', '[']))
@@ -183,9 +223,10 @@ impl Additions {
     }
 }
 
-/// Adds items to a file, a body or an object.
+/// Adds items to a file, a body or an object. In a body, attributes go after the last attribute, and blocks at the end.
 pub(crate) fn add(container: Node<'_>, additions: Additions) -> Vec<Edit> {
-    let (source, span) = (container.document().text(), container.span());
+    let source = container.document().text();
+    let span = container.span();
     if additions.is_empty() {
         return Vec::new();
     }
@@ -241,35 +282,42 @@ fn open_up(body: Node<'_>, mut additions: Additions) -> Vec<Edit> {
 
 /// Adds to the end of a list, an object or a call's arguments. One that is on one line stays so.
 pub(crate) fn add_elements(container: Node<'_>, elements: &[String]) -> Vec<Edit> {
-    let (source, span) = (container.document().text(), container.span());
+    match container.children().filter(|child| child.kind() != Kind::Name).last() {
+        Some(last) => add_after_element(container, last, elements),
+        None => vec![add_first_elements(container, elements)],
+    }
+}
+
+fn add_first_elements(container: Node<'_>, elements: &[String]) -> Edit {
+    let source = container.document().text();
     let is_object = container.kind() == Kind::Object;
-    let Some(last) = container.children().filter(|child| child.kind() != Kind::Name).last() else {
-        let last_line = text::line_start(source, span.end - 1);
-        let edit = if last_line > span.start {
-            let comma = if is_object { "" } else { "," };
-            Edit::insert(last_line, elements.iter().map(|element| format!("{element}{comma}\n")).collect::<String>())
-        } else {
-            let space = if is_object { " " } else { "" };
-            Edit::replace(
-                Span::new(source[..span.end - 1].trim_end().len(), span.end - 1),
-                format!("{space}{}{space}", elements.join(", ")),
-            )
-        };
-        return vec![edit];
-    };
+    let closer = container.span().end - 1;
+    let last_line = text::line_start(source, closer);
+    if last_line > container.span().start {
+        let comma = if is_object { "" } else { "," };
+        let lines: String = elements.iter().map(|element| format!("{element}{comma}\n")).collect();
+        return Edit::insert(last_line, lines);
+    }
+    let space = if is_object { " " } else { "" };
+    let blanks = Span::new(source[..closer].trim_end().len(), closer);
+    Edit::replace(blanks, format!("{space}{}{space}", elements.join(", ")))
+}
+
+/// New elements copy `last`: they get a line each if it has one, and a trailing comma if it has one.
+fn add_after_element(container: Node<'_>, last: Node<'_>, elements: &[String]) -> Vec<Edit> {
     let end = last.span().end;
+    let has_comma = trailer(last, end).has_comma;
     let ends_in_heredoc = last.descendants().any(|inner| inner.kind() == Kind::Heredoc && inner.span().end == end);
-    match own_line_end(last, end).filter(|_| starts_line(source, last.span().start) || ends_in_heredoc) {
-        Some(line_end) if is_object => {
-            let comma = if skip_trailer(last, end).1 { "," } else { "" };
-            vec![Edit::insert(
-                line_end,
-                elements.iter().map(|element| format!("\n{element}{comma}")).collect::<String>(),
-            )]
+    let may_own_line = ends_in_heredoc || starts_line(last.document().text(), last.span().start);
+    let line_end = if may_own_line { own_line_end(last, end) } else { None };
+    match line_end {
+        Some(line_end) if container.kind() == Kind::Object => {
+            let comma = if has_comma { "," } else { "" };
+            let lines: String = elements.iter().map(|element| format!("\n{element}{comma}")).collect();
+            vec![Edit::insert(line_end, lines)]
         }
-        Some(line_end) if skip_trailer(last, end).1 => {
-            vec![Edit::insert(line_end, format!("\n{},", elements.join(",\n")))]
-        }
+        Some(line_end) if has_comma => vec![Edit::insert(line_end, format!("\n{},", elements.join(",\n")))],
+        // Nothing may follow a heredoc's delimiter on its line, not even a comma.
         _ if ends_in_heredoc => vec![Edit::insert(end, format!("\n, {}", elements.join(", ")))],
         Some(line_end) => vec![Edit::insert(end, ","), Edit::insert(line_end, format!("\n{}", elements.join(",\n")))],
         None => vec![Edit::insert(end, format!(", {}", elements.join(", ")))],

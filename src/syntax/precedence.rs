@@ -1,8 +1,8 @@
 //! Puts code in a new place, with parentheses only where its meaning needs them.
 
 use super::node::{Kind, Node, Operator};
-use super::scan::{Token, scan};
-use crate::text::{self, Span};
+use super::scan::{TokenKind, scan};
+use crate::text;
 
 /// How tightly an expression holds together, loosest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,31 +102,38 @@ impl Slot {
             Kind::Conditional if first => Precedence::Or,
             _ => Precedence::Conditional,
         };
-        let allows_newlines = node.ancestors().find_map(|inner| match inner.parent()?.kind() {
-            Kind::Attribute => Some(false),
-            Kind::Index if inner.is_first_child() => None,
-            Kind::Index
-            | Kind::Parens
-            | Kind::List
-            | Kind::Call { .. }
-            | Kind::For { .. }
-            | Kind::Interpolation
-            | Kind::IfDirective
-            | Kind::ForDirective => Some(true),
-            _ => None,
-        });
-        let (source, span) = (node.document().text(), node.span());
-        let (before, after) = (&source.as_bytes()[..span.start], &source.as_bytes()[span.end..]);
+        let source = node.document().text();
+        let span = node.span();
+        let before = &source.as_bytes()[..span.start];
+        let after = &source.as_bytes()[span.end..];
         let joins = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
         Self {
             least,
-            allows_newlines: allows_newlines.unwrap_or(outer.allows_newlines),
+            allows_newlines: allows_newlines(node).unwrap_or(outer.allows_newlines),
             ends_line: if after.is_empty() { outer.ends_line } else { text::line_end(source, span.end) == span.end },
-            is_key: parent.kind() == Kind::Attribute && first,
+            is_key: node.is_key(),
             is_tight: before.last().is_some_and(joins)
                 || after.first().is_some_and(|next| joins(next) || *next == b'-'),
         }
     }
+}
+
+/// Whether brackets enclose `node` within its attribute, so that a newline does not end it. `None` if its own
+/// fragment does not say.
+fn allows_newlines(node: Node<'_>) -> Option<bool> {
+    node.ancestors().find_map(|inner| match inner.parent()?.kind() {
+        Kind::Attribute => Some(false),
+        Kind::Index if inner.is_first_child() => None,
+        Kind::Index
+        | Kind::Parens
+        | Kind::List
+        | Kind::Call { .. }
+        | Kind::For { .. }
+        | Kind::Interpolation
+        | Kind::IfDirective
+        | Kind::ForDirective => Some(true),
+        _ => None,
+    })
 }
 
 impl Code {
@@ -139,9 +146,9 @@ impl Code {
         Self { text: text.into(), precedence: Precedence::Term }
     }
 
-    /// The text to write in `slot`.
+    /// The text to write in `slot`: `a ? b : c` stays so as an argument, and is `(a ? b : c)` before `.id`.
     pub fn fit(self, slot: Slot) -> String {
-        let (breaks_line, ends_in_heredoc) = line_needs(&self.text);
+        let LineNeeds { breaks_line, ends_in_heredoc } = LineNeeds::of(&self.text);
         let is_enclosed =
             self.precedence == Precedence::Term && self.text.starts_with(['"', '(']) && self.text.ends_with(['"', ')']);
         let newline = if ends_in_heredoc { "\n" } else { "" };
@@ -159,21 +166,32 @@ impl Code {
     }
 }
 
-/// Whether code has a newline outside all brackets, and whether it ends with a heredoc.
-fn line_needs(code: &str) -> (bool, bool) {
-    if !code.contains('\n') {
-        return (false, false);
-    }
-    let tokens = scan(code).unwrap_or_default();
-    let mut depth = 0_usize;
-    let breaks_line = tokens.iter().any(|(token, _)| {
-        match token {
-            Token::Open(_) => depth += 1,
-            Token::Close => depth = depth.saturating_sub(1),
-            _ => {}
+/// What code of several lines asks of its place.
+#[derive(Default)]
+struct LineNeeds {
+    /// It has a newline outside all brackets.
+    breaks_line: bool,
+    ends_in_heredoc: bool,
+}
+
+impl LineNeeds {
+    fn of(code: &str) -> Self {
+        let mut needs = Self::default();
+        if !code.contains('\n') {
+            return needs;
         }
-        *token == Token::Newline && depth == 0
-    });
-    let ends_heredoc = |(token, span): &(Token, Span)| *token == Token::TemplateEnd && span.of(code) != "\"";
-    (breaks_line, tokens.last().is_some_and(ends_heredoc))
+        let tokens = scan(code).unwrap_or_default();
+        let mut depth = 0_usize;
+        for token in &tokens {
+            match token.kind {
+                TokenKind::Open(_) => depth += 1,
+                TokenKind::Close => depth = depth.saturating_sub(1),
+                TokenKind::Newline if depth == 0 => needs.breaks_line = true,
+                _ => {}
+            }
+        }
+        needs.ends_in_heredoc =
+            tokens.last().is_some_and(|last| last.kind == TokenKind::TemplateEnd && last.span.of(code) != "\"");
+        needs
+    }
 }

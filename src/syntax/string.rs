@@ -34,6 +34,7 @@ pub(crate) fn object_key(text: &str) -> String {
     if is_identifier(text) && text != "for" { text.to_owned() } else { quote(text) }
 }
 
+/// The text that the inside of a quoted string stands for. An escape that is not valid stays as it is.
 pub(crate) fn unescape(spelled: &str) -> Cow<'_, str> {
     if !spelled.contains(['\\', '{']) {
         return Cow::Borrowed(spelled);

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+/// The character that stands for the byte 0. Those for the other bytes follow it.
 const FIRST: u32 = 0x10_FE00;
 /// The first byte of every stand-in character, which almost no real text has.
 const LEAD: u8 = 0xF4;
@@ -12,7 +13,9 @@ pub(crate) fn is_stray_byte(character: char) -> bool {
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    if let (None, Ok(text)) = (memchr::memchr(LEAD, bytes), std::str::from_utf8(bytes)) {
+    if memchr::memchr(LEAD, bytes).is_none()
+        && let Ok(text) = std::str::from_utf8(bytes)
+    {
         return Cow::Borrowed(text);
     }
     let stand_in = |byte: &u8| char::from_u32(FIRST + u32::from(*byte));
@@ -20,6 +23,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
             if is_stray_byte(character) {
+                // A real character of this range would be taken for a stand-in, so its bytes get stand-ins too.
                 text.extend(character.to_string().as_bytes().iter().filter_map(stand_in));
             } else {
                 text.push(character);

@@ -52,13 +52,16 @@ impl Patch {
     }
 
     fn from_ordered(edits: Vec<Edit>) -> Self {
-        let (mut old, mut new) = (0, 0);
-        let place = |edit: &Edit| {
-            let start = new + (edit.span.start - old);
-            (old, new) = (edit.span.end, start + edit.text.len());
-            Span::new(start, new)
-        };
-        let results = edits.iter().map(place).collect();
+        let mut results = Vec::with_capacity(edits.len());
+        // Where the previous edit ends, in the original and in the result.
+        let mut old_end = 0;
+        let mut new_end = 0;
+        for edit in &edits {
+            let start = new_end + (edit.span.start - old_end);
+            old_end = edit.span.end;
+            new_end = start + edit.text.len();
+            results.push(Span::new(start, new_end));
+        }
         Self { edits, results }
     }
 
@@ -93,10 +96,18 @@ impl Patch {
     }
 
     /// One patch with the effect of this one followed by `later`.
+    ///
+    /// What `later` keeps is a stretch of this patch's result, so it is looked up among this patch's pieces. Only text
+    /// that both keep is original. Whatever lies between two such stretches becomes one edit.
     pub fn then(&self, later: &Self) -> Self {
         let earlier = self.pieces(FAR);
-        let (mut index, mut offset) = (0, 0);
-        let (mut edits, mut done, mut added) = (Vec::new(), 0, String::new());
+        // The current piece of `earlier`, and where it starts in this patch's result.
+        let mut index = 0;
+        let mut offset = 0;
+        let mut edits = Vec::new();
+        // How much of the original is dealt with, and the new text since then.
+        let mut done = 0;
+        let mut added = String::new();
         for piece in later.pieces(FAR / 2) {
             let mut wanted = match piece {
                 Piece::Kept(span) => span,
@@ -105,13 +116,16 @@ impl Patch {
                     continue;
                 }
             };
-            while let Some(&source) = earlier.get(index).filter(|_| !wanted.is_empty()) {
+            while !wanted.is_empty()
+                && let Some(&source) = earlier.get(index)
+            {
                 let length = match source {
                     Piece::Kept(span) => span.end - span.start,
                     Piece::Added(text) => text.len(),
                 };
                 if offset + length <= wanted.start {
-                    (index, offset) = (index + 1, offset + length);
+                    index += 1;
+                    offset += length;
                     continue;
                 }
                 let part = Span::new(wanted.start - offset, (wanted.end - offset).min(length));
@@ -135,7 +149,10 @@ impl Patch {
     pub fn follow(&self, offset: usize) -> Option<usize> {
         let passed = self.edits.partition_point(|edit| edit.span.end <= offset);
         let swallows = |edit: &Edit| edit.span.start < offset || (edit.span.start == offset && edit.text.is_empty());
-        (!self.edits.get(passed).is_some_and(swallows)).then(|| self.forward(offset))
+        if self.edits.get(passed).is_some_and(swallows) {
+            return None;
+        }
+        Some(self.forward(offset))
     }
 
     /// The place in the result that is nearest to `offset` in the original.
