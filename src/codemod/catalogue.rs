@@ -89,15 +89,28 @@ fn built_in(name: &str) -> Option<Origin> {
 
 fn unknown(name: &str) -> Failure {
     let names = Catalogue::built_in_names();
-    let by_last_part = names
-        .iter()
-        .find(|known| known.rsplit('/').next() == Some(name))
-        .map(|known| format!("; did you mean `{known}`?"));
-    let hint = by_last_part.or_else(|| Some(text::suggestion(name, &names)).filter(|hint| !hint.is_empty()));
-    Failure::General(format!(
-        "there is no codemod `{name}`{}",
-        hint.unwrap_or_else(|| "; `tfmod list` shows the built-in ones".to_owned())
-    ))
+    let mut hint = match names.iter().find(|known| known.rsplit('/').next() == Some(name)) {
+        Some(known) => format!("; did you mean `{known}`?"),
+        None => text::suggestion(name, &names),
+    };
+    if hint.is_empty() {
+        hint.push_str("; `tfmod list` shows the built-in ones");
+    }
+    Failure::General(format!("there is no codemod `{name}`{hint}"))
+}
+
+/// The codemods in a folder at any depth, in order of path.
+fn codemods_in(folder: &Path) -> Result<Vec<Origin>, ignore::Error> {
+    let walk =
+        ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).sort_by_file_path(Path::cmp).build();
+    let mut origins = Vec::new();
+    for entry in walk {
+        let path = entry?.into_path();
+        if is_codemod(&path) {
+            origins.push(Origin::File(path));
+        }
+    }
+    Ok(origins)
 }
 
 impl Catalogue {
@@ -115,16 +128,7 @@ impl Catalogue {
         let origins = match built_in(reference) {
             Some(origin) => vec![origin],
             None if path.is_dir() => {
-                let walk = ignore::WalkBuilder::new(&path)
-                    .standard_filters(false)
-                    .hidden(true)
-                    .sort_by_file_path(Path::cmp)
-                    .build();
-                let paths: Vec<_> = walk
-                    .map(|entry| entry.map(ignore::DirEntry::into_path))
-                    .collect::<Result<_, _>>()
-                    .map_err(|error| Failure::In(reference.into(), error.to_string()))?;
-                paths.into_iter().filter(|path| is_codemod(path)).map(Origin::File).collect()
+                codemods_in(&path).map_err(|error| Failure::In(reference.into(), error.to_string()))?
             }
             None if reference.ends_with(EXTENSION) => vec![Origin::File(path)],
             None => return Err(unknown(reference)),
@@ -146,14 +150,12 @@ impl Catalogue {
         }
         let users = [users, std::slice::from_ref(&identity)].concat();
         let member = |name: &str| {
-            self.open(
-                &if name.ends_with(EXTENSION) {
-                    origin.beside(name)?
-                } else {
-                    built_in(name).ok_or_else(|| unknown(name))?
-                },
-                &users,
-            )
+            let member = if name.ends_with(EXTENSION) {
+                origin.beside(name)?
+            } else {
+                built_in(name).ok_or_else(|| unknown(name))?
+            };
+            self.open(&member, &users)
         };
         let mut codemod = Codemod::read(&origin.name(), &origin.read()?, &|name| origin.beside(name)?.read(), &member)?;
         if let Origin::File(path) = origin {

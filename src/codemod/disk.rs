@@ -13,24 +13,20 @@ pub(super) fn read(path: &Path) -> Result<String, String> {
 }
 
 /// What a file in `folder` may name: its git work tree, or else its `codemods` folder, or else `folder` itself.
-fn reach(folder: &Path) -> Option<PathBuf> {
+fn allowed_folder(folder: &Path) -> Option<PathBuf> {
     let folder = folder.join(".").canonicalize().ok()?;
     let work_tree = folder.ancestors().find(|above| above.join(".git").exists());
-    Some(
-        work_tree
-            .or_else(|| folder.ancestors().find(|above| above.ends_with("codemods")))
-            .unwrap_or(&folder)
-            .to_owned(),
-    )
+    let codemods = folder.ancestors().find(|above| above.ends_with("codemods"));
+    Some(work_tree.or(codemods).unwrap_or(&folder).to_owned())
 }
 
-/// The path that a file in `folder` names, unless it leads out of that file's reach.
+/// The path that a file in `folder` names, unless it leads out of what that file may name.
 pub(super) fn confined(folder: &Path, name: &str) -> Result<PathBuf, String> {
     let path = folder.join(name);
-    match path.canonicalize() {
-        Ok(real) if reach(folder).is_none_or(|reach| !real.starts_with(reach)) => {
-            Err(format!("{name} leads out of the repository"))
-        }
-        _ => Ok(path),
+    if let Ok(real) = path.canonicalize()
+        && !allowed_folder(folder).is_some_and(|allowed| real.starts_with(allowed))
+    {
+        return Err(format!("{name} leads out of the repository"));
     }
+    Ok(path)
 }

@@ -5,39 +5,53 @@ use crate::syntax::SyntaxError;
 use crate::terraform::{FileKind, paths};
 
 pub(crate) struct Message {
-    /// Each expression with the text before it, and its offset.
-    parts: Vec<(String, usize, Pattern)>,
+    parts: Vec<Part>,
+    /// The text after the last expression.
     end: String,
+}
+
+struct Part {
+    text_before: String,
+    /// Where the expression starts in the message.
+    offset: usize,
+    expression: Pattern,
 }
 
 impl Message {
     pub(super) fn parse(source: &str) -> Result<Self, SyntaxError> {
-        let (mut parts, mut text, mut rest) = (Vec::new(), String::new(), source);
+        let mut parts = Vec::new();
+        let mut text = String::new();
+        let mut rest = source;
         while let Some((before, after)) = rest.split_once("${") {
             if let Some(before) = before.strip_suffix('$') {
-                (text, rest) = (text + before + "${", after);
+                text = text + before + "${";
+                rest = after;
                 continue;
             }
             let offset = source.len() - after.len();
+            // An expression may have braces of its own, so it ends at the first `}` up to which it parses.
             let closed =
                 after.match_indices('}').find_map(|(end, _)| Some((Pattern::expression(&after[..end]).ok()?, end)));
             let (expression, end) = closed.ok_or_else(|| {
                 SyntaxError::new(offset, "this `${` holds no valid expression; write `$${` for the plain text")
             })?;
-            parts.push((std::mem::take(&mut text) + before, offset, expression));
+            parts.push(Part { text_before: std::mem::take(&mut text) + before, offset, expression });
             rest = &after[end + 1..];
         }
         Ok(Self { parts, end: text + rest })
     }
 
     pub(super) fn expressions(&self) -> impl Iterator<Item = (usize, &Pattern)> {
-        self.parts.iter().map(|(_, offset, expression)| (*offset, expression))
+        self.parts.iter().map(|part| (part.offset, &part.expression))
     }
 
     pub fn render<'a>(&'a self, scope: &dyn Scope<'a>) -> String {
-        let parts =
-            self.parts.iter().map(|(text, _, expression)| text.clone() + &shown(&evaluate(expression.node(), scope)));
-        parts.collect::<String>() + &self.end
+        let mut text = String::new();
+        for part in &self.parts {
+            text.push_str(&part.text_before);
+            text.push_str(&shown(&evaluate(part.expression.node(), scope)));
+        }
+        text + &self.end
     }
 }
 

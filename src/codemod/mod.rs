@@ -52,6 +52,7 @@ pub(crate) struct Codemod {
     regexes: HashMap<String, Regex>,
 }
 
+/// Opens another file by the name that a codemod gives it.
 type Opener<'o, T> = &'o dyn Fn(&str) -> Result<T, Failure>;
 
 impl Codemod {
@@ -75,7 +76,9 @@ impl Codemod {
         };
         let params = params.into_iter().map(param).collect::<Result<Vec<_>, _>>()?;
         let given: Vec<_> = file.params.keys().chain(file.data.keys()).cloned().collect();
-        let (shapes, mut regexes, mut rules) = (shapes(&file, source)?, HashMap::new(), Vec::new());
+        let shapes = shapes(&file, source)?;
+        let mut regexes = HashMap::new();
+        let mut rules = Vec::new();
         for rule in &file.rule {
             let mut checker = Checker {
                 source,
@@ -152,17 +155,18 @@ impl Codemod {
 
 /// One rule, or one for each row of its table.
 fn rules_of(file: &RuleFile, checker: &mut Checker<'_>) -> Result<Vec<Rule>, Failure> {
-    let Some(table) = file.table.as_ref().filter(|_| file.r#in.is_empty() && file.find.is_empty()) else {
-        return Ok(vec![checker.rule(file, None)?]);
+    let table = match &file.table {
+        Some(table) if file.r#in.is_empty() && file.find.is_empty() => table,
+        _ => return Ok(vec![checker.rule(file, None)?]),
     };
-    let rule = |(key, row): (&String, _)| {
+    let mut rules = Vec::new();
+    for (key, row) in &table.0 {
         checker.start = checker.source.key(checker.start, key);
         let expanded = table::expand(file, key, row)
             .map_err(|message| checker.source.mistake(Span::at(checker.start), message))?;
-        let (r#let, steps, then) = (file.r#let.clone(), file.steps.clone(), file.then.clone());
-        checker.rule(&RuleFile { r#let, steps, then, ..expanded }, None)
-    };
-    table.0.iter().map(rule).collect()
+        rules.push(checker.rule(&expanded, None)?);
+    }
+    Ok(rules)
 }
 
 fn shapes(file: &CodemodFile, source: &Source) -> Result<Shapes, Failure> {

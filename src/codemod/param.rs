@@ -72,8 +72,11 @@ impl Param {
             choices: file.of.clone(),
             default: None,
         };
-        let default = file.default.as_ref().map(|value| param.accept(value, Giver::Codemod)).transpose()?;
-        param.default = default.or(file.optional.then_some(Argument::Data(Value::Null)));
+        if let Some(value) = &file.default {
+            param.default = Some(param.accept(value, Giver::Codemod)?);
+        } else if file.optional {
+            param.default = Some(Argument::Data(Value::Null));
+        }
         Ok(param)
     }
 
@@ -144,15 +147,7 @@ impl Param {
                 };
                 workspace_keys(&file).map_err(|cause| format!("{path}: {cause}"))?
             }
-            (ParamType::Expression, toml::Value::String(text)) => {
-                let code = Pattern::expression(text)
-                    .map_err(|error| format!("`{}` is not a valid expression: {}", self.name, error.message))?;
-                return if code.holes().next().is_none() {
-                    Ok(Argument::Code(Arc::new(code)))
-                } else {
-                    Err(format!("`{}` cannot have holes", self.name))
-                };
-            }
+            (ParamType::Expression, toml::Value::String(text)) => return self.accept_expression(text),
             (ParamType::Address, _) => {
                 return Err(format!(
                     "{value} is not an address such as `TYPE.NAME`, `var.NAME` or `module.NAME`, without instance keys"
@@ -163,6 +158,15 @@ impl Param {
                 return Err(format!("{value} is not valid for `{}` ({}){hint}", self.name, self.expected()));
             }
         }))
+    }
+
+    fn accept_expression(&self, text: &str) -> Result<Argument, String> {
+        let code = Pattern::expression(text)
+            .map_err(|error| format!("`{}` is not a valid expression: {}", self.name, error.message))?;
+        if code.holes().next().is_some() {
+            return Err(format!("`{}` cannot have holes", self.name));
+        }
+        Ok(Argument::Code(Arc::new(code)))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::param::Giver;
 use super::rule::{Action, Needs, Rule};
-use super::{Argument, Catalogue, Codemod, RunContext, Safety};
+use super::{Argument, Catalogue, Codemod, Param, RunContext, Safety};
 use crate::finding::Failure;
 use crate::pattern::{Holes, Scope, Value, evaluate};
 use crate::text;
@@ -39,6 +39,7 @@ pub(crate) struct Call {
     pub is_doubted: bool,
 }
 
+/// One rule of a call.
 pub(crate) struct Step {
     pub call: Arc<Call>,
     index: usize,
@@ -69,16 +70,24 @@ impl Step {
 struct Builder<'r> {
     request: &'r Request,
     steps: Vec<Step>,
-    /// Each codemod with its arguments spelled out. A second use of the same would only repeat findings.
-    done: BTreeSet<(*const Codemod, Vec<Option<String>>)>,
+    /// A second use of a codemod with the same arguments would only repeat findings.
+    done: BTreeSet<CallKey>,
+    /// Every codemod that was met, even if it is skipped.
     seen: Vec<Arc<Codemod>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct CallKey {
+    codemod: *const Codemod,
+    /// Spelled as HCL.
+    arguments: Vec<Option<String>>,
 }
 
 impl Program {
     pub fn new(request: &Request) -> Result<Self, Failure> {
         let mut builder = Builder { request, steps: Vec::new(), done: BTreeSet::new(), seen: Vec::new() };
         for chosen in &request.codemods {
-            builder.add(&chosen.codemod, None, &[], chosen.is_named).map_err(Failure::General)?;
+            builder.add(&chosen.codemod, None, &[]).map_err(Failure::General)?;
         }
         builder.check_names().map_err(Failure::General)?;
         let named = request.codemods.iter().filter(|chosen| chosen.is_named).map(|chosen| chosen.codemod.name.clone());
@@ -87,54 +96,35 @@ impl Program {
 }
 
 impl Builder<'_> {
-    fn add(
-        &mut self,
-        codemod: &Arc<Codemod>,
-        user: Option<&Call>,
-        with: &[(String, Argument)],
-        is_named: bool,
-    ) -> Result<(), String> {
+    /// Adds a codemod's rules, with those of the codemods that it uses in their place.
+    /// `user` is the recipe that uses this one.
+    fn add(&mut self, codemod: &Arc<Codemod>, user: Option<&Call>, with: &[(String, Argument)]) -> Result<(), String> {
         self.seen.push(codemod.clone());
-        let is_also_named =
+        let is_named =
             self.request.codemods.iter().any(|chosen| chosen.is_named && Arc::ptr_eq(&chosen.codemod, codemod));
-        if !is_also_named && self.request.skip.iter().any(|name| **name == *codemod.name) {
+        if !is_named && self.request.skip.iter().any(|name| **name == *codemod.name) {
             return Ok(());
         }
         let arguments = self.arguments(codemod, user, with)?;
         let spelled = arguments.iter().map(|(_, argument)| argument.value().code().map(|code| code.text)).collect();
-        if !self.done.insert((Arc::as_ptr(codemod), spelled)) {
+        if !self.done.insert(CallKey { codemod: Arc::as_ptr(codemod), arguments: spelled }) {
             return Ok(());
         }
         let names = [user.map_or(&[][..], |user| &user.names), std::slice::from_ref(&codemod.name)].concat();
-        let is_doubted = codemod.safety == Safety::Unsafe && !is_named && !is_also_named;
+        let is_doubted = codemod.safety == Safety::Unsafe && !is_named;
         let call = Arc::new(Call { codemod: codemod.clone(), arguments, names, is_doubted });
         for (index, rule) in codemod.rules.iter().enumerate() {
             let Action::Use(member, with) = &rule.action else {
                 self.steps.push(Step { call: call.clone(), index });
                 continue;
             };
-            if rule.wheres.iter().any(|guard| guard.needs != Needs::Run)
-                || !(rule.requires.is_empty() && rule.assumes.is_empty())
-            {
-                return Err(format!(
-                    "{}: a top-level `use` can depend on parameters only; put it under `then`",
-                    codemod.name
-                ));
-            }
-            let given = call.given();
-            let context = RunContext { holes: &Holes::new(&given), has_earlier: true };
-            if rule
-                .wheres
-                .iter()
-                .all(|guard| context.plain(evaluate(guard.condition.node(), &context)).truth() == Some(true))
-            {
-                self.add(member, Some(&call), with, false)?;
+            if is_use_enabled(rule, &call)? {
+                self.add(member, Some(&call), with)?;
             }
         }
         Ok(())
     }
 
-    /// `with` wins over flags, flags over settings, and settings over the recipe's own argument.
     fn arguments(
         &self,
         codemod: &Codemod,
@@ -142,26 +132,42 @@ impl Builder<'_> {
         with: &[(String, Argument)],
     ) -> Result<Vec<(String, Argument)>, String> {
         let settings = self.request.settings.get(&*codemod.name);
-        settings.into_iter().flat_map(toml::Table::keys).try_for_each(|key| codemod.param(key).map(drop))?;
-        let named = |arguments: &[(String, Argument)], name: &str| {
-            arguments.iter().find(|(own, _)| own == name).map(|(_, argument)| argument.clone())
-        };
-        let argument = |param: &super::Param| {
-            let name = &param.name;
-            let flags: Vec<_> =
-                self.request.flags.iter().filter(|(key, _)| key == name).map(|(_, value)| value.as_str()).collect();
-            let argument = match (named(with, name), settings.and_then(|settings| settings.get(name))) {
-                (Some(fixed), _) => Ok(fixed),
-                _ if !flags.is_empty() => param.accept_flags(&flags),
-                (_, Some(value)) => param.accept(value, Giver::Settings(&self.request.settings_folder)),
-                _ => user
-                    .and_then(|user| named(&user.arguments, name))
-                    .or_else(|| param.default.clone())
-                    .ok_or_else(|| format!("`{name}` is required; give it with `--set {name}=...`")),
-            };
-            argument.map(|argument| (name.clone(), argument)).map_err(|cause| format!("{}: {cause}", codemod.name))
-        };
-        codemod.params.iter().map(argument).collect()
+        for key in settings.into_iter().flat_map(toml::Table::keys) {
+            codemod.param(key)?;
+        }
+        let mut arguments = Vec::new();
+        for param in &codemod.params {
+            let setting = settings.and_then(|settings| settings.get(&param.name));
+            let argument =
+                self.argument(param, with, setting, user).map_err(|cause| format!("{}: {cause}", codemod.name))?;
+            arguments.push((param.name.clone(), argument));
+        }
+        Ok(arguments)
+    }
+
+    /// `with` wins over flags, flags over settings, and settings over the recipe's own argument.
+    fn argument(
+        &self,
+        param: &Param,
+        with: &[(String, Argument)],
+        setting: Option<&toml::Value>,
+        user: Option<&Call>,
+    ) -> Result<Argument, String> {
+        let name = &param.name;
+        if let Some(fixed) = find_argument(with, name) {
+            return Ok(fixed.clone());
+        }
+        let flags: Vec<_> =
+            self.request.flags.iter().filter(|(key, _)| key == name).map(|(_, value)| value.as_str()).collect();
+        if !flags.is_empty() {
+            return param.accept_flags(&flags);
+        }
+        if let Some(value) = setting {
+            return param.accept(value, Giver::Settings(&self.request.settings_folder));
+        }
+        let inherited = user.and_then(|user| find_argument(&user.arguments, name));
+        let argument = inherited.or(param.default.as_ref()).cloned();
+        argument.ok_or_else(|| format!("`{name}` is required; give it with `--set {name}=...`"))
     }
 
     /// A misspelt name must not pass for a setting that took effect.
@@ -170,20 +176,32 @@ impl Builder<'_> {
         if let Some((key, _)) = self.request.flags.iter().find(|(key, _)| !params.contains(&key)) {
             return Err(format!("no codemod of this run has the parameter `{key}`{}", text::suggestion(key, params)));
         }
-        let known: Vec<_> = self.seen.iter().map(|codemod| &*codemod.name).chain(Catalogue::built_in_names()).collect();
         // With codemods named on the command line, the settings may be for others of the user's own.
-        let is_complete = !self.request.codemods.iter().any(|chosen| chosen.is_named);
-        match self
-            .request
-            .skip
-            .iter()
-            .chain(self.request.settings.keys())
-            .find(|name| is_complete && !known.contains(&name.as_str()))
-        {
-            Some(name) => {
-                Err(format!("tfmod.toml names `{name}`, which is no codemod{}", text::suggestion(name, known)))
-            }
-            None => Ok(()),
+        if self.request.codemods.iter().any(|chosen| chosen.is_named) {
+            return Ok(());
         }
+        let known: Vec<_> = self.seen.iter().map(|codemod| &*codemod.name).chain(Catalogue::built_in_names()).collect();
+        for name in self.request.skip.iter().chain(self.request.settings.keys()) {
+            if !known.contains(&name.as_str()) {
+                return Err(format!("tfmod.toml names `{name}`, which is no codemod{}", text::suggestion(name, known)));
+            }
+        }
+        Ok(())
     }
+}
+
+fn find_argument<'a>(arguments: &'a [(String, Argument)], name: &str) -> Option<&'a Argument> {
+    arguments.iter().find(|(own, _)| own == name).map(|(_, argument)| argument)
+}
+
+/// Whether the guards of a top-level `use` hold. No module has been read yet, so they can look at parameters only.
+fn is_use_enabled(rule: &Rule, call: &Call) -> Result<bool, String> {
+    let needs_code = rule.wheres.iter().any(|guard| guard.needs != Needs::Run);
+    if needs_code || !rule.requires.is_empty() || !rule.assumes.is_empty() {
+        let name = &call.codemod.name;
+        return Err(format!("{name}: a top-level `use` can depend on parameters only; put it under `then`"));
+    }
+    let given = call.given();
+    let context = RunContext { holes: &Holes::new(&given), has_earlier: true };
+    Ok(rule.wheres.iter().all(|guard| context.plain(evaluate(guard.condition.node(), &context)).truth() == Some(true)))
 }

@@ -51,8 +51,13 @@ impl Source {
 /// Swaps serde's list of every key for the one that was meant.
 fn shortened(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
-    match names.next().filter(|_| message.starts_with("unknown field")).map(|key| (key, text::suggestion(key, names))) {
-        Some((key, hint)) if !hint.is_empty() => format!("unknown key `{key}`{hint}"),
-        _ => message.replacen("unknown field", "unknown key", 1).replacen("missing field", "missing key", 1),
+    if message.starts_with("unknown field")
+        && let Some(key) = names.next()
+    {
+        let hint = text::suggestion(key, names);
+        if !hint.is_empty() {
+            return format!("unknown key `{key}`{hint}");
+        }
     }
+    message.replacen("unknown field", "unknown key", 1).replacen("missing field", "missing key", 1)
 }

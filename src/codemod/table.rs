@@ -1,92 +1,195 @@
 //! Expands the rows of a `table` into ordinary rules.
+//!
+//! ```toml
+//! table."resource.aws_eip.vpc" = { drop = true }
+//!
+//! # is short for
+//! in = 'resource.aws_eip.$_'
+//! item = 'vpc'
+//! replace = ''
+//! message = '`vpc` of aws_eip is obsolete'
+//! ```
 
 use super::format::{Guards, Many, Only, RenameFile, Row, RuleFile, TextOr};
 use super::param::data;
 use crate::syntax::quote;
 
+/// What a row's key is about.
+struct Target<'k> {
+    /// The rule's `in`.
+    scope: String,
+    /// The path from there. Empty if the row is about the whole block.
+    path: Vec<&'k str>,
+    /// How messages name it.
+    shown: String,
+}
+
+/// The templates for the new value and for its readers.
+struct Templates {
+    value: Option<String>,
+    read: Option<String>,
+}
+
 /// The rule for one row. It takes the guards and settings of the rule that holds the table.
 pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile, String> {
-    let names: Vec<_> = key.split('.').collect();
-    let (mut scope, subject, path) = match &names[..] {
-        ["provider", name, path @ ..] => (format!("provider.{name}"), format!("provider {name}"), path),
-        ["resource", kind, path @ ..] => (format!("resource.{kind}.$_"), (*kind).to_owned(), path),
-        [category @ ("data" | "ephemeral"), kind, path @ ..] => {
-            (format!("{category}.{kind}.$_"), format!("{category}.{kind}"), path)
-        }
-        _ => return Err("a row's key is `resource.TYPE`, `data.TYPE` or `provider.NAME`, and then a path".to_owned()),
-    };
-    let shown = if path.is_empty() { format!("`{subject}`") } else { format!("`{}` of {subject}", path.join(".")) };
-    // A path through any depth, and one that is not set, are about each block that the path leads to.
-    let any_depth = path.iter().rposition(|name| *name == "**").map(|position| position + 1);
-    let is_about_absence = row.unset.is_some() || row.required;
-    let (outer, path) =
-        path.split_at(if is_about_absence { path.len().saturating_sub(1) } else { any_depth.unwrap_or(0) });
-    outer.iter().for_each(|name| scope = format!("{scope}.{}", name.replace("**", "$$_")));
-    let joined = |outer: &Guards, own: &Guards| outer.iter().chain(own.iter()).cloned().collect::<Vec<_>>();
-    let mut wheres = joined(&Guards::default(), &row.r#where);
+    let target = Target::parse(key, row)?;
     let mut rule = RuleFile {
-        r#in: Many::One(Box::new(scope)),
-        require: Many::Several(joined(&table.require, &row.require)),
-        assume: Many::Several(joined(&table.assume, &row.assume)),
+        r#in: Many::One(Box::new(target.scope.clone())),
+        r#let: table.r#let.clone(),
+        require: joined(&table.require, &row.require),
+        assume: joined(&table.assume, &row.assume),
+        steps: table.steps.clone(),
+        then: table.then.clone(),
         note: row.note.clone(),
         holds: table.holds,
         ..RuleFile::default()
     };
-    let item = Some(path.join(".")).filter(|item| !item.is_empty() && !is_about_absence);
-    *match row.only {
-        None => &mut rule.item,
-        Some(Only::Argument) => &mut rule.argument,
-        Some(Only::Reads) => &mut rule.reads,
-    } = item;
-    let (value, read) = templates(row)?;
-    let is_rewrite = row.rename.is_some() || value.is_some() || read.is_some();
-    wheres.extend(path.first().filter(|_| is_about_absence).map(|name| TextOr::Text(format!("!has({})", quote(name)))));
-    let message = match (is_rewrite, row.drop, &row.report, &row.unset) {
-        (false, false, None, None) if row.required && !path.is_empty() => Some(format!("{shown} is required now")),
-        _ if row.required => return Err("`required` needs a path, and goes with guards and `note` only".to_owned()),
-        (true, false, None, None) if !path.is_empty() => {
-            let to = row.rename.as_ref().map(|to| to.strip_prefix('.').map_or_else(|| to.clone(), |name| [&path[..path.len() - 1], &[name]].concat().join(".")));
-            let message = to.as_ref().map_or_else(|| format!("{shown} takes other values now"), |to| format!("{shown} is now `{to}`"));
-            rule.rename = Some(TextOr::Table(RenameFile { to, value, read, ..RenameFile::default() }));
-            Some(message)
+    let mut wheres = row.r#where.to_vec();
+    match target.path.first() {
+        None => {}
+        Some(name) if is_about_absence(row) => wheres.push(TextOr::Text(format!("!has({})", quote(name)))),
+        Some(_) => {
+            let path = Some(target.path.join(".")).filter(|path| !path.is_empty());
+            match row.only {
+                None => rule.item = path,
+                Some(Only::Argument) => rule.argument = path,
+                Some(Only::Reads) => rule.reads = path,
+            }
         }
-        (false, true, None, None) if !path.is_empty() => {
-            rule.replace = Some(String::new());
-            Some(format!("{shown} is obsolete"))
-        }
-        (false, false, Some(report), None) => Some(format!("{shown}: {report}")),
-        (false, false, None, Some(note)) => {
-            rule.note = Some(format!("{shown}: {note}"));
-            None
-        }
-        (false, false, None, None) if row.note.is_some() => {
-            rule.note = row.note.as_ref().map(|note| format!("{shown}: {note}"));
-            None
-        }
-        _ => return Err("a row either rewrites a path (`rename`, `invert`, `map`, `value`), or has `drop`, `report`, `required`, `unset` or only `note`".to_owned()),
-    };
-    rule.message = row.message.clone().or(message);
-    rule.r#where = Many::Several(joined(&Many::Several(wheres), &table.r#where));
+    }
+    wheres.extend(table.r#where.iter().cloned());
+    rule.r#where = Many::Several(wheres);
+    set_action(&mut rule, row, &target)?;
+    if let Some(message) = &row.message {
+        rule.message = Some(message.clone());
+    }
     Ok(rule)
 }
 
-/// The templates for the value and for its readers.
-fn templates(row: &Row) -> Result<(Option<String>, Option<String>), String> {
-    let keeping_null = |template: &str| Some(format!("$value == null ? null : {template}"));
-    let spelled = |value: &toml::Value| data(value).code().map(|code| code.text).unwrap_or_default();
-    let arm = |key: &str| row.map.get(key).map(spelled);
-    Ok(match (row.invert, row.map.is_empty(), &row.value) {
-        (false, true, value) => (value.clone(), row.read.clone()),
-        (true, true, None) => (keeping_null("!$value"), row.read.clone().or_else(|| Some("!$value".to_owned()))),
-        (false, false, None) => match arm("true").zip(arm("false")) {
-            Some((yes, no)) => (keeping_null(&format!("($value ? {yes} : {no})")), row.read.clone()),
-            None => {
-                let nested = row.map.iter().rev().fold("$value".to_owned(), |otherwise, (old, new)| {
-                    format!("($value == {} ? {} : {otherwise})", quote(old), spelled(new))
-                });
-                (Some(nested[1..nested.len() - 1].to_owned()), row.read.clone())
+fn joined(first: &Guards, second: &Guards) -> Guards {
+    Many::Several(first.iter().chain(second.iter()).cloned().collect())
+}
+
+fn is_about_absence(row: &Row) -> bool {
+    row.unset.is_some() || row.required
+}
+
+impl<'k> Target<'k> {
+    fn parse(key: &'k str, row: &Row) -> Result<Self, String> {
+        let names: Vec<_> = key.split('.').collect();
+        let (mut scope, subject, path) = match &names[..] {
+            ["provider", name, path @ ..] => (format!("provider.{name}"), format!("provider {name}"), path),
+            ["resource", kind, path @ ..] => (format!("resource.{kind}.$_"), (*kind).to_owned(), path),
+            [category @ ("data" | "ephemeral"), kind, path @ ..] => {
+                (format!("{category}.{kind}.$_"), format!("{category}.{kind}"), path)
             }
-        },
-        _ => return Err("`invert`, `map` and `value` exclude each other".to_owned()),
-    })
+            _ => {
+                return Err(
+                    "a row's key is `resource.TYPE`, `data.TYPE` or `provider.NAME`, and then a path".to_owned()
+                );
+            }
+        };
+        let shown = if path.is_empty() { format!("`{subject}`") } else { format!("`{}` of {subject}", path.join(".")) };
+        // A path that is not set, and one through any depth, are about each block that the path leads to.
+        let block_count = if is_about_absence(row) {
+            path.len().saturating_sub(1)
+        } else {
+            path.iter().rposition(|name| *name == "**").map_or(0, |position| position + 1)
+        };
+        let (blocks, path) = path.split_at(block_count);
+        for block in blocks {
+            scope.push('.');
+            scope.push_str(&block.replace("**", "$$_"));
+        }
+        Ok(Self { scope, path: path.to_vec(), shown })
+    }
+
+    /// The path after a rename. For `a.b`, `.c` gives `a.c`, and `c` gives `c`.
+    fn renamed(&self, to: &str) -> String {
+        match to.strip_prefix('.') {
+            Some(name) => [&self.path[..self.path.len() - 1], &[name]].concat().join("."),
+            None => to.to_owned(),
+        }
+    }
+}
+
+/// Gives the rule the verb, the message or the note that the row asks for.
+fn set_action(rule: &mut RuleFile, row: &Row, target: &Target<'_>) -> Result<(), String> {
+    let Templates { value, read } = Templates::of(row)?;
+    let is_rewrite = row.rename.is_some() || value.is_some() || read.is_some();
+    let asked = [is_rewrite, row.drop, row.report.is_some(), row.unset.is_some()];
+    let action_count = asked.into_iter().filter(|is_asked| *is_asked).count();
+    let has_path = !target.path.is_empty();
+    let shown = &target.shown;
+
+    if row.required {
+        if action_count > 0 || !has_path {
+            return Err("`required` needs a path, and goes with guards and `note` only".to_owned());
+        }
+        rule.message = Some(format!("{shown} is required now"));
+        return Ok(());
+    }
+    let says_nothing = action_count == 0 && row.note.is_none();
+    let lacks_path = (is_rewrite || row.drop) && !has_path;
+    if action_count > 1 || says_nothing || lacks_path {
+        return Err("a row either rewrites a path (`rename`, `invert`, `map`, `value`), or has `drop`, `report`, \
+                    `required`, `unset` or only `note`"
+            .to_owned());
+    }
+    if is_rewrite {
+        let to = row.rename.as_ref().map(|to| target.renamed(to));
+        rule.message = Some(match &to {
+            Some(to) => format!("{shown} is now `{to}`"),
+            None => format!("{shown} takes other values now"),
+        });
+        rule.rename = Some(TextOr::Table(RenameFile { to, value, read, ..RenameFile::default() }));
+    } else if row.drop {
+        rule.replace = Some(String::new());
+        rule.message = Some(format!("{shown} is obsolete"));
+    } else if let Some(report) = &row.report {
+        rule.message = Some(format!("{shown}: {report}"));
+    } else if let Some(note) = row.unset.as_ref().or(row.note.as_ref()) {
+        rule.note = Some(format!("{shown}: {note}"));
+    }
+    Ok(())
+}
+
+impl Templates {
+    fn of(row: &Row) -> Result<Self, String> {
+        let mut read = row.read.clone();
+        let value = match (row.invert, row.map.is_empty(), &row.value) {
+            (false, true, value) => value.clone(),
+            (true, true, None) => {
+                read.get_or_insert_with(|| "!$value".to_owned());
+                Some(keeping_null("!$value"))
+            }
+            (false, false, None) => Some(mapping(&row.map)),
+            _ => return Err("`invert`, `map` and `value` exclude each other".to_owned()),
+        };
+        Ok(Self { value, read })
+    }
+}
+
+fn keeping_null(template: &str) -> String {
+    format!("$value == null ? null : {template}")
+}
+
+/// The template for a `map`, which is not empty.
+///
+/// ```toml
+/// map = { a = "x", b = "y" }   # $value == "a" ? "x" : ($value == "b" ? "y" : $value)
+/// ```
+fn mapping(map: &toml::Table) -> String {
+    let spelled = |value: &toml::Value| data(value).code().map(|code| code.text).unwrap_or_default();
+    if let Some(if_true) = map.get("true")
+        && let Some(if_false) = map.get("false")
+    {
+        return keeping_null(&format!("($value ? {} : {})", spelled(if_true), spelled(if_false)));
+    }
+    let mut nested = "$value".to_owned();
+    for (old, new) in map.iter().rev() {
+        nested = format!("($value == {} ? {} : {nested})", quote(old), spelled(new));
+    }
+    // The outermost needs no parentheses.
+    nested[1..nested.len() - 1].to_owned()
 }

@@ -1,29 +1,27 @@
 //! Checks the verb of a rule, or its `use`.
 
-use super::{Checked, Checker};
-use crate::codemod::format::{RenameFile, RuleFile, TextOr};
+use super::{Checked, Checker, Expected};
+use crate::codemod::format::{BumpFile, ExtractFile, RenameFile, RepointFile, RuleFile, TextOr};
 use crate::codemod::param::Giver;
 use crate::codemod::rule::{Action, Selector};
 use crate::finding::Failure;
 use crate::pattern::{Hole, Pattern};
-use crate::syntax::{Kind, SyntaxError};
+use crate::syntax::Kind;
 use crate::verbs::{Extraction, Renaming, Verb};
 
 impl Checker<'_> {
     /// An argument of a verb. It may use holes, and leaves functions to `let`.
     fn argument(&self, text: Option<&String>, bound: &[String]) -> Checked<Pattern> {
         let text = text.map_or("null", String::as_str);
-        let argument = self.template(text, bound, Some(true))?;
+        let argument = self.template(text, bound, Expected::Expression)?;
         let stray = argument.root().descendants().find(|node| {
             matches!(node.kind(), Kind::Call { .. }) || (node.kind() == Kind::Variable && Hole::of(*node).is_none())
         });
-        let stray = stray.map(|node| {
-            SyntaxError::new(
-                node.span().start,
-                "this takes constants and holes; quote text, and compute the rest with `let`",
-            )
-        });
-        self.located(text, stray.map_or(Ok(argument), Err))
+        if let Some(node) = stray {
+            let message = "this takes constants and holes; quote text, and compute the rest with `let`";
+            return Err(self.source.mistake_in(self.start, text, node.span().start, message));
+        }
+        Ok(argument)
     }
 
     fn rename(&self, file: &TextOr<RenameFile>, bound: &[String]) -> Checked<Verb> {
@@ -32,12 +30,12 @@ impl Checker<'_> {
             TextOr::Table(file) => file,
         };
         let with_value = [bound, &[Renaming::HOLE.to_owned()]].concat();
-        let template =
-            |text: &Option<String>| text.as_ref().map(|text| self.template(text, &with_value, Some(true))).transpose();
-        match (
-            file.to.is_some() || file.value.is_some() || file.read.is_some(),
-            file.inputs.is_some() || file.outputs.is_some(),
-        ) {
+        let template = |text: &Option<String>| {
+            text.as_ref().map(|text| self.template(text, &with_value, Expected::Expression)).transpose()
+        };
+        let renames_site = file.to.is_some() || file.value.is_some() || file.read.is_some();
+        let renames_interface = file.inputs.is_some() || file.outputs.is_some();
+        match (renames_site, renames_interface) {
             (true, false) => {
                 let to = file.to.as_ref().map(|to| self.path(to, bound)).transpose()?;
                 Ok(Verb::Rename(Renaming {
@@ -57,58 +55,64 @@ impl Checker<'_> {
         }
     }
 
+    fn bump(&self, file: &BumpFile, bound: &[String]) -> Checked<Verb> {
+        let to = self.argument(Some(&file.to), bound)?;
+        Ok(match &file.provider {
+            Some(provider) => Verb::BumpProvider {
+                provider: self.argument(Some(provider), bound)?,
+                to,
+                adds_floor: self.argument(file.floor.as_ref(), bound)?,
+            },
+            None => Verb::BumpModule { to, commit: self.argument(file.commit.as_ref(), bound)? },
+        })
+    }
+
+    fn repoint(&self, file: &RepointFile, bound: &[String]) -> Checked<Verb> {
+        let settings = self.template(&file.set, bound, Expected::Items)?;
+        Ok(Verb::Repoint { settings, alias: self.path(&file.alias, bound)? })
+    }
+
+    fn extract(&self, file: ExtractFile, bound: &[String]) -> Checked<Verb> {
+        let when = file.when.map(|text| self.template(&text, bound, Expected::Expression)).transpose()?;
+        Ok(Verb::Extract(Extraction {
+            item: file.item,
+            into: file.into,
+            link: file.link,
+            copy: file.copy,
+            unwraps: file.unwrap,
+            when,
+            apart: file.apart,
+        }))
+    }
+
+    /// Every verb that a rule has, by its key. Having two is a mistake that is told before any within them.
     fn verbs(&self, file: &RuleFile, selector: &Selector, bound: &[String]) -> Vec<(&'static str, Checked<Verb>)> {
-        let finds_expression = match selector {
-            Selector::Find(patterns) => patterns.first().map(Pattern::is_expression),
+        let first_pattern = match selector {
+            Selector::Find(patterns) => patterns.first(),
             _ => None,
         };
-        let items = |text| self.template(text, bound, Some(false));
+        let replacement = match first_pattern {
+            Some(pattern) if pattern.is_expression() => Expected::Expression,
+            Some(_) => Expected::Items,
+            None => Expected::Either,
+        };
+        let items = |text| self.template(text, bound, Expected::Items);
+        let expression = |text| self.template(text, bound, Expected::Expression);
         let argument = |text| self.argument(text, bound);
-        let bump = file.bump.as_ref().map(|bump| {
-            let to = argument(Some(&bump.to))?;
-            Ok(match &bump.provider {
-                Some(provider) => Verb::BumpProvider {
-                    provider: argument(Some(provider))?,
-                    to,
-                    adds_floor: argument(bump.floor.as_ref())?,
-                },
-                None => Verb::BumpModule { to, commit: argument(bump.commit.as_ref())? },
-            })
-        });
-        let extract = file.extract.clone().map(|file| {
-            let when = file.when.map(|text| self.template(&text, bound, Some(true))).transpose()?;
-            Ok(Verb::Extract(Extraction {
-                item: file.item,
-                into: file.into,
-                link: file.link,
-                copy: file.copy,
-                unwraps: file.unwrap,
-                when,
-                apart: file.apart,
-            }))
-        });
         let verbs = [
-            (
-                "replace",
-                file.replace.as_ref().map(|text| self.template(text, bound, finds_expression).map(Verb::Replace)),
-            ),
+            ("replace", file.replace.as_ref().map(|text| self.template(text, bound, replacement).map(Verb::Replace))),
             ("ensure", file.ensure.as_ref().map(|text| items(text).map(Verb::Ensure))),
             ("declare", file.declare.as_ref().map(|text| items(text).map(Verb::Declare))),
             ("rename", file.rename.as_ref().map(|rename| self.rename(rename, bound))),
-            ("bump", bump),
+            ("bump", file.bump.as_ref().map(|bump| self.bump(bump, bound))),
             ("wire", file.wire.as_ref().map(|text| self.path(text, bound).map(Verb::Wire))),
             ("hoist", file.hoist.then_some(Ok(Verb::Hoist))),
-            (
-                "repoint",
-                file.repoint.as_ref().map(|file| {
-                    Ok(Verb::Repoint { settings: items(&file.set)?, alias: self.path(&file.alias, bound)? })
-                }),
-            ),
+            ("repoint", file.repoint.as_ref().map(|repoint| self.repoint(repoint, bound))),
             ("rekey", file.rekey.as_ref().map(|keys| argument(Some(keys)).map(|keys| Verb::Rekey { keys }))),
-            ("extract", extract),
+            ("extract", file.extract.clone().map(|extract| self.extract(extract, bound))),
             ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
             ("expand", file.expand.clone().map(|fields| Ok(Verb::Expand(fields)))),
-            ("import", file.import.as_ref().map(|text| self.template(text, bound, Some(true)).map(Verb::Import))),
+            ("import", file.import.as_ref().map(|text| expression(text).map(Verb::Import))),
             ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
             ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),
         ];
@@ -117,16 +121,20 @@ impl Checker<'_> {
 
     pub(super) fn action(&self, file: &RuleFile, selector: &Selector, bound: &[String]) -> Checked<Action> {
         let mut verbs = self.verbs(file, selector, bound);
-        let keys: Vec<_> = verbs.iter().map(|(key, _)| *key).chain(file.r#use.as_ref().map(|_| "use")).collect();
+        let mut keys: Vec<_> = verbs.iter().map(|(key, _)| *key).collect();
+        if file.r#use.is_some() {
+            keys.push("use");
+        }
         if let [one, other, ..] = keys[..] {
             return Err(self.at_key(
                 other,
                 format!("a rule has one verb, and this has `{one}` and `{other}`; put the second under `then`"),
             ));
         }
-        let Some(name) = &file.r#use else {
-            return verbs.pop().map_or(Ok(Action::Nothing), |(_, verb)| Ok(Action::Verb(Box::new(verb?))));
-        };
+        if let Some((_, verb)) = verbs.pop() {
+            return Ok(Action::Verb(Box::new(verb?)));
+        }
+        let Some(name) = &file.r#use else { return Ok(Action::Nothing) };
         let member = (self.load)(name).map_err(|failure| match failure {
             Failure::General(message) => self.source.mistake_in(self.start, name, 0, message),
             inside => inside,

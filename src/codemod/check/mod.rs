@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use super::format::{Files, Guards, RuleFile, TextOr};
+use super::format::{Files, GuardFile, Guards, RuleFile, TextOr};
 use super::functions::{self, Shapes};
 use super::rule::{Guard, Needs, Rule, Selector};
 use super::source::Source;
@@ -20,6 +20,22 @@ use crate::text::{self, Span};
 use crate::verbs::Side;
 
 type Checked<T> = Result<T, Failure>;
+
+/// What a template must be.
+#[derive(Clone, Copy)]
+enum Expected {
+    Expression,
+    Items,
+    Either,
+}
+
+/// Where a rule is written.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Top,
+    /// Under `then` or `[steps]`.
+    Inner,
+}
 
 pub(super) struct Checker<'c> {
     pub source: &'c Source,
@@ -45,19 +61,16 @@ impl Checker<'_> {
 
     /// `inherited` are the holes of the rules above. A top-level rule has none.
     pub fn rule(&mut self, file: &RuleFile, inherited: Option<&[String]>) -> Checked<Rule> {
-        self.placement(file, inherited.is_some())?;
+        let level = if inherited.is_some() { Level::Inner } else { Level::Top };
+        self.check_placement(file, level)?;
         let mut bound = inherited.unwrap_or(self.given).to_vec();
-        let paths = file.r#in.iter().chain(file.elsewhere.iter());
-        let scopes = paths.map(|text| self.located(text, Path::parse(text))).collect::<Checked<Vec<_>>>()?;
-        let is_at_top =
-            matches!(file.files, None | Some(Files::Terraform)) && (inherited.is_none() || !file.elsewhere.is_empty());
-        for text in file.r#in.iter().chain(file.elsewhere.iter()).filter(|_| is_at_top) {
-            self.located(text, top_level(text))?;
-        }
+        let scopes = self.scopes(file, level)?;
         bound.extend(common(scopes.iter().map(|path| path.holes().collect())));
         let selector = self.selector(file, &mut bound)?;
         let each = file.each.as_ref().map(|text| self.condition(text, &bound)).transpose()?;
-        bound.extend(each.as_ref().map(|_| "each".to_owned()));
+        if each.is_some() {
+            bound.push("each".to_owned());
+        }
         let lets = self.lets(file, &mut bound)?;
         Ok(Rule {
             files: match file.files.unwrap_or_default() {
@@ -83,24 +96,40 @@ impl Checker<'_> {
         })
     }
 
-    fn following(&mut self, file: &RuleFile, bound: &[String]) -> Checked<Vec<Rule>> {
-        let mut rules = Vec::new();
-        if let Some(name) = &file.steps {
-            let position = self.steps.iter().position(|(known, _)| *known == name);
-            let missing = || {
-                self.source.mistake_in(
-                    self.start,
-                    name,
-                    0,
-                    format!("`[steps]` has no `{name}`, or it comes to use itself"),
-                )
-            };
-            let (steps, start) = (self.steps.remove(position.ok_or_else(missing)?), self.start);
-            self.start = self.source.key(0, &format!("steps.{name}"));
-            rules = steps.1.iter().map(|step| self.rule(step, Some(bound))).collect::<Checked<_>>()?;
-            self.steps.push(steps);
-            self.start = start;
+    /// The paths of `in` and `elsewhere`.
+    fn scopes(&self, file: &RuleFile, level: Level) -> Checked<Vec<Path>> {
+        let texts = || file.r#in.iter().chain(file.elsewhere.iter());
+        let scopes = texts().map(|text| self.located(text, Path::parse(text))).collect::<Checked<Vec<_>>>()?;
+        let starts_at_module = level == Level::Top || !file.elsewhere.is_empty();
+        if starts_at_module && matches!(file.files, None | Some(Files::Terraform)) {
+            for text in texts() {
+                self.located(text, check_top_level_block(text))?;
+            }
         }
+        Ok(scopes)
+    }
+
+    /// The rules of one list under `[steps]`. The list is out of sight meanwhile, so that it cannot use itself.
+    fn named_steps(&mut self, name: &str, bound: &[String]) -> Checked<Vec<Rule>> {
+        let Some(position) = self.steps.iter().position(|(known, _)| *known == name) else {
+            let message = format!("`[steps]` has no `{name}`, or it comes to use itself");
+            return Err(self.source.mistake_in(self.start, name, 0, message));
+        };
+        let (key, steps) = self.steps.remove(position);
+        let outer_start = self.start;
+        self.start = self.source.key(0, &format!("steps.{name}"));
+        let rules = steps.iter().map(|step| self.rule(step, Some(bound))).collect::<Checked<_>>()?;
+        self.steps.push((key, steps));
+        self.start = outer_start;
+        Ok(rules)
+    }
+
+    /// The rules of `steps`, and then those of `then`.
+    fn following(&mut self, file: &RuleFile, bound: &[String]) -> Checked<Vec<Rule>> {
+        let mut rules = match &file.steps {
+            Some(name) => self.named_steps(name, bound)?,
+            None => Vec::new(),
+        };
         for next in file.then.iter() {
             rules.push(self.rule(next, Some(bound))?);
         }
@@ -108,7 +137,8 @@ impl Checker<'_> {
     }
 
     /// Keys that make sense in one place only.
-    fn placement(&self, file: &RuleFile, is_inner: bool) -> Checked<()> {
+    fn check_placement(&self, file: &RuleFile, level: Level) -> Checked<()> {
+        let is_inner = level == Level::Inner;
         let selects = !(file.r#in.is_empty() && file.find.is_empty() && file.then.is_empty());
         let misplaced = [
             ("files", is_inner && file.files.is_some(), "is for a top-level rule"),
@@ -127,23 +157,18 @@ impl Checker<'_> {
                 "stands alone in a top-level rule; put it under `then`",
             ),
         ];
-        misplaced
-            .into_iter()
-            .find(|(_, is_wrong, _)| *is_wrong)
-            .map_or(Ok(()), |(key, _, why)| Err(self.at_key(key, format!("`{key}` {why}"))))
+        for (key, is_misplaced, why) in misplaced {
+            if is_misplaced {
+                return Err(self.at_key(key, format!("`{key}` {why}")));
+            }
+        }
+        Ok(())
     }
 
     fn selector(&self, file: &RuleFile, bound: &mut Vec<String>) -> Checked<Selector> {
         let mut selectors = Vec::new();
         if !file.find.is_empty() {
-            let pattern = |text: &String| {
-                let one = |pattern: Pattern| match pattern.root().children().count() {
-                    1 => Ok(pattern),
-                    _ => Err(SyntaxError::new(0, "`find` takes one expression or one item")),
-                };
-                self.located(text, Pattern::parse(text).and_then(one))
-            };
-            let patterns = file.find.iter().map(pattern).collect::<Checked<Vec<_>>>()?;
+            let patterns = file.find.iter().map(|text| self.find_pattern(text)).collect::<Checked<Vec<_>>>()?;
             bound.extend(common(patterns.iter().map(|pattern| pattern.holes().map(|(_, hole)| hole.name()).collect())));
             selectors.push(("find", Selector::Find(patterns)));
         }
@@ -156,7 +181,9 @@ impl Checker<'_> {
                 selectors.push((key, Selector::Item(self.path(text, bound)?, side)));
             }
         }
-        selectors.extend(file.respell.map(|spelling| ("respell", Selector::Spelling(spelling))));
+        if let Some(spelling) = file.respell {
+            selectors.push(("respell", Selector::Spelling(spelling)));
+        }
         match &selectors[..] {
             [(one, _), (other, _), ..] => {
                 Err(self.at_key(other, format!("a rule selects in one way, and this has `{one}` and `{other}`")))
@@ -165,9 +192,18 @@ impl Checker<'_> {
         }
     }
 
+    fn find_pattern(&self, text: &str) -> Checked<Pattern> {
+        let pattern = self.located(text, Pattern::parse(text))?;
+        if pattern.root().children().count() != 1 {
+            return Err(self.source.mistake_in(self.start, text, 0, "`find` takes one expression or one item"));
+        }
+        Ok(pattern)
+    }
+
     /// The lets in an order in which each needs only earlier ones.
     fn lets(&mut self, file: &RuleFile, bound: &mut Vec<String>) -> Checked<Vec<(String, Pattern)>> {
-        let (mut open, mut lets): (Vec<_>, _) = (file.r#let.iter().collect(), Vec::new());
+        let mut open: Vec<_> = file.r#let.iter().collect();
+        let mut lets = Vec::new();
         while !open.is_empty() {
             let is_ready = |text: &str| {
                 Pattern::expression(text).is_ok_and(|pattern| {
@@ -176,6 +212,7 @@ impl Checker<'_> {
                         .all(|(_, hole)| hole.name() == Hole::WILDCARD || bound.iter().any(|name| name == hole.name()))
                 })
             };
+            // If none is ready, checking the first says what is wrong with it.
             let (name, text) = open.remove(open.iter().position(|(_, text)| is_ready(text)).unwrap_or(0));
             if bound.contains(name) {
                 return Err(self.at_key(name, format!("`${name}` is bound already")));
@@ -187,34 +224,35 @@ impl Checker<'_> {
     }
 
     fn guards(&mut self, guards: &Guards, bound: &[String]) -> Checked<Vec<Guard>> {
-        let guard = |guard: &TextOr<super::format::GuardFile>| {
-            let (condition, otherwise) = match guard {
-                TextOr::Text(text) => (self.condition(text, bound)?, None),
-                TextOr::Table(table) => {
-                    (self.condition(&table.that, bound)?, Some(self.message(&table.r#else, bound)?))
-                }
-            };
-            if matches!(condition.node().kind(), Kind::String | Kind::Number | Kind::Null | Kind::List | Kind::Object) {
-                return self
-                    .located(condition.root().text(), Err(SyntaxError::new(0, "a guard must be true or false")));
-            }
-            let calls = condition
-                .root()
-                .descendants()
-                .filter(|node| matches!(node.kind(), Kind::Call { .. }))
-                .map(|call| functions::needs(call.name()));
-            let needs = calls
-                .chain(unbound(&condition, self.given).is_err().then_some(Needs::Site))
-                .max()
-                .unwrap_or(Needs::Run);
-            Ok(Guard { condition, otherwise, needs })
+        guards.iter().map(|guard| self.guard(guard, bound)).collect()
+    }
+
+    fn guard(&mut self, written: &TextOr<GuardFile>, bound: &[String]) -> Checked<Guard> {
+        let (condition, otherwise) = match written {
+            TextOr::Text(text) => (self.condition(text, bound)?, None),
+            TextOr::Table(table) => (self.condition(&table.that, bound)?, Some(self.message(&table.r#else, bound)?)),
         };
-        guards.iter().map(guard).collect()
+        if matches!(condition.node().kind(), Kind::String | Kind::Number | Kind::Null | Kind::List | Kind::Object) {
+            return Err(self.source.mistake_in(
+                self.start,
+                condition.root().text(),
+                0,
+                "a guard must be true or false",
+            ));
+        }
+        // Any hole but a parameter or data may differ from one site to the next.
+        let mut needs = if check_holes(&condition, self.given).is_ok() { Needs::Run } else { Needs::Site };
+        for call in condition.root().descendants().filter_map(|node| node.as_call()) {
+            needs = needs.max(functions::needs(call.name));
+        }
+        Ok(Guard { condition, otherwise, needs })
     }
 
     fn condition(&mut self, text: &str, bound: &[String]) -> Checked<Pattern> {
-        let checked = Pattern::expression(text).and_then(|pattern| self.computable(&pattern, bound).map(|()| pattern));
-        self.located(text, checked)
+        let pattern = self.located(text, Pattern::expression(text))?;
+        let checked = self.computable(&pattern, bound);
+        self.located(text, checked)?;
+        Ok(pattern)
     }
 
     fn computable(&mut self, pattern: &Pattern, bound: &[String]) -> Result<(), SyntaxError> {
@@ -235,23 +273,21 @@ impl Checker<'_> {
         Ok(message)
     }
 
-    /// A template, which must be an expression or must not, if `is_expression` says.
-    fn template(&self, text: &str, bound: &[String], is_expression: Option<bool>) -> Checked<Pattern> {
-        let check = |pattern: Pattern| match is_expression.filter(|wanted| *wanted != pattern.is_expression()) {
-            Some(true) => Err(SyntaxError::new(0, "this must be an expression")),
-            Some(false) => Err(SyntaxError::new(0, "this must be attributes or blocks, not an expression")),
-            None => unbound(&pattern, bound).and_then(|()| functions::check_template(pattern.root())).map(|()| pattern),
-        };
-        self.located(text, Pattern::parse(text).and_then(check))
+    fn template(&self, text: &str, bound: &[String], expected: Expected) -> Checked<Pattern> {
+        let pattern = self.located(text, Pattern::parse(text))?;
+        self.located(text, check_form(&pattern, expected))?;
+        self.located(text, check_holes(&pattern, bound))?;
+        self.located(text, functions::check_template(pattern.root()))?;
+        Ok(pattern)
     }
 
     fn path(&self, text: &str, bound: &[String]) -> Checked<Path> {
-        let check = |path: Path| {
-            let holes =
-                path.holes().try_for_each(|hole| check_hole(hole, text.find(&format!("${hole}")).unwrap_or(0), bound));
-            holes.map(|()| path)
-        };
-        self.located(text, Path::parse(text).and_then(check))
+        let path = self.located(text, Path::parse(text))?;
+        for hole in path.holes() {
+            let offset = text.find(&format!("${hole}")).unwrap_or(0);
+            self.located(text, check_hole(hole, offset, bound))?;
+        }
+        Ok(path)
     }
 }
 
@@ -269,16 +305,28 @@ fn check_hole(name: &str, offset: usize, bound: &[String]) -> Result<(), SyntaxE
     Err(SyntaxError::new(offset, format!("`${name}` is not bound by `in`, `find`, `let` or a parameter{hint}")))
 }
 
-fn unbound(pattern: &Pattern, bound: &[String]) -> Result<(), SyntaxError> {
+fn check_form(template: &Pattern, expected: Expected) -> Result<(), SyntaxError> {
+    match expected {
+        Expected::Expression if !template.is_expression() => Err(SyntaxError::new(0, "this must be an expression")),
+        Expected::Items if template.is_expression() => {
+            Err(SyntaxError::new(0, "this must be attributes or blocks, not an expression"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_holes(pattern: &Pattern, bound: &[String]) -> Result<(), SyntaxError> {
     pattern.holes().try_for_each(|(node, hole)| check_hole(hole.name(), node.span().start, bound))
 }
 
-fn top_level(path: &str) -> Result<(), SyntaxError> {
+fn check_top_level_block(path: &str) -> Result<(), SyntaxError> {
     let first = path.split('.').next().unwrap_or_default();
     if first.starts_with('$') || TOP_LEVEL_BLOCKS.contains(&first) {
         return Ok(());
     }
-    let hint = Some(text::suggestion(first, TOP_LEVEL_BLOCKS)).filter(|hint| !hint.is_empty());
-    let hint = hint.unwrap_or_else(|| "; a resource's path is `resource.TYPE.NAME`".to_owned());
+    let mut hint = text::suggestion(first, TOP_LEVEL_BLOCKS);
+    if hint.is_empty() {
+        hint.push_str("; a resource's path is `resource.TYPE.NAME`");
+    }
     Err(SyntaxError::new(0, format!("Terraform has no `{first}` block{hint}")))
 }
