@@ -19,7 +19,10 @@ pub(super) fn explain(reference: &str, console: &Console) -> Result<Status, Fail
     let codemods = Catalogue::default().load(reference, Path::new(""))?;
     console.show(Stream::Out, |page| {
         for (index, codemod) in codemods.iter().enumerate() {
-            manual::explain(if index == 0 { page } else { page.blank() }, codemod);
+            if index > 0 {
+                page.blank();
+            }
+            manual::explain(page, codemod);
         }
     });
     Ok(Status::Done)

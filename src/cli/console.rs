@@ -42,9 +42,12 @@ impl Console {
             Stream::Out => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
             Stream::Err => io::stderr().write_all(bytes),
         };
-        // A reader that has seen enough, such as `head`, is no error.
-        let error = written.err().filter(|error| stream == Stream::Out && error.kind() != ErrorKind::BrokenPipe);
-        if let Some(error) = error.filter(|_| !self.has_lost_output.swap(true, Relaxed)) {
+        // A reader that has seen enough, such as `head`, is no error. Any other is told once.
+        if let Err(error) = written
+            && stream == Stream::Out
+            && error.kind() != ErrorKind::BrokenPipe
+            && !self.has_lost_output.swap(true, Relaxed)
+        {
             self.fail(&Failure::General(format!("cannot write to standard output: {}", cause(&error))));
         }
     }

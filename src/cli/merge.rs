@@ -6,7 +6,9 @@ use crate::finding::Outcome;
 pub(super) fn merged(earlier: Option<Outcome>, later: Outcome) -> Outcome {
     let Some(mut all) = earlier else { return later };
     for mut change in later.changes {
-        change.steps.iter_mut().for_each(|(stage, _)| *stage += all.stages.len());
+        for (stage, _) in &mut change.steps {
+            *stage += all.stages.len();
+        }
         match all.changes.binary_search_by(|other| other.path.cmp(&change.path)) {
             Ok(index) => {
                 all.changes[index].after = change.after;

@@ -1,15 +1,15 @@
 //! The command line.
 
+mod affected_roots;
 mod args;
 mod catalogue;
 mod console;
-mod job;
+mod invocation;
 mod merge;
 mod new;
 mod output;
 mod patches;
 mod plan;
-mod reach;
 mod review;
 mod run;
 #[cfg(test)]
@@ -23,7 +23,7 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Arguments, Command};
 use self::console::{Console, Stream};
-use self::job::Job;
+use self::invocation::Invocation;
 use crate::finding::Failure;
 use crate::report::Status;
 
@@ -47,12 +47,12 @@ fn in_pool(jobs: Option<u16>, work: impl FnOnce() -> Result<Status, Failure> + S
 }
 
 fn dispatch(command: Command, console: &Console) -> Result<Status, Failure> {
-    let job = match command {
-        Command::Apply { choice, paths, common, writing } => Job::chosen(choice, paths, common, Some(writing)),
-        Command::Check { choice, paths, common } => Job::chosen(choice, paths, common, None),
-        Command::Rename(rename) => Job::rename(rename),
-        Command::Bump(bump) => Job::bump(bump),
-        Command::Rewrite(rewrite) => Job::rewrite(rewrite),
+    let invocation = match command {
+        Command::Apply { choice, paths, common, writing } => Invocation::chosen(choice, paths, common, Some(writing)),
+        Command::Check { choice, paths, common } => Invocation::chosen(choice, paths, common, None),
+        Command::Rename(rename) => Invocation::rename(rename),
+        Command::Bump(bump) => Invocation::bump(bump),
+        Command::Rewrite(rewrite) => Invocation::rewrite(rewrite),
         Command::List => return catalogue::list(console),
         Command::Explain { codemod } => return catalogue::explain(&codemod, console),
         Command::New { name } => return new::new(&name, console),
@@ -64,5 +64,5 @@ fn dispatch(command: Command, console: &Console) -> Result<Status, Failure> {
             return Ok(Status::Done);
         }
     };
-    run::run(&job?, console)
+    run::run(&invocation?, console)
 }

@@ -31,6 +31,8 @@ pub(super) fn new(name: &str, console: &Console) -> Result<Status, Failure> {
 }
 
 fn create(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     File::create_new(path)?.write_all(include_bytes!("new.toml"))
 }

@@ -2,14 +2,22 @@
 
 use super::args::Format;
 use super::console::{Console, Stream};
-use super::job::Job;
+use super::invocation::Invocation;
 use crate::report::diff::{self, Sides};
 use crate::report::style::{BOLD, Page};
 use crate::report::{Mode, Run, findings, github, json, markdown, sarif, summary};
 
-pub(super) fn print(runs: &[Run], job: &Job, console: &Console) {
-    let render = match job.common.format {
-        Format::Text => return runs.iter().for_each(|run| print_text(run, runs.len() > 1, job, console)),
+pub(super) fn print(runs: &[Run], invocation: &Invocation, console: &Console) {
+    let render = match invocation.common.format {
+        Format::Text => {
+            for run in runs {
+                if runs.len() > 1 {
+                    print_title(run, console);
+                }
+                print_text(run, invocation, console);
+            }
+            return;
+        }
         Format::Json => json::render,
         Format::Sarif => sarif::render,
         Format::Github => github::render,
@@ -17,41 +25,60 @@ pub(super) fn print(runs: &[Run], job: &Job, console: &Console) {
     };
     console.write(Stream::Out, render(runs).as_bytes());
     // Standard output is likely a file, so whoever reads the log would see only a failed step.
-    console.show(Stream::Err, |page| runs.iter().for_each(|run| troubles(page, run)));
+    console.show(Stream::Err, |page| {
+        for run in runs {
+            warnings_and_errors(page, run);
+        }
+    });
 }
 
-fn print_text(run: &Run, has_title: bool, job: &Job, console: &Console) {
-    // A dry run keeps standard output for the diff.
-    let stream = if run.mode == Mode::DryRun { Stream::Err } else { Stream::Out };
-    if has_title {
-        console.show(stream, |page| {
-            page.line(BOLD, &format!("==> {}", run.shown("")));
-        });
-    }
-    if run.mode == Mode::DryRun && job.split().is_none() {
+/// A dry run keeps standard output for the diff.
+fn text_stream(run: &Run) -> Stream {
+    if run.mode == Mode::DryRun { Stream::Err } else { Stream::Out }
+}
+
+fn print_title(run: &Run, console: &Console) {
+    console.show(text_stream(run), |page| {
+        page.line(BOLD, &format!("==> {}", run.shown("")));
+    });
+}
+
+fn print_text(run: &Run, invocation: &Invocation, console: &Console) {
+    let stream = text_stream(run);
+    if run.mode == Mode::DryRun && invocation.split().is_none() {
         print_diff(run, console);
     }
     console.show(stream, |page| {
         findings::left(page, run);
-        if !job.common.quiet {
-            findings::advice(run).iter().for_each(|advice| findings::note(page, run, advice));
+        if !invocation.common.quiet {
+            for advice in findings::advice(run) {
+                findings::note(page, run, &advice);
+            }
         }
     });
-    console.show(Stream::Err, |page| troubles(page, run));
-    if !job.common.quiet {
+    console.show(Stream::Err, |page| warnings_and_errors(page, run));
+    if !invocation.common.quiet {
         console.show(stream, |page| summary::summary(page, run));
     }
 }
 
-fn troubles(page: &mut Page, run: &Run) {
-    summary::warnings(run).iter().for_each(|warning| findings::warning(page, warning));
-    run.outcome.failures.iter().for_each(|failure| findings::failure(page, failure, |path| run.shown(path)));
+fn warnings_and_errors(page: &mut Page, run: &Run) {
+    for warning in summary::warnings(run) {
+        findings::warning(page, &warning);
+    }
+    for failure in &run.outcome.failures {
+        findings::failure(page, failure, |path| run.shown(path));
+    }
 }
 
 fn print_diff(run: &Run, console: &Console) {
     let files: Vec<_> = run.outcome.changes.iter().map(Sides::from).collect();
     if console.is_watched() {
-        console.show(Stream::Out, |page| files.iter().for_each(|sides| diff::show(page, *sides)));
+        console.show(Stream::Out, |page| {
+            for sides in files {
+                diff::show(page, sides);
+            }
+        });
     } else {
         console.write(Stream::Out, &diff::patch(&files));
     }

@@ -26,13 +26,15 @@ pub(super) fn write(runs: &[Run], by: Split, folder: &Path) -> Result<usize, Fai
         Split::Root => changed.into_iter().flat_map(split::by_root).collect(),
         Split::Codemod => changed.into_iter().flat_map(split::by_codemod).collect(),
         Split::Owner => {
-            owners = changed.iter().map(|run| Owners::load(&run.top)).collect::<Result<_, _>>()?;
+            owners = changed.iter().map(|run| Owners::load(&run.repo_root)).collect::<Result<_, _>>()?;
             changed.into_iter().zip(&owners).flat_map(|(run, owners)| split::by_owner(run, owners)).collect()
         }
     };
-    let write = |(name, bytes): &(String, Vec<u8>)| fs::write(folder.join(name), bytes);
-    let written = fs::create_dir_all(folder).and_then(|()| split::files(&parts).iter().try_for_each(write));
-    written.map(|()| parts.len()).map_err(|error| failure(folder, &error))
+    fs::create_dir_all(folder).map_err(|error| failure(folder, &error))?;
+    for (name, bytes) in split::files(&parts) {
+        fs::write(folder.join(name), bytes).map_err(|error| failure(folder, &error))?;
+    }
+    Ok(parts.len())
 }
 
 fn failure(folder: &Path, error: &io::Error) -> Failure {

@@ -33,8 +33,11 @@ impl Review {
     }
 
     pub fn approves(&mut self, proposal: &Finding, run: &Run, console: &Console) -> bool {
-        if self.has_quit || self.trusted.contains(&proposal.codemod) {
-            return !self.has_quit;
+        if self.has_quit {
+            return false;
+        }
+        if self.trusted.contains(&proposal.codemod) {
+            return true;
         }
         console.show(Stream::Err, |page| {
             findings::one(page.blank(), run, proposal);

@@ -1,9 +1,9 @@
-//! Runs a job in each repository. A dry run and a real one differ only in the last step.
+//! Runs a command in each repository. A dry run and a real one differ only in the last step.
 
 use std::path::Path;
 
 use super::console::{Console, Stream};
-use super::job::Job;
+use super::invocation::Invocation;
 use super::plan::plan;
 use super::review::Review;
 use super::write::write;
@@ -12,45 +12,54 @@ use crate::engine::Observer;
 use crate::finding::{Failure, Finding};
 use crate::report::style::BOLD;
 use crate::report::{Mode, Progress, Run, Status, count, findings};
-use crate::workspace::{self, ReadLock, Scope, Workspace, WriteLock, cause, transaction};
+use crate::workspace::{self, Located, ReadLock, Scope, Workspace, WriteLock, cause, transaction};
 
-pub(super) fn run(job: &Job, console: &Console) -> Result<Status, Failure> {
+pub(super) fn run(invocation: &Invocation, console: &Console) -> Result<Status, Failure> {
     let unusable = |error| Failure::General(format!("cannot use the current folder: {}", cause(&error)));
     let current = Path::new(".").canonicalize().map_err(unusable)?;
-    job.split().map_or(Ok(()), |(_, folder)| patches::check_empty(folder))?;
-    let mut session = Session { job, console, review: job.is_interactive().then(Review::start).transpose()? };
+    if let Some((_, folder)) = invocation.split() {
+        patches::check_empty(folder)?;
+    }
+    let mut session =
+        Session { invocation, console, review: invocation.is_interactive().then(Review::start).transpose()? };
 
     let mut runs = Vec::new();
-    for (workspace, scopes) in workspace::locate(&job.paths, &current)? {
-        let mut run = Run::new(job.mode(), &workspace.top, &current);
+    for Located { workspace, scopes } in workspace::locate(&invocation.paths, &current)? {
+        let mut run = Run::new(invocation.mode(), &workspace.repo_root, &current);
         if let Err(failures) = session.visit(&workspace, &scopes, &mut run) {
             run.abandon(failures);
         }
         runs.push(run);
     }
 
-    let written = job.split().map(|(by, folder)| patches::write(&runs, by, folder).map(|count| (count, folder)));
-    let written = written.transpose()?;
-    output::print(&runs, job, console);
-    if let Some((patches, folder)) = written.filter(|_| !job.common.quiet) {
+    let mut patch_summary = None;
+    if let Some((by, folder)) = invocation.split() {
+        let written = patches::write(&runs, by, folder)?;
+        patch_summary = Some(format!("Wrote {} and an index to {}.", count(written, "patch"), folder.display()));
+    }
+    output::print(&runs, invocation, console);
+    if !invocation.common.quiet
+        && let Some(summary) = patch_summary
+    {
         console.show(Stream::Err, |page| {
-            page.line(BOLD, &format!("Wrote {} and an index to {}.", count(patches, "patch"), folder.display()));
+            page.line(BOLD, &summary);
         });
     }
-    let statuses = runs.iter().map(Run::status).filter(|status| *status != Status::Left || !job.common.exit_zero);
-    Ok(statuses.max().unwrap_or(Status::Done))
+    let status = runs.iter().map(Run::status).max().unwrap_or(Status::Done);
+    Ok(if status == Status::Left && invocation.common.exit_zero { Status::Done } else { status })
 }
 
 /// What lasts from one repository to the next.
 struct Session<'a> {
-    job: &'a Job,
+    invocation: &'a Invocation,
     console: &'a Console,
     review: Option<Review>,
 }
 
 impl Session<'_> {
     fn visit(&mut self, workspace: &Workspace, scopes: &[Scope], run: &mut Run) -> Result<(), Vec<Failure>> {
-        let (console, waiting) = (self.console, format!("waiting for another tfmod in {}", workspace.top.display()));
+        let console = self.console;
+        let waiting = format!("waiting for another tfmod in {}", workspace.repo_root.display());
         let on_wait = || console.show(Stream::Err, |page| findings::warning(page, &waiting));
         if run.mode != Mode::Write {
             let _lock = ReadLock::acquire(workspace, on_wait);
@@ -60,27 +69,30 @@ impl Session<'_> {
             return Ok(self.plan(workspace, scopes, run)?);
         }
         let lock = WriteLock::acquire(workspace, on_wait)?;
-        if let Some(files) = transaction::settle(&lock)? {
+        if let Some(files) = transaction::recover(&lock)? {
             run.warnings.push(format!("an earlier run was interrupted; put back {}", count(files, "file")));
         }
         self.plan(workspace, scopes, run)?;
-        if run.outcome.changes.is_empty() { Ok(()) } else { write(run, &lock, self.job, console) }
+        if run.outcome.changes.is_empty() { Ok(()) } else { write(run, &lock, self.invocation, console) }
     }
 
     fn plan(&mut self, workspace: &Workspace, scopes: &[Scope], run: &mut Run) -> Result<(), Failure> {
-        let progress = Progress::new("Working", !self.job.common.quiet && self.review.is_none());
+        let progress = Progress::new("Working", !self.invocation.common.quiet && self.review.is_none());
         let mut watcher = Watcher { progress, review: self.review.as_mut(), run, console: self.console };
-        let planned = plan(self.job, workspace, scopes, &run.current, &mut watcher)?;
+        let planned = plan(self.invocation, workspace, scopes, &run.current, &mut watcher)?;
+        // This clears the progress bar.
         drop(watcher);
         let reason = "no Terraform file, or only hidden, ignored or excluded ones";
-        let warnings: Vec<_> =
-            planned.empty_paths.iter().map(|path| format!("{} has {reason}", run.shown(path))).collect();
-        run.warnings.extend(warnings);
-        (run.outcome, run.reach) = (planned.outcome, planned.reach);
+        for path in &planned.empty_paths {
+            run.warnings.push(format!("{} has {reason}", run.shown(path)));
+        }
+        run.outcome = planned.outcome;
+        run.affected_roots = planned.affected_roots;
         Ok(())
     }
 }
 
+/// Shows the engine's progress, and puts its questions to the user.
 struct Watcher<'a> {
     progress: Progress,
     review: Option<&'a mut Review>,

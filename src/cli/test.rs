@@ -26,8 +26,8 @@ pub(super) fn test(references: &[String], console: &Console) -> Result<Status, F
         .par_iter()
         .map(|codemod| codemod.tests.par_iter().map(|test| engine::run_test(codemod, test)).collect())
         .collect();
-    let (total, failed) =
-        (results.iter().flatten().count(), results.iter().flatten().filter(|one| one.is_err()).count());
+    let total = results.iter().flatten().count();
+    let failed = results.iter().flatten().filter(|result| result.is_err()).count();
 
     console.show(Stream::Out, |page| {
         for (codemod, results) in codemods.iter().zip(&results) {

@@ -51,7 +51,8 @@ fn lines(Sides { path, before, after }: Sides<'_>, emit: &mut impl FnMut(Style, 
     if before == Some(after) {
         return;
     }
-    let (old_name, new_name) = (quoted(&format!("a/{path}")), quoted(&format!("b/{path}")));
+    let old_name = quoted(&format!("a/{path}"));
+    let new_name = quoted(&format!("b/{path}"));
     emit(BOLD, &format!("diff --git {old_name} {new_name}"));
     if before.is_none() {
         emit(BOLD, "new file mode 100644");
@@ -60,17 +61,25 @@ fn lines(Sides { path, before, after }: Sides<'_>, emit: &mut impl FnMut(Style, 
     if !comparison.swaps.is_empty() {
         // `patch` takes a name to end at its first space, unless a tab follows it.
         let end = if path.contains(' ') { "\t" } else { "" };
-        emit(BOLD, &before.map_or_else(|| "--- /dev/null".to_owned(), |_| format!("--- {old_name}{end}")));
+        match before {
+            Some(_) => emit(BOLD, &format!("--- {old_name}{end}")),
+            None => emit(BOLD, "--- /dev/null"),
+        }
         emit(BOLD, &format!("+++ {new_name}{end}"));
-        hunks(&comparison, !super::holds_values(path), emit);
+        hunks(path, &comparison, emit);
     }
 }
 
-fn hunks(Comparison { old, new, swaps }: &Comparison<'_>, has_headings: bool, emit: &mut impl FnMut(Style, &str)) {
-    let (mut heading, mut searched) = (String::new(), 0);
+/// Each hunk's header repeats the first line of the block that it is in, unless that line may hold a secret.
+fn hunks(path: &str, Comparison { old, new, swaps }: &Comparison<'_>, emit: &mut impl FnMut(Style, &str)) {
+    let has_headings = !super::holds_values(path);
+    let mut heading = String::new();
+    // The old lines before this one have been searched for a heading.
+    let mut searched = 0;
     for hunk in swaps.chunk_by(|one, next| next.old.start - one.old.end <= 2 * CONTEXT) {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
-        let (above, below) = (first.old.start.min(CONTEXT), (old.len() - last.old.end).min(CONTEXT));
+        let above = first.old.start.min(CONTEXT);
+        let below = (old.len() - last.old.end).min(CONTEXT);
         let whole = Swap {
             old: first.old.start - above..last.old.end + below,
             new: first.new.start - above..last.new.end + below,
@@ -102,6 +111,7 @@ fn hunks(Comparison { old, new, swaps }: &Comparison<'_>, has_headings: bool, em
     }
 }
 
+/// Lines as a hunk's header gives them: the first, counted from 1, and how many.
 fn extent(lines: &Range<usize>) -> String {
     match lines.len() {
         0 => format!("{},0", lines.start),

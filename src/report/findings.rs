@@ -10,7 +10,7 @@ use super::{Run, count, holds_values};
 use crate::finding::{Failure, Finding, Location, Verdict};
 
 /// How many characters are shown on each side of where a site starts. A JSON file may be all one line.
-const REACH: usize = 120;
+const EXCERPT_RADIUS: usize = 120;
 /// How many places are named for one note.
 const PLACES: usize = 3;
 
@@ -31,27 +31,41 @@ pub(crate) fn one(page: &mut Page, run: &Run, finding: &Finding) {
         Verdict::Note => (CYAN, "note"),
     };
     headline(page, style, &format!("{label}[{}]", finding.codemod), &finding.message);
-    let gutter = snippet(page, style, &run.shown(&finding.location.path), &finding.location, true);
-    for (label, remark) in remarks(finding) {
+    let gutter = arrow(page, &run.shown(&finding.location.path), &finding.location);
+    excerpt(page, style, &finding.location);
+    for Remark { label, text } in remarks(finding) {
         page.put(BLUE.bold(), &format!("{gutter} = ")).put(BOLD, label).put(PLAIN, ": ");
-        page.paragraph(PLAIN, remark, gutter.len() + label.len() + 5);
+        page.paragraph(PLAIN, text, gutter.len() + label.len() + 5);
     }
     page.blank();
 }
 
 /// All that a finding says, a line each, for a format that shows the place itself.
 pub(super) fn in_words(finding: &Finding) -> String {
-    let remarks = remarks(finding).map(|(label, remark)| format!("\n{label}: {remark}"));
+    let remarks = remarks(finding).map(|Remark { label, text }| format!("\n{label}: {text}"));
     std::iter::once(finding.message.clone()).chain(remarks).collect()
 }
 
-/// What a finding says beyond its message, with a label for each.
-fn remarks(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
+/// Something that a finding says beyond its message.
+struct Remark<'a> {
+    label: &'static str,
+    text: &'a str,
+}
+
+impl Remark<'_> {
+    /// As it reads without its finding.
+    fn as_advice(&self) -> String {
+        if self.label == "note" { self.text.to_owned() } else { format!("the fix {}: {}", self.label, self.text) }
+    }
+}
+
+fn remarks(finding: &Finding) -> impl Iterator<Item = Remark<'_>> {
     let reason = if let Verdict::Unfixed(reason) = &finding.verdict { reason.as_deref() } else { None };
-    let assumptions =
-        finding.fix().into_iter().flat_map(|fix| &fix.assumptions).map(|doubt| ("assumes", doubt.as_str()));
-    let notes = finding.notes.iter().map(|note| ("note", note.as_str()));
-    reason.map(|reason| ("not fixed", reason)).into_iter().chain(assumptions).chain(notes)
+    let reason = reason.map(|text| Remark { label: "not fixed", text });
+    let assumptions = finding.fix().into_iter().flat_map(|fix| &fix.assumptions);
+    let assumptions = assumptions.map(|text| Remark { label: "assumes", text });
+    let notes = finding.notes.iter().map(|text| Remark { label: "note", text });
+    reason.into_iter().chain(assumptions).chain(notes)
 }
 
 /// Something that a codemod says in the same words at any number of places.
@@ -66,16 +80,15 @@ pub(crate) fn advice(run: &Run) -> Vec<Advice<'_>> {
     let mut folded: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for finding in run.outcome.findings.iter().filter(|finding| !run.is_left(finding)) {
         let own = (finding.verdict == Verdict::Note).then(|| finding.message.clone());
-        let spell = |(label, text): (_, &str)| {
-            if label == "note" { text.to_owned() } else { format!("the fix {label}: {text}") }
-        };
-        for text in own.into_iter().chain(remarks(finding).map(spell)) {
+        for text in own.into_iter().chain(remarks(finding).map(|remark| remark.as_advice())) {
             folded.entry((&*finding.codemod, text)).or_default().push(&finding.location);
         }
     }
-    let mut advice: Vec<_> =
-        folded.into_iter().map(|((codemod, text), places)| Advice { codemod, text, places }).collect();
-    advice.iter_mut().for_each(|advice| advice.places.dedup());
+    let mut advice = Vec::new();
+    for ((codemod, text), mut places) in folded {
+        places.dedup();
+        advice.push(Advice { codemod, text, places });
+    }
     advice.sort_by_key(|advice| advice.places.first().copied());
     advice
 }
@@ -105,8 +118,11 @@ pub(crate) fn failure(page: &mut Page, failure: &Failure, shown: impl Fn(&str) -
         }
         Failure::At(location, message) => {
             headline(page, RED, "error", message);
+            arrow(page, &shown(&location.path), location);
             // In a file that does not parse, there is no telling a key from its value.
-            snippet(page, RED, &shown(&location.path), location, !holds_values(&location.path));
+            if !holds_values(&location.path) {
+                excerpt(page, RED, location);
+            }
             page.blank();
         }
     }
@@ -120,26 +136,36 @@ fn headline(page: &mut Page, style: Style, label: &str, message: &str) {
     page.put(style.bold(), label).put(BOLD, ": ").paragraph(BOLD, message, 2);
 }
 
-/// Shows a place, and returns the blanks that are as wide as its line number.
-fn snippet(page: &mut Page, style: Style, path: &str, location: &Location, shows_source: bool) -> String {
-    let number = format!("{:>2}", location.position.line);
-    let gutter = " ".repeat(number.len());
+fn line_number(location: &Location) -> String {
+    format!("{:>2}", location.position.line)
+}
+
+/// Names a place, and returns the blanks that are as wide as its line number.
+fn arrow(page: &mut Page, path: &str, location: &Location) -> String {
+    let gutter = " ".repeat(line_number(location).len());
     page.put(BLUE.bold(), &format!("{gutter}--> ")).line(PLAIN, &place(path, location));
-    if shows_source && !location.excerpt.trim().is_empty() {
-        let start = location.position.column.saturating_sub(1);
-        let (first, last) = (start.saturating_sub(REACH), start + REACH);
-        let part = |from: usize, to: usize| {
-            let text: String = location.excerpt.chars().take(to).skip(from).collect();
-            style::printable(&text.replace('\t', "    ")).into_owned()
-        };
-        let ellipsis = |is_cut: bool| if is_cut { "..." } else { "" };
-        let before = format!("{}{}", ellipsis(first > 0), part(first, start));
-        let source = format!("{before}{}{}", part(start, last), ellipsis(location.excerpt.chars().nth(last).is_some()));
-        let marks = "^".repeat(part(start, last.min(start + location.width)).width().max(1));
-        page.put(BLUE.bold(), &format!("{number} | ")).line(PLAIN, &source);
-        page.put(BLUE.bold(), &format!("{gutter} | "))
-            .put(PLAIN, &" ".repeat(before.width()))
-            .line(style.bold(), &marks);
-    }
     gutter
+}
+
+/// Shows a place's line of code, with `^` under the place.
+fn excerpt(page: &mut Page, style: Style, location: &Location) {
+    if location.excerpt.trim().is_empty() {
+        return;
+    }
+    let start = location.position.column.saturating_sub(1);
+    let first = start.saturating_sub(EXCERPT_RADIUS);
+    let last = start + EXCERPT_RADIUS;
+    let part = |from: usize, to: usize| {
+        let text: String = location.excerpt.chars().take(to).skip(from).collect();
+        style::printable(&text.replace('\t', "    ")).into_owned()
+    };
+    let ellipsis = |is_cut: bool| if is_cut { "..." } else { "" };
+    let before = format!("{}{}", ellipsis(first > 0), part(first, start));
+    let source = format!("{before}{}{}", part(start, last), ellipsis(location.excerpt.chars().nth(last).is_some()));
+    let marks = "^".repeat(part(start, last.min(start + location.width)).width().max(1));
+
+    let number = line_number(location);
+    let gutter = " ".repeat(number.len());
+    page.put(BLUE.bold(), &format!("{number} | ")).line(PLAIN, &source);
+    page.put(BLUE.bold(), &format!("{gutter} | ")).put(PLAIN, &" ".repeat(before.width())).line(style.bold(), &marks);
 }

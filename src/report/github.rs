@@ -1,6 +1,6 @@
 //! `--format github`: the workflow commands with which GitHub Actions annotates a pull request.
 
-use super::{Run, findings, style, summary};
+use super::{FailureParts, Run, findings, style, summary};
 use crate::finding::Verdict;
 use crate::text::Position;
 
@@ -13,13 +13,14 @@ pub(crate) fn render(runs: &[Run]) -> String {
             let position = position.map(|at| format!(",line={},col={}", at.line, at.column));
             format!("file={}{}", property(&file), position.unwrap_or_default())
         };
-        for finding in run.outcome.findings.iter().filter(|finding| !run.is_mended(finding)) {
+        for finding in run.outcome.findings.iter().filter(|finding| !run.is_written(finding)) {
             let level = if finding.verdict == Verdict::Note { "notice" } else { "warning" };
             let place = place(&finding.location.path, Some(finding.location.position));
-            let (title, text) = (property(&finding.codemod), data(&findings::in_words(finding)));
+            let title = property(&finding.codemod);
+            let text = data(&findings::in_words(finding));
             lines.push(format!("::{level} {place},title={title}::{text}\n"));
         }
-        for (message, path, position) in run.outcome.failures.iter().map(super::parts) {
+        for FailureParts { message, path, position } in run.outcome.failures.iter().map(FailureParts::of) {
             let place = path.map(|path| format!("{},", place(path, position))).unwrap_or_default();
             lines.push(format!("::error {place}title=tfmod::{}\n", data(message)));
         }
@@ -29,10 +30,12 @@ pub(crate) fn render(runs: &[Run]) -> String {
     lines.concat()
 }
 
+/// Escapes what follows a command's `::`.
 fn data(text: &str) -> String {
     text.split('\n').map(|line| style::printable(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A")
 }
 
+/// Escapes the value of a command's `key=value`.
 fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }

@@ -22,14 +22,22 @@ impl<'a> Comparison<'a> {
     pub fn new(before: &'a str, after: &'a str) -> Self {
         let [old, new] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let mut swaps: Vec<Swap> = Vec::new();
-        let (mut old_end, mut new_end) = (0, 0);
+        let mut old_end = 0;
+        let mut new_end = 0;
         for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
-            let (old, new) = (old_end..old_end + step.old_range().len(), new_end..new_end + step.new_range().len());
-            (old_end, new_end) = (old.end, new.end);
+            let swap =
+                Swap { old: old_end..old_end + step.old_range().len(), new: new_end..new_end + step.new_range().len() };
+            old_end = swap.old.end;
+            new_end = swap.new.end;
+            if matches!(step, DiffOp::Equal { .. }) {
+                continue;
+            }
             match swaps.last_mut() {
-                _ if matches!(step, DiffOp::Equal { .. }) => {}
-                Some(last) if last.old.end == old.start => (last.old.end, last.new.end) = (old.end, new.end),
-                _ => swaps.push(Swap { old, new }),
+                Some(last) if last.old.end == swap.old.start => {
+                    last.old.end = old_end;
+                    last.new.end = new_end;
+                }
+                _ => swaps.push(swap),
             }
         }
         Self { old, new, swaps }

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hunks::Comparison;
-use super::{Mode, Run, holds_values, style};
+use super::{FailureParts, Mode, Run, holds_values, style};
 use crate::finding::{self, Failure, Verdict};
 use crate::terraform::paths;
 use crate::text;
-use crate::workspace::verify::Proof;
+use crate::workspace::verify::{Proof, RootProof};
 
 /// What `--format json` prints. Fields may be added without a new version.
 #[derive(Serialize, JsonSchema)]
@@ -188,7 +188,7 @@ fn change(change: &finding::Change) -> Change<'_> {
     Change { path: &change.path, created: change.before.is_none(), edits: edits.collect() }
 }
 
-fn verification((root, proof): &(String, Proof)) -> Verification<'_> {
+fn verification(RootProof { root, proof }: &RootProof) -> Verification<'_> {
     let (result, details) = match proof {
         Proof::Verified => ("verified", &[][..]),
         Proof::Unverified(reason) => ("unverified", std::slice::from_ref(reason)),
@@ -198,6 +198,6 @@ fn verification((root, proof): &(String, Proof)) -> Verification<'_> {
 }
 
 fn error(failure: &Failure) -> Error<'_> {
-    let (message, path, position) = super::parts(failure);
+    let FailureParts { message, path, position } = FailureParts::of(failure);
     Error { message, path, line: position.map(|at| at.line), column: position.map(|at| at.column) }
 }

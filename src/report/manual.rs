@@ -18,10 +18,10 @@ pub(crate) fn list(page: &mut Page, codemods: &[Arc<Codemod>]) {
 pub(crate) fn explain(page: &mut Page, codemod: &Codemod) {
     page.line(BOLD, &format!("# {}", codemod.name)).blank();
     page.paragraph(PLAIN, &format!("{}.", codemod.summary.trim_end_matches('.')), 0).blank();
-    let safety = match kind(codemod) {
-        "recipe" => "A recipe: each fix is as safe as the codemod that makes it.",
-        "safe" => "Safe: a fix is held back only if it rests on something unproved.",
-        _ => "Unsafe: it fixes only when named on the command line, or with `--unsafe`.",
+    let safety = match codemod.safety {
+        _ if is_recipe(codemod) => "A recipe: each fix is as safe as the codemod that makes it.",
+        Safety::Safe => "Safe: a fix is held back only if it rests on something unproved.",
+        Safety::Unsafe => "Unsafe: it fixes only when named on the command line, or with `--unsafe`.",
     };
     page.line(PLAIN, safety);
     if !codemod.docs.trim().is_empty() {
@@ -32,23 +32,33 @@ pub(crate) fn explain(page: &mut Page, codemod: &Codemod) {
         docs => format!("`{}` ({}): {docs}", param.name, param.usage()),
     });
     section(page, "Parameters", params.collect());
-    let (mut members, mut next) = (codemod.members(), 0);
-    while let Some(member) = members.get(next) {
-        let new: Vec<_> =
-            member.members().into_iter().filter(|inner| members.iter().all(|known| known.name != inner.name)).collect();
-        members.extend(new);
-        next += 1;
-    }
-    let members = members.into_iter().map(|member| format!("`{}`: {}", member.name, member.summary));
+    let members = all_members(codemod).into_iter().map(|member| format!("`{}`: {}", member.name, member.summary));
     section(page, "Runs", members.collect());
     if let Some(test) = codemod.tests.iter().find(|test| !test.after.is_empty()) {
         example(page, test);
     }
 }
 
+/// The codemods that a recipe uses at any depth, nearest first.
+fn all_members(codemod: &Codemod) -> Vec<Arc<Codemod>> {
+    let mut members = codemod.members();
+    let mut next = 0;
+    while let Some(member) = members.get(next) {
+        let new: Vec<_> =
+            member.members().into_iter().filter(|inner| members.iter().all(|known| known.name != inner.name)).collect();
+        members.extend(new);
+        next += 1;
+    }
+    members
+}
+
+fn is_recipe(codemod: &Codemod) -> bool {
+    !codemod.members().is_empty()
+}
+
 fn kind(codemod: &Codemod) -> &'static str {
     match codemod.safety {
-        _ if !codemod.members().is_empty() => "recipe",
+        _ if is_recipe(codemod) => "recipe",
         Safety::Safe => "safe",
         Safety::Unsafe => "unsafe",
     }

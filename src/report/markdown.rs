@@ -20,7 +20,8 @@ pub(crate) fn render(runs: &[Run]) -> String {
 fn one(run: &Run) -> String {
     let mut parts = vec![format!("{}\n", summary::headline(run))];
     let row = |(codemod, tally): (&str, summary::Tally<'_>)| {
-        let (name, left) = (code(codemod).replace('|', "\\|"), tally.held + tally.declined + tally.unfixed);
+        let name = code(codemod).replace('|', "\\|");
+        let left = tally.held + tally.declined + tally.unfixed;
         format!("| {name} | {} | {} | {left} |\n", tally.fixed, tally.files.len())
     };
     let rows: String = summary::tallies(run).into_iter().map(row).collect();
@@ -29,7 +30,7 @@ fn one(run: &Run) -> String {
     }
 
     let roots = run.roots();
-    let is_verified = |root: &str| run.proofs.iter().any(|(other, proof)| other == root && *proof == Proof::Verified);
+    let is_verified = |root: &str| run.proofs.iter().any(|one| one.root == root && one.proof == Proof::Verified);
     let item =
         |root: &&str| format!("- {}{}\n", code(paths::shown(root)), if is_verified(root) { " (verified)" } else { "" });
     parts.extend(section("Roots to plan", roots.len(), roots.iter().take(ENTRIES).map(item).collect()));
@@ -48,7 +49,9 @@ fn one(run: &Run) -> String {
 /// A section that shows entries as a terminal does.
 fn listing<T>(title: &str, entries: &[T], show: impl Fn(&mut Page, &T)) -> Option<String> {
     let mut page = Page::new(false);
-    entries.iter().take(ENTRIES).for_each(|entry| show(&mut page, entry));
+    for entry in entries.iter().take(ENTRIES) {
+        show(&mut page, entry);
+    }
     let fence = fence(page.as_str(), 3);
     section(title, entries.len(), format!("{fence}text\n{}\n{fence}\n", page.as_str().trim_end()))
 }
@@ -60,7 +63,8 @@ fn section(title: &str, entries: usize, body: String) -> Option<String> {
 }
 
 fn code(text: &str) -> String {
-    let (fence, padding) = (fence(text, 1), if text.contains('`') { " " } else { "" });
+    let fence = fence(text, 1);
+    let padding = if text.contains('`') { " " } else { "" };
     format!("{fence}{padding}{}{padding}{fence}", style::printable(text))
 }
 

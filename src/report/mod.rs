@@ -23,7 +23,7 @@ use crate::finding::{Change, Failure, Finding, Location, Outcome, Verdict};
 use crate::terraform::{FileKind, paths};
 use crate::text::Position;
 use crate::workspace::relative;
-use crate::workspace::verify::Proof;
+use crate::workspace::verify::{Proof, RootProof};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -32,17 +32,19 @@ pub(crate) enum Mode {
     Write,
 }
 
+/// The root modules that each changed file affects.
+pub(crate) type AffectedRoots = BTreeMap<Arc<str>, BTreeSet<String>>;
+
 /// What a command came to in one repository.
 pub(crate) struct Run {
     pub mode: Mode,
-    pub top: PathBuf,
+    pub repo_root: PathBuf,
     /// The user's folder, from which messages name files.
     pub current: PathBuf,
     pub outcome: Outcome,
-    /// The root modules that each changed file reaches.
-    pub reach: BTreeMap<Arc<str>, BTreeSet<String>>,
+    pub affected_roots: AffectedRoots,
     /// What `--verify` made of each root.
-    pub proofs: Vec<(String, Proof)>,
+    pub proofs: Vec<RootProof>,
     /// What the user should know of the run itself. It leaves the exit status alone.
     pub warnings: Vec<String>,
 }
@@ -55,14 +57,13 @@ pub(crate) enum Status {
 }
 
 impl Run {
-    pub fn new(mode: Mode, top: &Path, current: &Path) -> Self {
-        let (top, current) = (top.to_owned(), current.to_owned());
+    pub fn new(mode: Mode, repo_root: &Path, current: &Path) -> Self {
         Self {
             mode,
-            top,
-            current,
+            repo_root: repo_root.to_owned(),
+            current: current.to_owned(),
             outcome: Outcome::default(),
-            reach: BTreeMap::new(),
+            affected_roots: BTreeMap::new(),
             proofs: Vec::new(),
             warnings: Vec::new(),
         }
@@ -73,13 +74,13 @@ impl Run {
         for failure in &mut failures {
             // A configuration file and its codemods go by their full paths.
             if let Failure::At(Location { path, .. }, _) | Failure::In(path, _) = failure
-                && let Ok(inner) = Path::new(&**path).strip_prefix(&self.top)
+                && let Ok(inner) = Path::new(&**path).strip_prefix(&self.repo_root)
             {
                 *path = inner.to_string_lossy().into();
             }
         }
         self.outcome = Outcome { failures, ..Outcome::default() };
-        self.reach.clear();
+        self.affected_roots.clear();
     }
 
     pub fn status(&self) -> Status {
@@ -93,16 +94,16 @@ impl Run {
     }
 
     pub fn is_rejected(&self) -> bool {
-        self.proofs.iter().any(|(_, proof)| matches!(proof, Proof::Rejected(_)))
+        self.proofs.iter().any(|one| matches!(one.proof, Proof::Rejected(_)))
     }
 
     /// The root modules that need a plan.
     pub fn roots(&self) -> BTreeSet<&str> {
-        self.reach.values().flatten().map(String::as_str).collect()
+        self.affected_roots.values().flatten().map(String::as_str).collect()
     }
 
     fn roots_of(&self, path: &str) -> impl Iterator<Item = &str> {
-        self.reach.get(path).into_iter().flatten().map(String::as_str)
+        self.affected_roots.get(path).into_iter().flatten().map(String::as_str)
     }
 
     fn change(&self, path: &str) -> Option<&Change> {
@@ -111,7 +112,7 @@ impl Run {
     }
 
     /// Whether a site's fix is on disk.
-    fn is_mended(&self, finding: &Finding) -> bool {
+    fn is_written(&self, finding: &Finding) -> bool {
         self.mode == Mode::Write && matches!(finding.verdict, Verdict::Fixed(_))
     }
 
@@ -119,10 +120,11 @@ impl Run {
         finding.is_left() || (self.mode == Mode::Check && finding.verdict != Verdict::Note)
     }
 
-    /// A path as the user would type it. One that is not from the top, such as a codemod's, is like that already.
+    /// A path as the user would type it. One that is not from the repository's root, such as a codemod's, is like that
+    /// already.
     pub fn shown(&self, path: &str) -> String {
-        let place = self.top.join(path);
-        if self.top != self.current && (place.symlink_metadata().is_ok() || self.change(path).is_some()) {
+        let place = self.repo_root.join(path);
+        if self.repo_root != self.current && (place.symlink_metadata().is_ok() || self.change(path).is_some()) {
             relative(&place, &self.current)
         } else {
             paths::shown(path).to_owned()
@@ -130,12 +132,22 @@ impl Run {
     }
 }
 
-/// A failure's message, file and position.
-fn parts(failure: &Failure) -> (&str, Option<&str>, Option<Position>) {
-    match failure {
-        Failure::At(location, message) => (message, Some(&location.path), Some(location.position)),
-        Failure::In(path, message) => (message, Some(path), None),
-        Failure::General(message) => (message, None, None),
+/// A failure, for the formats that give its place in fields of its own.
+struct FailureParts<'a> {
+    message: &'a str,
+    path: Option<&'a str>,
+    position: Option<Position>,
+}
+
+impl<'a> FailureParts<'a> {
+    fn of(failure: &'a Failure) -> Self {
+        match failure {
+            Failure::At(location, message) => {
+                Self { message, path: Some(&location.path), position: Some(location.position) }
+            }
+            Failure::In(path, message) => Self { message, path: Some(path), position: None },
+            Failure::General(message) => Self { message, path: None, position: None },
+        }
     }
 }
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use super::hunks::{Comparison, Swap};
-use super::{Mode, Run, findings, holds_values, json, summary};
+use super::{FailureParts, Mode, Run, findings, holds_values, json, summary};
 use crate::finding::{Failure, FileEdit, Finding, Verdict};
-use crate::text::{self, BOM};
+use crate::text::{self, BOM, Position};
 
 const BASE: &str = "%SRCROOT%";
 /// Each fix is laid out against its whole file, so without a limit the time would grow with the square of the sites.
@@ -22,13 +22,13 @@ pub(crate) fn render(runs: &[Run]) -> String {
 }
 
 fn one(run: &Run) -> Value {
-    let open = run.outcome.findings.iter().filter(|finding| !run.is_mended(finding));
+    let open = run.outcome.findings.iter().filter(|finding| !run.is_written(finding));
     let codemods: BTreeSet<_> = open.clone().map(|finding| &*finding.codemod).collect();
     let rules: Vec<_> = codemods.into_iter().map(|codemod| json!({ "id": codemod })).collect();
     let warnings =
         summary::warnings(run).into_iter().map(|text| json!({ "level": "warning", "message": message(&text) }));
     let notifications: Vec<_> = run.outcome.failures.iter().map(notification).chain(warnings).collect();
-    let top = format!("file://{}/", uri(run.top.to_string_lossy().trim_end_matches('/')));
+    let repo_root = format!("file://{}/", uri(run.repo_root.to_string_lossy().trim_end_matches('/')));
     let mut fixes = HashMap::new();
     json!({
         "tool": { "driver": { "name": "tfmod", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
@@ -36,7 +36,7 @@ fn one(run: &Run) -> Value {
             "executionSuccessful": run.outcome.failures.is_empty(),
             "toolExecutionNotifications": notifications,
         }],
-        "originalUriBaseIds": { BASE: { "uri": top } },
+        "originalUriBaseIds": { BASE: { "uri": repo_root } },
         "columnKind": "unicodeCodePoints",
         "results": open.map(|finding| result(run, finding, &mut fixes)).collect::<Vec<_>>(),
     })
@@ -44,7 +44,8 @@ fn one(run: &Run) -> Value {
 
 /// `fixes` counts those seen so far, by file.
 fn result<'a>(run: &Run, finding: &'a Finding, fixes: &mut HashMap<&'a str, usize>) -> Value {
-    let (location, at) = (&finding.location, finding.location.position);
+    let location = &finding.location;
+    let at = location.position;
     let region = json!({ "startLine": at.line, "startColumn": at.column, "endColumn": at.column + location.width });
     let mut result = json!({
         "ruleId": finding.codemod,
@@ -53,11 +54,7 @@ fn result<'a>(run: &Run, finding: &'a Finding, fixes: &mut HashMap<&'a str, usiz
         "locations": [{ "physicalLocation": { "artifactLocation": artifact(&location.path), "region": region } }],
     });
     if let Some(fix) = finding.fix() {
-        let within_limit = |edit: &'a FileEdit| {
-            let seen = fixes.entry(&edit.path).and_modify(|seen| *seen += 1).or_insert(1);
-            (*seen <= FIXES_IN_A_FILE).then(|| change(run, edit))?
-        };
-        let changes: Option<Vec<_>> = fix.edits.iter().map(within_limit).collect();
+        let changes = changes(run, &fix.edits, fixes);
         let description = if fix.assumptions.is_empty() { "Safe fix" } else { "Unsafe fix" };
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             result["fixes"] = json!([{ "description": message(description), "artifactChanges": changes }]);
@@ -66,9 +63,26 @@ fn result<'a>(run: &Run, finding: &'a Finding, fixes: &mut HashMap<&'a str, usiz
     result
 }
 
+/// All of a fix's changes or none, since a part of a fix would break the code.
+fn changes<'a>(run: &Run, edits: &'a [FileEdit], fixes: &mut HashMap<&'a str, usize>) -> Option<Vec<Value>> {
+    let mut changes = Vec::new();
+    for edit in edits {
+        let seen = fixes.entry(&edit.path).or_default();
+        *seen += 1;
+        if *seen > FIXES_IN_A_FILE {
+            return None;
+        }
+        changes.push(change(run, edit)?);
+    }
+    Some(changes)
+}
+
 /// `None` unless the edit is to the file as it is on disk, since a viewer applies each fix by itself.
 fn change(run: &Run, edit: &FileEdit) -> Option<Value> {
-    let base = edit.base.as_ref().filter(|_| !holds_values(&edit.path))?;
+    if holds_values(&edit.path) {
+        return None;
+    }
+    let base = edit.base.as_ref()?;
     let on_disk = match run.change(&edit.path) {
         Some(change) if run.mode == Mode::Write => &change.after,
         Some(change) => change.before.as_ref()?,
@@ -79,23 +93,38 @@ fn change(run: &Run, edit: &FileEdit) -> Option<Value> {
     }
     let after = edit.laid_out().ok()?.apply(base);
     let Comparison { old, new, swaps } = Comparison::new(base.trim_start_matches(BOM), after.trim_start_matches(BOM));
-    // The line and column at which the first `count` lines end.
-    let end_of = |count: usize| match old[..count].last() {
-        Some(line) if !line.ends_with('\n') => (count, line.chars().count() + 1),
-        _ => (count + 1, 1),
-    };
-    let replacement = |swap: Swap| {
-        let (start, end, text) = (end_of(swap.old.start), end_of(swap.old.end), new[swap.new].concat());
-        let region = json!({ "startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1 });
-        (!text.contains(text::is_stray_byte))
-            .then(|| json!({ "deletedRegion": region, "insertedContent": { "text": text } }))
-    };
-    let replacements = swaps.into_iter().map(replacement).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
+    let mut replacements = Vec::new();
+    for Swap { old: removed, new: inserted } in swaps {
+        let text = new[inserted].concat();
+        if text.contains(text::is_stray_byte) {
+            return None;
+        }
+        let start = end_of(&old[..removed.start]);
+        let end = end_of(&old[..removed.end]);
+        let region = json!({
+            "startLine": start.line,
+            "startColumn": start.column,
+            "endLine": end.line,
+            "endColumn": end.column,
+        });
+        replacements.push(json!({ "deletedRegion": region, "insertedContent": { "text": text } }));
+    }
+    if replacements.is_empty() {
+        return None;
+    }
     Some(json!({ "artifactLocation": artifact(&edit.path), "replacements": replacements }))
 }
 
+/// The position just after the first lines of a file.
+fn end_of(lines: &[&str]) -> Position {
+    match lines.last() {
+        Some(last) if !last.ends_with('\n') => Position { line: lines.len(), column: last.chars().count() + 1 },
+        _ => Position { line: lines.len() + 1, column: 1 },
+    }
+}
+
 fn notification(failure: &Failure) -> Value {
-    let (text, path, position) = super::parts(failure);
+    let FailureParts { message: text, path, position } = FailureParts::of(failure);
     let mut notification = json!({ "level": "error", "message": message(text) });
     if let Some(path) = path {
         let mut place = json!({ "artifactLocation": artifact(path) });

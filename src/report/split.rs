@@ -52,7 +52,9 @@ pub(crate) fn by_codemod(run: &Run) -> Vec<Part<'_>> {
     for change in &run.outcome.changes {
         let mut before = change.before.as_deref();
         for (stage, after) in change.steps.iter() {
-            if let Some(part) = parts.get_mut(*stage).filter(|_| before != Some(after)) {
+            if before != Some(after)
+                && let Some(part) = parts.get_mut(*stage)
+            {
                 part.files.push(Sides { path: &change.path, before: before.replace(after), after });
             }
         }
@@ -63,35 +65,42 @@ pub(crate) fn by_codemod(run: &Run) -> Vec<Part<'_>> {
 
 /// One patch for each set of names. No file is in two, so they apply in any order.
 fn by_names<'a>(run: &'a Run, names_of: impl Fn(&'a Change) -> Vec<&'a str>) -> Vec<Part<'a>> {
-    let (changes, leaders) = (&run.outcome.changes, leaders(run));
+    let changes = &run.outcome.changes;
+    let leaders = leaders(run);
     let mut names = vec![BTreeSet::new(); changes.len()];
-    changes.iter().zip(&leaders).for_each(|(change, leader)| names[*leader].extend(names_of(change)));
+    for (change, leader) in changes.iter().zip(&leaders) {
+        names[*leader].extend(names_of(change));
+    }
     let mut parts: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    changes
-        .iter()
-        .zip(&leaders)
-        .for_each(|(change, leader)| parts.entry(&names[*leader]).or_default().push(change.into()));
+    for (change, leader) in changes.iter().zip(&leaders) {
+        parts.entry(&names[*leader]).or_default().push(change.into());
+    }
     parts.into_iter().map(|(names, files)| Part { run, names: names.clone(), files }).collect()
 }
 
-/// For each change, the first of those that fixes join it to.
+/// Files that one fix edits must go in one patch. For each change, this gives the index of the first change of its
+/// group, found by union-find.
 fn leaders(run: &Run) -> Vec<usize> {
     let changes = &run.outcome.changes;
     let mut leaders: Vec<_> = (0..changes.len()).collect();
-    let find = |leaders: &mut [usize], mut index: usize| {
-        while leaders[index] != index {
-            leaders[index] = leaders[leaders[index]];
-            index = leaders[index];
-        }
-        index
-    };
     for finding in &run.outcome.findings {
         let Verdict::Fixed(fix) = &finding.verdict else { continue };
         let edited = fix.edits.iter().filter_map(|edit| changes.binary_search_by(|one| one.path.cmp(&edit.path)).ok());
-        let joined: BTreeSet<_> = edited.map(|index| find(&mut leaders, index)).collect();
-        joined.iter().for_each(|index| leaders[*index] = joined.first().copied().unwrap_or(*index));
+        let joined: BTreeSet<_> = edited.map(|index| find_leader(&mut leaders, index)).collect();
+        let Some(&first) = joined.first() else { continue };
+        for index in joined {
+            leaders[index] = first;
+        }
     }
-    (0..changes.len()).map(|index| find(&mut leaders, index)).collect()
+    (0..changes.len()).map(|index| find_leader(&mut leaders, index)).collect()
+}
+
+fn find_leader(leaders: &mut [usize], mut index: usize) -> usize {
+    while leaders[index] != index {
+        leaders[index] = leaders[leaders[index]];
+        index = leaders[index];
+    }
+    index
 }
 
 /// The name and contents of each patch, and last of the index.
@@ -116,6 +125,11 @@ fn slug(names: &BTreeSet<&str>) -> String {
     let slug = if words.is_empty() { "top".to_owned() } else { words.join("-") };
     // The end of a long path tells it from its neighbours.
     let start = slug.len().saturating_sub(SLUG);
-    let slug = slug[start..].split_once('-').filter(|_| start > 0).map_or(&slug[start..], |(_, words)| words);
+    let mut slug = &slug[start..];
+    if start > 0
+        && let Some((_cut_word, rest)) = slug.split_once('-')
+    {
+        slug = rest;
+    }
     if names.len() == 1 { slug.to_owned() } else { format!("{slug}-and-{}-more", names.len() - 1) }
 }

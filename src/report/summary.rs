@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::style::{BOLD, PLAIN, Page};
 use super::{Mode, Run, count};
 use crate::finding::Verdict;
-use crate::workspace::verify::Proof;
+use crate::workspace::verify::{Proof, RootProof};
 
 /// How many roots the text names. The other formats name them all.
 const ROOTS: usize = 10;
@@ -41,31 +41,50 @@ pub(super) fn tallies(run: &Run) -> BTreeMap<&str, Tally<'_>> {
 /// The whole run in a sentence or two.
 pub(super) fn headline(run: &Run) -> String {
     let outcome = &run.outcome;
-    let fixed = outcome.findings.iter().filter(|finding| matches!(finding.verdict, Verdict::Fixed(_))).count();
     let left = outcome.findings.iter().filter(|finding| finding.is_left()).count();
-    let (fixes, files) = (count(fixed, "fix"), count(outcome.changes.len(), "file"));
-    let mut sentences = vec![match run.mode {
-        _ if run.is_rejected() && outcome.failures.is_empty() => {
-            "The change did not verify, and the files were put back.".to_owned()
-        }
-        _ if outcome.changes.is_empty() && left == 0 && outcome.failures.is_empty() => "Nothing to do.".to_owned(),
-        Mode::Write if outcome.changes.is_empty() => "No file was changed.".to_owned(),
-        _ if outcome.changes.is_empty() => "No file would change.".to_owned(),
+    let mut sentences = vec![changes_sentence(run, left)];
+    if !run.proofs.is_empty() && !run.is_rejected() {
+        let verified = run.proofs.iter().filter(|one| one.proof == Proof::Verified).count();
+        sentences.push(format!("Verified {verified} of {}.", count(run.proofs.len(), "root")));
+    }
+    if left > 0 {
+        sentences.push(format!("{} left to look at.", count(left, "site")));
+    }
+    if !outcome.failures.is_empty() {
+        sentences.push(format!("{}.", count(outcome.failures.len(), "error")));
+    }
+    sentences.join(" ")
+}
+
+/// What became of the files. `left` is the number of sites that are left.
+fn changes_sentence(run: &Run, left: usize) -> String {
+    let outcome = &run.outcome;
+    if run.is_rejected() && outcome.failures.is_empty() {
+        return "The change did not verify, and the files were put back.".to_owned();
+    }
+    if outcome.changes.is_empty() {
+        let sentence = if left == 0 && outcome.failures.is_empty() {
+            "Nothing to do."
+        } else if run.mode == Mode::Write {
+            "No file was changed."
+        } else {
+            "No file would change."
+        };
+        return sentence.to_owned();
+    }
+    let fixed = outcome.findings.iter().filter(|finding| matches!(finding.verdict, Verdict::Fixed(_))).count();
+    let fixes = count(fixed, "fix");
+    let files = count(outcome.changes.len(), "file");
+    match run.mode {
         Mode::Check => format!("{fixes} pending in {files}."),
         Mode::DryRun => format!("Would make {fixes} in {files}."),
         Mode::Write => format!("Made {fixes} in {files}."),
-    }];
-    let verified = run.proofs.iter().filter(|(_, proof)| *proof == Proof::Verified).count();
-    let has_proofs = !run.proofs.is_empty() && !run.is_rejected();
-    sentences.extend(has_proofs.then(|| format!("Verified {verified} of {}.", count(run.proofs.len(), "root"))));
-    sentences.extend((left > 0).then(|| format!("{} left to look at.", count(left, "site"))));
-    sentences.extend((!outcome.failures.is_empty()).then(|| format!("{}.", count(outcome.failures.len(), "error"))));
-    sentences.join(" ")
+    }
 }
 
 /// The run's own warnings, and one for each root that was not verified.
 pub(crate) fn warnings(run: &Run) -> Vec<String> {
-    let of_root = |(root, proof): &(String, Proof)| match proof {
+    let of_root = |RootProof { root, proof }: &RootProof| match proof {
         Proof::Verified => None,
         Proof::Unverified(reason) => Some(format!("root {} is unverified: {reason}", run.shown(root))),
         Proof::Rejected(added) => Some(format!("in root {}, the change adds:\n{}", run.shown(root), added.join("\n"))),

@@ -21,7 +21,7 @@ pub(super) const NAME: &str = "tfmod.toml";
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "tfmod.toml")]
-struct Written {
+struct ConfigFile {
     /// What to run when `-c` is not given: names of built-ins, and `.toml` files or folders, relative to this file.
     #[schemars(with = "Option<Vec<String>>")]
     codemods: Option<Vec<Spanned<String>>>,
@@ -70,27 +70,27 @@ impl Target {
 impl Config {
     #[cfg(test)]
     pub fn schema() -> schemars::Schema {
-        schemars::schema_for!(Written)
+        schemars::schema_for!(ConfigFile)
     }
 
     pub fn load(file: &Path, workspace: &Workspace, catalogue: &Catalogue) -> Result<Self, Failure> {
         let shown: Arc<str> = file.to_string_lossy().into();
-        let whole = |message: &str| Failure::In(shown.clone(), message.to_owned());
+        let in_file = |message: &str| Failure::In(shown.clone(), message.to_owned());
         let folder = file.parent().unwrap_or(file);
-        let bounds = if folder.starts_with(&workspace.top) { &workspace.top } else { folder };
-        if leaves(file, bounds) {
-            return Err(whole("this is a link out of the repository"));
+        let bounds = if folder.starts_with(&workspace.repo_root) { &workspace.repo_root } else { folder };
+        if leads_outside(file, bounds) {
+            return Err(in_file("this is a link out of the repository"));
         }
-        let bytes = listing::read(file).map_err(|problem| whole(&problem))?;
-        let text = String::from_utf8(bytes).map_err(|_| whole("this file is not UTF-8, as TOML must be"))?;
+        let bytes = listing::read(file).map_err(|problem| in_file(&problem))?;
+        let text = String::from_utf8(bytes).map_err(|_| in_file("this file is not UTF-8, as TOML must be"))?;
         let at = |span: Offsets<usize>, message: String| {
             Failure::At(Location::new(shown.clone(), &text, &Lines::new(&text), span.into()), message)
         };
-        let written: Written = toml::from_str(&text)
+        let written: ConfigFile = toml::from_str(&text)
             .map_err(|error| at(error.span().unwrap_or_default(), error.message().trim_end().to_owned()))?;
 
         let load = |reference: &Spanned<String>| {
-            if leaves(&folder.join(reference.get_ref()), bounds) {
+            if leads_outside(&folder.join(reference.get_ref()), bounds) {
                 return Err(at(reference.span(), "this leads out of the repository; give it with -c".to_owned()));
             }
             catalogue.load(reference.get_ref(), folder).map_err(|failure| match failure {
@@ -117,7 +117,7 @@ impl Config {
 
 /// Whether a file, or anything in a folder, lies outside `bounds`. A cloned repository must not be able to have the
 /// rest of the disk read and quoted in errors.
-fn leaves(place: &Path, bounds: &Path) -> bool {
+fn leads_outside(place: &Path, bounds: &Path) -> bool {
     let is_outside = |place: &Path| place.canonicalize().is_ok_and(|real| !real.starts_with(bounds));
     let entries = || ignore::WalkBuilder::new(place).standard_filters(false).build().flatten();
     is_outside(place) || (place.is_dir() && entries().any(|entry| entry.path_is_symlink() && is_outside(entry.path())))

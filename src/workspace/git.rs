@@ -6,10 +6,10 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::{cause, listing};
 
-fn command(top: &Path) -> Command {
+fn command(repo_root: &Path) -> Command {
     let mut command = Command::new("git");
     // No hook program, and no lock on the index that could fail the user's own git.
-    command.args(["-c", "core.fsmonitor=false", "--no-optional-locks"]).current_dir(top);
+    command.args(["-c", "core.fsmonitor=false", "--no-optional-locks"]).current_dir(repo_root);
     command
 }
 
@@ -18,8 +18,8 @@ fn unavailable(error: io::Error) -> String {
 }
 
 /// What git prints, split at NUL bytes, or else what it complains of.
-pub(super) fn records(top: &Path, arguments: &[&str]) -> Result<Vec<String>, String> {
-    let output = command(top).args(arguments).output().map_err(unavailable)?;
+pub(super) fn records(repo_root: &Path, arguments: &[&str]) -> Result<Vec<String>, String> {
+    let output = command(repo_root).args(arguments).output().map_err(unavailable)?;
     if !output.status.success() {
         return Err(format!("git says: {}", String::from_utf8_lossy(&output.stderr).trim()));
     }
@@ -33,8 +33,8 @@ pub(super) struct Blobs {
 }
 
 impl Blobs {
-    pub fn open(top: &Path) -> Result<Self, String> {
-        let mut command = command(top);
+    pub fn open(repo_root: &Path) -> Result<Self, String> {
+        let mut command = command(repo_root);
         command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = command.spawn().map_err(unavailable)?;
         let answers = BufReader::new(process.stdout.take().ok_or("cannot read from git")?);

@@ -10,7 +10,7 @@ use super::{Workspace, git};
 
 /// The ignore files that count in one folder, innermost first.
 pub(super) struct Ignores<'a> {
-    /// The length of the folder's path from the top, with its slash.
+    /// The length of the folder's path from the repository's root, with its slash.
     prefix: usize,
     patterns: Gitignore,
     outer: Option<&'a Ignores<'a>>,
@@ -21,17 +21,19 @@ impl<'a> Ignores<'a> {
     pub fn personal(workspace: &Workspace) -> Self {
         let mut builder = GitignoreBuilder::new(".");
         if workspace.is_git {
-            let files = ignore::gitignore::gitconfig_excludes_path().into_iter();
-            // As in git, a file that is missing and a line that is no pattern count for nothing.
-            files.chain([workspace.top.join(".git/info/exclude")]).for_each(|file| drop(builder.add(file)));
+            let global = ignore::gitignore::gitconfig_excludes_path();
+            for file in global.into_iter().chain([workspace.repo_root.join(".git/info/exclude")]) {
+                // As in git, a file that is missing and a line that is no pattern count for nothing.
+                builder.add(file);
+            }
         }
         Self { prefix: 0, patterns: builder.build().unwrap_or_else(|_| Gitignore::empty()), outer: None }
     }
 
     /// These, and the `.gitignore` of `folder`.
-    pub fn within(&'a self, top: &Path, folder: &str) -> Self {
+    pub fn within(&'a self, repo_root: &Path, folder: &str) -> Self {
         let mut builder = GitignoreBuilder::new(".");
-        builder.add(top.join(folder).join(".gitignore"));
+        builder.add(repo_root.join(folder).join(".gitignore"));
         let patterns = builder.build().unwrap_or_else(|_| Gitignore::empty());
         Self { prefix: if folder.is_empty() { 0 } else { folder.len() + 1 }, patterns, outer: Some(self) }
     }
@@ -57,10 +59,13 @@ impl<'a> Tracked<'a> {
 
     /// Whether `path` is such a file, or a folder with one. Without git, nothing is.
     pub fn holds(&self, path: &str) -> bool {
-        let list = || git::records(&self.workspace.top, &["ls-files", "-z"]).unwrap_or_default().into_iter().collect();
-        self.workspace.is_git && {
-            let (files, folder) = (self.files.get_or_init(list), format!("{path}/"));
-            files.contains(path) || files.range(folder.clone()..).next().is_some_and(|file| file.starts_with(&folder))
+        if !self.workspace.is_git {
+            return false;
         }
+        let list =
+            || git::records(&self.workspace.repo_root, &["ls-files", "-z"]).unwrap_or_default().into_iter().collect();
+        let files = self.files.get_or_init(list);
+        let folder = format!("{path}/");
+        files.contains(path) || files.range(folder.clone()..).next().is_some_and(|file| file.starts_with(&folder))
     }
 }

@@ -46,48 +46,48 @@ impl Journal {
         Self { version: VERSION, files: changes.iter().map(entry).collect() }
     }
 
-    pub fn exists(top: &Path) -> bool {
-        top.join(NAME).symlink_metadata().is_ok()
+    pub fn exists(repo_root: &Path) -> bool {
+        repo_root.join(NAME).symlink_metadata().is_ok()
     }
 
-    pub fn load(top: &Path) -> Result<Self, String> {
-        if !top.join(NAME).symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+    pub fn load(repo_root: &Path) -> Result<Self, String> {
+        if !repo_root.join(NAME).symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             return Err("it is not a regular file".to_owned());
         }
-        let bytes = fs::read(top.join(NAME)).map_err(|error| cause(&error))?;
+        let bytes = fs::read(repo_root.join(NAME)).map_err(|error| cause(&error))?;
         let damaged = |error: serde_json::Error| format!("it is damaged at byte {}", error.column());
         let Header { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
         if version != VERSION {
             return Err(format!("it has version {version}, and this tfmod reads version {VERSION}"));
         }
         let journal: Self = serde_json::from_slice(&bytes).map_err(damaged)?;
-        match journal.files.iter().find(|entry| !is_inside(top, &entry.path)) {
+        match journal.files.iter().find(|entry| !is_inside(repo_root, &entry.path)) {
             Some(entry) => Err(format!("it names {}, which is no place that tfmod writes to", entry.path)),
             None => Ok(journal),
         }
     }
 
-    pub fn save(&self, top: &Path) -> io::Result<()> {
+    pub fn save(&self, repo_root: &Path) -> io::Result<()> {
         // Private, since it may hold the values of variables.
-        let file = File::options().write(true).create_new(true).mode(0o600).open(top.join(DRAFT))?;
+        let file = File::options().write(true).create_new(true).mode(0o600).open(repo_root.join(DRAFT))?;
         let mut writer = BufWriter::new(&file);
         serde_json::to_writer(&mut writer, self)?;
         writer.flush()?;
         file.sync_all()?;
-        fs::rename(top.join(DRAFT), top.join(NAME))?;
-        File::open(top)?.sync_all()
+        fs::rename(repo_root.join(DRAFT), repo_root.join(NAME))?;
+        File::open(repo_root)?.sync_all()
     }
 
-    pub fn remove(top: &Path) -> io::Result<()> {
-        remove_if_present(&top.join(DRAFT))?;
-        remove_if_present(&top.join(NAME))
+    pub fn remove(repo_root: &Path) -> io::Result<()> {
+        remove_if_present(&repo_root.join(DRAFT))?;
+        remove_if_present(&repo_root.join(NAME))
     }
 }
 
 /// A journal may have come with a clone, so its paths are not trusted.
-fn is_inside(top: &Path, path: &str) -> bool {
+fn is_inside(repo_root: &Path, path: &str) -> bool {
     path.split('/').all(|name| !name.is_empty() && !name.starts_with('.'))
-        && !Path::new(path).ancestors().any(|part| top.join(part).is_symlink())
+        && !Path::new(path).ancestors().any(|part| repo_root.join(part).is_symlink())
 }
 
 pub(super) fn remove_if_present(file: &Path) -> io::Result<()> {

@@ -14,22 +14,34 @@ use crate::text;
 const LIMIT_MIB: u64 = 16;
 
 pub(crate) struct Listing {
-    pub(super) top: PathBuf,
+    pub(super) repo_root: PathBuf,
     pub(super) files: Vec<Listed>,
     /// Links to folders, and where they lead.
     pub(super) folder_links: BTreeMap<String, String>,
-    /// What could not be listed, and why.
-    pub(super) unreadable: Vec<(String, String)>,
+    pub(super) unreadable: Vec<Unreadable>,
+}
+
+/// Something that could not be listed.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Unreadable {
+    pub path: String,
+    pub problem: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IgnoreFiles {
+    Respect,
+    Disregard,
 }
 
 impl Listing {
-    pub fn new(workspace: &Workspace, heeds_ignores: bool) -> Self {
-        walk::walk(workspace, heeds_ignores)
+    pub fn new(workspace: &Workspace, ignore_files: IgnoreFiles) -> Self {
+        walk::walk(workspace, ignore_files)
     }
 
     pub fn failures(&self, scope: &Scope) -> Vec<Failure> {
-        let met = self.unreadable.iter().filter(|(path, _)| scope.holds(path));
-        met.map(|(path, problem)| Failure::In(paths::shown(path).into(), problem.clone())).collect()
+        let in_scope = self.unreadable.iter().filter(|entry| scope.holds(&entry.path));
+        in_scope.map(|entry| Failure::In(paths::shown(&entry.path).into(), entry.problem.clone())).collect()
     }
 
     /// The repository as it will be once `changes` are written.
@@ -39,15 +51,15 @@ impl Listing {
         let mut files: Vec<_> = self.files.iter().cloned().chain(created).collect();
         for file in files.iter_mut().filter(|file| file.access == Access::Writable) {
             let path = file.target.as_ref().unwrap_or(&file.path);
-            if exclusions.iter().any(|exclusion| exclusion.matches(&self.top.join(path))) {
+            if exclusions.iter().any(|exclusion| exclusion.matches(&self.repo_root.join(path))) {
                 file.access = Access::Excluded;
             }
         }
         let changed: HashMap<_, _> = changes.iter().map(|change| (change.path.clone(), change.after.clone())).collect();
-        let top = self.top.clone();
+        let repo_root = self.repo_root.clone();
         let load = move |path: &str| match changed.get(path) {
             Some(text) => Ok(text::encode(text).into_owned()),
-            None => read(&top.join(path)),
+            None => read(&repo_root.join(path)),
         };
         Repository::new(files, self.folder_links.clone(), Box::new(load))
     }
@@ -68,6 +80,8 @@ pub(super) fn read(place: &Path) -> Result<Vec<u8>, String> {
 }
 
 pub(super) fn within_limit(size: u64) -> Result<usize, String> {
-    let allowed = usize::try_from(size).ok().filter(|_| size <= LIMIT_MIB << 20);
-    allowed.ok_or_else(|| format!("this file is larger than the limit of {LIMIT_MIB} MiB"))
+    match usize::try_from(size) {
+        Ok(length) if size <= LIMIT_MIB << 20 => Ok(length),
+        _ => Err(format!("this file is larger than the limit of {LIMIT_MIB} MiB")),
+    }
 }

@@ -1,5 +1,5 @@
-//! Keeps runs in one repository from interleaving. The lock is on the top folder itself, so there is no file to leave
-//! behind, and the system lifts it however the process ends.
+//! Keeps runs in one repository from interleaving. The lock is on the repository's root folder itself, so there is no
+//! file to leave behind, and the system lifts it however the process ends.
 
 use std::fs::{File, TryLockError};
 use std::io;
@@ -16,42 +16,43 @@ pub(crate) struct ReadLock {
 /// While it is held, no other run reads or writes.
 pub(crate) struct WriteLock {
     _folder: File,
-    top: PathBuf,
+    repo_root: PathBuf,
 }
 
 impl ReadLock {
     /// `None` on a file system without locks, where no run can write either.
     pub fn acquire(workspace: &Workspace, on_wait: impl FnOnce()) -> Option<Self> {
-        let folder = acquire(&workspace.top, File::try_lock_shared, File::lock_shared, on_wait).ok()?;
+        let folder = acquire(&workspace.repo_root, File::try_lock_shared, File::lock_shared, on_wait).ok()?;
         Some(Self { _folder: folder })
     }
 }
 
 impl WriteLock {
     pub fn acquire(workspace: &Workspace, on_wait: impl FnOnce()) -> Result<Self, Failure> {
-        let folder = acquire(&workspace.top, File::try_lock, File::lock, on_wait)
+        let folder = acquire(&workspace.repo_root, File::try_lock, File::lock, on_wait)
             .map_err(|error| Failure::In(".".into(), format!("cannot lock this folder: {}", cause(&error))))?;
-        Ok(Self { _folder: folder, top: workspace.top.clone() })
+        Ok(Self { _folder: folder, repo_root: workspace.repo_root.clone() })
     }
 
-    pub(super) fn top(&self) -> &Path {
-        &self.top
+    pub(super) fn repo_root(&self) -> &Path {
+        &self.repo_root
     }
 }
 
 fn acquire(
-    top: &Path,
+    repo_root: &Path,
     attempt: fn(&File) -> Result<(), TryLockError>,
     wait: fn(&File) -> io::Result<()>,
     on_wait: impl FnOnce(),
 ) -> io::Result<File> {
-    let folder = File::open(top)?;
+    let folder = File::open(repo_root)?;
     match attempt(&folder) {
         Ok(()) => Ok(folder),
         Err(TryLockError::Error(error)) => Err(error),
         Err(TryLockError::WouldBlock) => {
             on_wait();
-            wait(&folder).map(|()| folder)
+            wait(&folder)?;
+            Ok(folder)
         }
     }
 }

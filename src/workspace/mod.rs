@@ -19,24 +19,25 @@ use std::path::{Component, Path, PathBuf};
 
 pub(crate) use config::{Config, Target};
 pub(crate) use exclusion::Exclusion;
-pub(crate) use listing::Listing;
+pub(crate) use listing::{IgnoreFiles, Listing};
 pub(crate) use lock::{ReadLock, WriteLock};
 pub(crate) use owners::Owners;
-pub(crate) use scope::{Depth, Scope, locate};
+pub(crate) use scope::{Depth, Located, Scope, locate};
 pub(crate) use since::Since;
 
 /// A repository on disk.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Workspace {
     /// Absolute, and free of links.
-    pub top: PathBuf,
+    pub repo_root: PathBuf,
     pub is_git: bool,
 }
 
 impl Workspace {
-    /// The path from the top to a place that is free of links, if it is inside and can be named in UTF-8.
-    fn inner(&self, place: &Path) -> Option<String> {
-        let names: Option<Vec<_>> = place.strip_prefix(&self.top).ok()?.iter().map(|name| name.to_str()).collect();
+    /// The path from the repository's root to a place that is free of links, if it is inside and can be named in UTF-8.
+    fn path_of(&self, place: &Path) -> Option<String> {
+        let names: Option<Vec<_>> =
+            place.strip_prefix(&self.repo_root).ok()?.iter().map(|name| name.to_str()).collect();
         Some(names?.join("/"))
     }
 }
@@ -44,13 +45,13 @@ impl Workspace {
 /// A place as a user in the folder `current` would type it. Both are absolute.
 pub(crate) fn relative(place: &Path, current: &Path) -> String {
     let shared = place.components().zip(current.components()).take_while(|(one, other)| one == other).count();
+    // A path that would climb to `/` reads better as it is.
+    if shared <= 1 && current.parent().is_some() {
+        return place.to_string_lossy().into_owned();
+    }
     let ups = current.components().skip(shared).map(|_| Component::ParentDir);
     let path: PathBuf = ups.chain(place.components().skip(shared)).collect();
-    match path.to_string_lossy() {
-        _ if shared <= 1 && current.parent().is_some() => place.to_string_lossy().into_owned(),
-        path if path.is_empty() => ".".to_owned(),
-        path => path.into_owned(),
-    }
+    if path.as_os_str().is_empty() { ".".to_owned() } else { path.to_string_lossy().into_owned() }
 }
 
 /// The system's words for an error, without its number.

@@ -18,29 +18,31 @@ pub(crate) struct Owners {
 }
 
 impl Owners {
-    pub fn load(top: &Path) -> Result<Self, Failure> {
-        let is_inside = |path: &&str| top.join(path).canonicalize().is_ok_and(|place| place.starts_with(top));
+    pub fn load(repo_root: &Path) -> Result<Self, Failure> {
+        let is_inside =
+            |path: &&str| repo_root.join(path).canonicalize().is_ok_and(|place| place.starts_with(repo_root));
         let missing = || Failure::General(format!("--split owner needs one of {}", PLACES.join(", ")));
         let path = PLACES.into_iter().find(is_inside).ok_or_else(missing)?;
         let failure = |problem: String| Failure::In(path.into(), problem);
-        let bytes = listing::read(&top.join(path)).map_err(failure)?;
+        let bytes = listing::read(&repo_root.join(path)).map_err(failure)?;
         Self::parse(&String::from_utf8(bytes).map_err(|_| failure("this file is not UTF-8".into()))?).map_err(failure)
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let (mut all, mut owners, mut defaults) = (Vec::new(), Vec::new(), Vec::new());
-        let names = |rest: &str| -> Vec<_> {
-            let words = rest.split_whitespace().take_while(|word| !word.starts_with('#'));
-            words.filter(|word| word.contains('@')).map(str::to_owned).collect()
-        };
+        let mut all = Vec::new();
+        let mut owners = Vec::new();
+        let mut defaults = Vec::new();
         for (index, line) in text.trim_start_matches(text::BOM).lines().map(str::trim).enumerate() {
             if line.starts_with('[') || line.starts_with("^[") {
                 // GitLab's sections name the owners of the lines that name none.
-                defaults = names(line.rsplit(']').next().unwrap_or_default());
+                defaults = owner_names(line.rsplit(']').next().unwrap_or_default());
             } else if !line.is_empty() && !line.starts_with('#') {
                 let gap = line.match_indices([' ', '\t']).find(|(at, _)| !line[..*at].ends_with('\\'));
                 let (pattern, rest) = line.split_at(gap.map_or(line.len(), |(at, _)| at));
-                let named = Some(names(rest)).filter(|named| !named.is_empty()).unwrap_or_else(|| defaults.clone());
+                let mut named = owner_names(rest);
+                if named.is_empty() {
+                    named.clone_from(&defaults);
+                }
                 all.extend(globs(pattern).map_err(|error| format!("line {}: {}", index + 1, error.kind()))?);
                 owners.resize(all.len(), named);
             }
@@ -52,6 +54,12 @@ impl Owners {
     pub fn of(&self, path: &str) -> &[String] {
         self.globs.matches(path).into_iter().max().map_or(&[], |index| &self.owners[index])
     }
+}
+
+/// The users, teams and mail addresses in the rest of a line, up to a comment.
+fn owner_names(rest: &str) -> Vec<String> {
+    let words = rest.split_whitespace().take_while(|word| !word.starts_with('#'));
+    words.filter(|word| word.contains('@')).map(str::to_owned).collect()
 }
 
 /// As in a `.gitignore`, but brackets mean themselves, and `docs/*` stops short of the folders in `docs`.

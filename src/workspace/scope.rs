@@ -28,25 +28,43 @@ pub(crate) struct Selection {
     pub empty_paths: Vec<String>,
 }
 
+/// The given paths that lie in one repository.
+pub(crate) struct Located {
+    pub workspace: Workspace,
+    pub scopes: Vec<Scope>,
+}
+
+/// A given path, made absolute.
+struct Resolved {
+    /// The folder that it is or lies in.
+    folder: PathBuf,
+    place: PathBuf,
+}
+
+/// A file, with a folder that lists it. Links can put one file in several.
+struct Member {
+    folder: FolderId,
+    file: FileId,
+}
+
 /// Sorts paths by repository and configuration file, in the order in which they were given.
-pub(crate) fn locate(given: &[PathBuf], current: &Path) -> Result<Vec<(Workspace, Vec<Scope>)>, Failure> {
-    let mut found: Vec<(Workspace, Vec<Scope>)> = Vec::new();
+pub(crate) fn locate(given: &[PathBuf], current: &Path) -> Result<Vec<Located>, Failure> {
+    let mut found: Vec<Located> = Vec::new();
     for path in given {
         let failure = |message: String| Failure::In(path.to_string_lossy().into(), message);
-        let (folder, place) = resolve(&current.join(path)).map_err(|error| failure(cause(&error)))?;
+        let Resolved { folder, place } = resolve(&current.join(path)).map_err(|error| failure(cause(&error)))?;
         let workspace = match folder.ancestors().find(|folder| folder.join(".git").exists()) {
-            Some(top) => Workspace { top: top.to_owned(), is_git: true },
-            None if folder.starts_with(current) => Workspace { top: current.to_owned(), is_git: false },
-            None => Workspace { top: folder.clone(), is_git: false },
+            Some(repo_root) => Workspace { repo_root: repo_root.to_owned(), is_git: true },
+            None if folder.starts_with(current) => Workspace { repo_root: current.to_owned(), is_git: false },
+            None => Workspace { repo_root: folder.clone(), is_git: false },
         };
-        let inner = workspace.inner(&place).ok_or_else(|| failure("this path is not UTF-8".to_owned()))?;
+        let inner = workspace.path_of(&place).ok_or_else(|| failure("this path is not UTF-8".to_owned()))?;
         let config = folder.ancestors().map(|folder| folder.join(config::NAME)).find(|file| file.exists());
 
-        let index = found.iter().position(|(other, _)| *other == workspace).unwrap_or_else(|| {
-            found.push((workspace, Vec::new()));
-            found.len() - 1
-        });
-        let scopes = &mut found[index].1;
+        let Some(Located { scopes, .. }) = found.iter_mut().find(|other| other.workspace == workspace) else {
+            found.push(Located { workspace, scopes: vec![Scope { config, paths: vec![inner] }] });
+            continue;
+        };
         match scopes.iter_mut().find(|scope| scope.config == config) {
             Some(scope) => scope.paths.push(inner),
             None => scopes.push(Scope { config, paths: vec![inner] }),
@@ -55,13 +73,17 @@ pub(crate) fn locate(given: &[PathBuf], current: &Path) -> Result<Vec<(Workspace
     Ok(found)
 }
 
-/// The folder that a path is or lies in, and the path itself. A link to a file belongs to the module that lists it,
-/// so it is not followed.
-fn resolve(path: &Path) -> std::io::Result<(PathBuf, PathBuf)> {
-    match (path.metadata()?.is_dir(), path.parent(), path.file_name()) {
-        (false, Some(parent), Some(name)) => parent.canonicalize().map(|folder| (folder.clone(), folder.join(name))),
-        _ => path.canonicalize().map(|folder| (folder.clone(), folder)),
+/// A link to a file belongs to the module that lists it, so it is not followed.
+fn resolve(path: &Path) -> std::io::Result<Resolved> {
+    if !path.metadata()?.is_dir()
+        && let Some(parent) = path.parent()
+        && let Some(name) = path.file_name()
+    {
+        let folder = parent.canonicalize()?;
+        return Ok(Resolved { place: folder.join(name), folder });
     }
+    let folder = path.canonicalize()?;
+    Ok(Resolved { place: folder.clone(), folder })
 }
 
 impl Scope {
@@ -74,24 +96,31 @@ impl Scope {
         let mut selection = Selection::default();
         for path in &self.paths {
             let members = members(repository, path, depth);
-            let is_open = |file: FileId| repository.file(file).access == Access::Writable;
-            if !members.iter().any(|(_, file)| is_open(*file))
-                && FileKind::of(paths::name(path)) != Some(FileKind::Lock)
-            {
+            let has_writable = members.iter().any(|member| repository.file(member.file).access == Access::Writable);
+            if !has_writable && FileKind::of(paths::name(path)) != Some(FileKind::Lock) {
                 selection.empty_paths.push(path.clone());
             }
-            let wanted = members.iter().filter(|(folder, _)| is_wanted(*folder));
-            selection.folders.append(&mut wanted.clone().map(|(folder, _)| *folder).collect());
-            selection.files.append(&mut wanted.map(|(_, file)| *file).collect());
+            let wanted = members.iter().filter(|member| is_wanted(member.folder));
+            selection.folders.append(&mut wanted.clone().map(|member| member.folder).collect());
+            selection.files.append(&mut wanted.map(|member| member.file).collect());
         }
         selection
     }
 }
 
-fn members(repository: &Repository, path: &str, depth: Depth) -> Vec<(FolderId, FileId)> {
-    let listed = |folder| repository.folder(folder).members.iter().map(move |(name, file)| (name, (folder, *file)));
-    let itself = repository.folder_at(paths::parent(path)).into_iter().flat_map(listed);
-    let below = repository.folders_below(path).take_while(|_| depth == Depth::Recursive);
-    let inside = repository.folder_at(path).into_iter().chain(below).flat_map(listed);
-    itself.filter(|(name, _)| ***name == *paths::name(path)).chain(inside).map(|(_, member)| member).collect()
+/// The file that `path` names, or the files in the folder that it names.
+fn members(repository: &Repository, path: &str, depth: Depth) -> Vec<Member> {
+    let mut members = Vec::new();
+    if let Some(folder) = repository.folder_at(paths::parent(path)) {
+        let named = repository.folder(folder).members.iter().filter(|(name, _)| **name == *paths::name(path));
+        members.extend(named.map(|(_, file)| Member { folder, file: *file }));
+    }
+    let mut folders: Vec<_> = repository.folder_at(path).into_iter().collect();
+    if depth == Depth::Recursive {
+        folders.extend(repository.folders_below(path));
+    }
+    for folder in folders {
+        members.extend(repository.folder(folder).members.iter().map(|(_, file)| Member { folder, file: *file }));
+    }
+    members
 }

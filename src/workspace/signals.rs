@@ -10,6 +10,7 @@ use signal_hook::{flag, low_level};
 use crate::finding::Failure;
 
 struct Flags {
+    /// Whether a signal ends the process at once, as it does without a guard.
     is_deadly: Arc<AtomicBool>,
     /// The signal that came, or zero.
     received: Arc<AtomicUsize>,
@@ -24,27 +25,32 @@ static HANDLERS: LazyLock<io::Result<()>> = LazyLock::new(|| {
         flag::register_usize(signal, FLAGS.received.clone(), signal.unsigned_abs() as usize)?;
     }
     // With any handler, a write past `ulimit -f` is an ordinary error.
-    flag::register(SIGXFSZ, Arc::default()).map(drop)
+    flag::register(SIGXFSZ, Arc::default())?;
+    Ok(())
 });
 
-/// While it lives, a signal only makes [`SignalGuard::is_hit`] true. Once it is dropped, that signal ends the process.
+/// While it lives, a signal only makes [`SignalGuard::is_interrupted`] true. Once it is dropped, that signal ends the
+/// process.
 pub(crate) struct SignalGuard(());
 
 impl SignalGuard {
-    pub fn raise() -> Self {
+    pub fn install() -> Self {
         // Without handlers a signal acts as SIGKILL does, which the journal covers.
         LazyLock::force(&HANDLERS);
         FLAGS.is_deadly.store(false, SeqCst);
         Self(())
     }
 
-    pub fn is_hit(&self) -> bool {
+    pub fn is_interrupted(&self) -> bool {
         FLAGS.received.load(SeqCst) != 0
     }
 
-    /// What to say, once the files are as they were, if a signal has come.
-    pub fn interruption(&self) -> Option<Failure> {
-        self.is_hit().then(|| Failure::General("interrupted; the change was not made".to_owned()))
+    /// Fails if a signal has come, with what to say once the files are as they were.
+    pub fn check(&self) -> Result<(), Failure> {
+        if self.is_interrupted() {
+            return Err(Failure::General("interrupted; the change was not made".to_owned()));
+        }
+        Ok(())
     }
 }
 

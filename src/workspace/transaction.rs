@@ -22,40 +22,50 @@ use crate::text;
 /// Changes that are on disk, and can still be undone.
 #[must_use = "the next run undoes a change that is not committed"]
 pub(crate) struct Transaction<'a> {
-    top: &'a Path,
+    repo_root: &'a Path,
     journal: Journal,
+}
+
+/// One file of the journal, with its places on disk.
+struct JournalFile<'a> {
+    entry: &'a Entry,
+    place: PathBuf,
+    /// Where a text for it is staged. Terraform does not read hidden files.
+    staged: PathBuf,
 }
 
 /// Whether a run was killed while it wrote.
 pub(crate) fn is_pending(workspace: &Workspace) -> bool {
-    Journal::exists(&workspace.top)
+    Journal::exists(&workspace.repo_root)
 }
 
 /// Undoes the change of a run that was killed, if there is one, and says how many files were put back.
-pub(crate) fn settle(lock: &WriteLock) -> Result<Option<usize>, Failure> {
-    let top = lock.top();
-    if !Journal::exists(top) {
-        return Journal::remove(top).map(|()| None).map_err(unwritable(journal::NAME));
+pub(crate) fn recover(lock: &WriteLock) -> Result<Option<usize>, Failure> {
+    let repo_root = lock.repo_root();
+    if !Journal::exists(repo_root) {
+        // One that was killed while it saved its journal has left a draft.
+        Journal::remove(repo_root).map_err(unwritable(journal::NAME))?;
+        return Ok(None);
     }
     let stuck = |reason: String| {
         let advice = "Check the files against version control, then delete this journal";
         Failure::In(journal::NAME.into(), format!("cannot undo an interrupted change: {reason}. {advice}"))
     };
-    let transaction = Transaction { top, journal: Journal::load(top).map_err(stuck)? };
+    let transaction = Transaction { repo_root, journal: Journal::load(repo_root).map_err(stuck)? };
     transaction.unstage()?;
     // Undoing the rest around a later edit could split a fix in two.
-    let entries = &transaction.journal.files;
-    let edited = entries.iter().find(|entry| !transaction.is_old(entry) && !transaction.is_new(entry));
-    match edited.filter(|_| entries.iter().any(|entry| transaction.is_new(entry))) {
-        Some(entry) => Err(stuck(format!("{} has been edited since", entry.path))),
-        None => transaction.roll_back().map(Some),
+    if let Some(edited) = transaction.files().find_first(|file| !file.is_old() && !file.is_new())
+        && transaction.files().any(|file| file.is_new())
+    {
+        return Err(stuck(format!("{} has been edited since", edited.entry.path)));
     }
+    transaction.roll_back().map(Some)
 }
 
 impl<'a> Transaction<'a> {
     /// Writes the changes. After an error the files are as they were.
     pub fn begin(lock: &'a WriteLock, changes: &[Change], guard: &SignalGuard) -> Result<Self, Vec<Failure>> {
-        let transaction = Self { top: lock.top(), journal: Journal::new(changes) };
+        let transaction = Self { repo_root: lock.repo_root(), journal: Journal::new(changes) };
         match transaction.write(guard) {
             Ok(()) => Ok(transaction),
             Err(failure) => Err([failure].into_iter().chain(transaction.roll_back().err()).collect()),
@@ -65,81 +75,106 @@ impl<'a> Transaction<'a> {
     pub fn commit(self) -> Result<(), Failure> {
         let folders: BTreeSet<_> = self.journal.files.iter().map(|entry| paths::parent(&entry.path)).collect();
         // The renames must reach the disk before the journal leaves it. Not every file system can be asked.
-        let sync = |folder: &str| drop(File::open(self.top.join(folder)).and_then(|folder| folder.sync_all()));
+        let sync = |folder: &str| {
+            let _ = File::open(self.repo_root.join(folder)).and_then(|folder| folder.sync_all());
+        };
         folders.into_par_iter().for_each(sync);
-        Journal::remove(self.top).map(|()| sync("")).map_err(unwritable(journal::NAME))
+        Journal::remove(self.repo_root).map_err(unwritable(journal::NAME))?;
+        sync("");
+        Ok(())
     }
 
     /// Puts back the files that have their new text, and says how many they were.
     pub fn roll_back(self) -> Result<usize, Failure> {
         self.unstage()?;
-        let written: Vec<_> = self.entries().filter(|(_, entry)| self.is_new(entry)).collect();
-        let restore = |(staged, entry): &(PathBuf, &Entry)| {
-            let file = self.top.join(&*entry.path);
-            let restored = match &entry.before {
-                Some(before) => stage(staged, &file, before).and_then(|()| fs::rename(staged, &file)),
-                None => fs::remove_file(&file),
-            };
-            let problem = format!("cannot put this file back, which the next run will do: {}", cause(&restored.err()?));
-            Some(Failure::In(entry.path.clone(), problem))
-        };
-        if let Some(failure) = written.par_iter().filter_map(restore).min() {
-            return self.unstage().and(Err(failure));
+        let written: Vec<_> = self.files().filter(JournalFile::is_new).collect();
+        // Every file is tried, even after one has failed.
+        if let Some(failure) = written.par_iter().filter_map(|file| file.restore().err()).min() {
+            self.unstage()?;
+            return Err(failure);
         }
         let count = written.len();
-        self.commit().map(|()| count)
+        self.commit()?;
+        Ok(count)
     }
 
     fn write(&self, guard: &SignalGuard) -> Result<(), Failure> {
-        self.journal.save(self.top).map_err(unwritable(journal::NAME))?;
-        let interruption = || guard.interruption();
-        let prepare = |(staged, entry): (PathBuf, &Entry)| {
-            let file = self.top.join(&*entry.path);
-            let prepared = || check_writable(&file).and_then(|()| stage(&staged, &file, &entry.after));
-            interruption().or_else(|| prepared().map_err(unwritable(&entry.path)).err())
-        };
-        let changed = |(_, entry): (PathBuf, &Entry)| {
-            let problem = || "something else changed this file during the run".to_owned();
-            (!self.is_old(entry)).then(|| Failure::In(entry.path.clone(), problem()))
-        };
-        let rename = |(staged, entry): (PathBuf, &Entry)| {
-            fs::rename(staged, self.top.join(&*entry.path)).map_err(unwritable(&entry.path)).err()
-        };
-        let failure = (self.entries().find_map_first(prepare))
-            .or_else(|| self.entries().find_map_first(changed))
-            .or_else(interruption)
-            .or_else(|| self.entries().find_map_first(rename));
-        failure.map_or(Ok(()), Err)
+        self.journal.save(self.repo_root).map_err(unwritable(journal::NAME))?;
+        self.try_each(|file| {
+            guard.check()?;
+            file.stage_new()
+        })?;
+        self.try_each(JournalFile::check_unchanged)?;
+        guard.check()?;
+        self.try_each(JournalFile::put_in_place)
     }
 
-    /// Each entry, with the place where a text for it is staged. Terraform does not read hidden files.
-    fn entries(&self) -> impl IndexedParallelIterator<Item = (PathBuf, &Entry)> {
-        let entries = self.journal.files.par_iter().enumerate();
-        entries.map(|(index, entry)| {
-            (self.top.join(paths::parent(&entry.path)).join(format!(".tfmod-{index}.new")), entry)
+    fn files(&self) -> impl IndexedParallelIterator<Item = JournalFile<'_>> {
+        self.journal.files.par_iter().enumerate().map(|(index, entry)| JournalFile {
+            entry,
+            place: self.repo_root.join(&*entry.path),
+            staged: self.repo_root.join(paths::parent(&entry.path)).join(format!(".tfmod-{index}.new")),
         })
     }
 
-    fn unstage(&self) -> Result<(), Failure> {
-        let remove = |(staged, entry): (PathBuf, &Entry)| remove_if_present(&staged).map_err(unwritable(&entry.path));
-        self.entries().try_for_each(remove)
-    }
-
-    fn is_old(&self, entry: &Entry) -> bool {
-        match &entry.before {
-            Some(before) => self.has_text(entry, before),
-            None => self.top.join(&*entry.path).symlink_metadata().is_err(),
+    /// Runs `step` on the files in parallel. The error is that of the first file that fails, so it is always the same.
+    fn try_each<'s>(&'s self, step: impl Fn(&JournalFile<'s>) -> Result<(), Failure> + Sync) -> Result<(), Failure> {
+        match self.files().find_map_first(|file| step(&file).err()) {
+            Some(failure) => Err(failure),
+            None => Ok(()),
         }
     }
 
-    fn is_new(&self, entry: &Entry) -> bool {
-        self.has_text(entry, &entry.after)
+    fn unstage(&self) -> Result<(), Failure> {
+        self.files().try_for_each(|file| remove_if_present(&file.staged).map_err(unwritable(&file.entry.path)))
+    }
+}
+
+impl JournalFile<'_> {
+    fn stage_new(&self) -> Result<(), Failure> {
+        check_writable(&self.place).map_err(unwritable(&self.entry.path))?;
+        stage(&self.staged, &self.place, &self.entry.after).map_err(unwritable(&self.entry.path))
     }
 
-    fn has_text(&self, entry: &Entry, text: &str) -> bool {
-        let (file, text) = (self.top.join(&*entry.path), text::encode(text));
-        file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == text.len() as u64)
-            && fs::read(file).is_ok_and(|bytes| bytes == *text)
+    fn check_unchanged(&self) -> Result<(), Failure> {
+        if self.is_old() {
+            return Ok(());
+        }
+        Err(Failure::In(self.entry.path.clone(), "something else changed this file during the run".to_owned()))
+    }
+
+    fn put_in_place(&self) -> Result<(), Failure> {
+        fs::rename(&self.staged, &self.place).map_err(unwritable(&self.entry.path))
+    }
+
+    fn restore(&self) -> Result<(), Failure> {
+        let restored = match &self.entry.before {
+            Some(before) => {
+                stage(&self.staged, &self.place, before).and_then(|()| fs::rename(&self.staged, &self.place))
+            }
+            None => fs::remove_file(&self.place),
+        };
+        restored.map_err(|error| {
+            let problem = format!("cannot put this file back, which the next run will do: {}", cause(&error));
+            Failure::In(self.entry.path.clone(), problem)
+        })
+    }
+
+    fn is_old(&self) -> bool {
+        match &self.entry.before {
+            Some(before) => self.has_text(before),
+            None => self.place.symlink_metadata().is_err(),
+        }
+    }
+
+    fn is_new(&self) -> bool {
+        self.has_text(&self.entry.after)
+    }
+
+    fn has_text(&self, text: &str) -> bool {
+        let expected = text::encode(text);
+        self.place.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == expected.len() as u64)
+            && fs::read(&self.place).is_ok_and(|bytes| bytes == *expected)
     }
 }
 
@@ -148,7 +183,10 @@ fn check_writable(file: &Path) -> io::Result<()> {
     match file.symlink_metadata() {
         Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
         Ok(metadata) if metadata.permissions().readonly() => Err(io::Error::other("it is read-only")),
-        Ok(_) => File::options().write(true).open(file).map(drop),
+        Ok(_) => {
+            File::options().write(true).open(file)?;
+            Ok(())
+        }
         Err(_) => Ok(()),
     }
 }

@@ -9,12 +9,13 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::ignores::{Ignores, Tracked};
-use super::{Listing, Workspace, cause};
+use super::listing::Unreadable;
+use super::{IgnoreFiles, Listing, Workspace, cause};
 use crate::terraform::{Access, FileKind, Listed, paths};
 
 struct Walker<'a> {
     workspace: &'a Workspace,
-    heeds_ignores: bool,
+    ignore_files: IgnoreFiles,
     tracked: Tracked<'a>,
     found: Mutex<Found>,
 }
@@ -22,26 +23,33 @@ struct Walker<'a> {
 #[derive(Default)]
 struct Found {
     files: Vec<Listed>,
-    links: Vec<(String, Access)>,
-    unreadable: Vec<(String, String)>,
+    links: Vec<Link>,
+    unreadable: Vec<Unreadable>,
+}
+
+/// A symbolic link, which is followed once all files are known.
+struct Link {
+    path: String,
+    /// Of the link itself, and not of its target.
+    access: Access,
 }
 
 /// What a folder hands down to all that is in it.
 #[derive(Clone, Copy, Default)]
-struct Standing {
+struct Inherited {
     matches_pattern: bool,
     /// In a submodule, or in another clone.
     is_foreign: bool,
 }
 
-pub(super) fn walk(workspace: &Workspace, heeds_ignores: bool) -> Listing {
-    let walker = Walker { workspace, heeds_ignores, tracked: Tracked::new(workspace), found: Mutex::default() };
+pub(super) fn walk(workspace: &Workspace, ignore_files: IgnoreFiles) -> Listing {
+    let walker = Walker { workspace, ignore_files, tracked: Tracked::new(workspace), found: Mutex::default() };
     let personal = Ignores::personal(workspace);
-    walker.visit("", &personal, Standing::default());
+    walker.visit("", &personal, Inherited::default());
     let Found { mut files, links, mut unreadable } = walker.with_found(std::mem::take);
     let folder_links = walker.follow(links, &mut files, &personal);
     unreadable.sort();
-    Listing { top: workspace.top.clone(), files, folder_links, unreadable }
+    Listing { repo_root: workspace.repo_root.clone(), files, folder_links, unreadable }
 }
 
 impl Walker<'_> {
@@ -49,53 +57,60 @@ impl Walker<'_> {
         action(&mut self.found.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn visit(&self, folder: &str, outer: &Ignores<'_>, mut standing: Standing) {
+    fn add_unreadable(&self, path: String, problem: String) {
+        self.with_found(|found| found.unreadable.push(Unreadable { path, problem }));
+    }
+
+    fn visit(&self, folder: &str, outer: &Ignores<'_>, mut inherited: Inherited) {
         let entries = match self.entries(folder) {
             Ok(entries) => entries,
             Err(error) => {
-                let problem = format!("cannot list this folder: {}", cause(&error));
-                return self.with_found(|found| found.unreadable.push((folder.to_owned(), problem)));
+                self.add_unreadable(folder.to_owned(), format!("cannot list this folder: {}", cause(&error)));
+                return;
             }
         };
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-        standing.is_foreign |= self.workspace.is_git && !folder.is_empty() && has(".git");
-        let own = entries.iter().any(|(name, kind)| name == ".gitignore" && kind.is_file());
-        let own = own.then(|| outer.within(&self.workspace.top, folder));
+        inherited.is_foreign |= self.workspace.is_git && !folder.is_empty() && has(".git");
+        let has_gitignore = entries.iter().any(|(name, kind)| name == ".gitignore" && kind.is_file());
+        let own = has_gitignore.then(|| outer.within(&self.workspace.repo_root, folder));
         let ignores = own.as_ref().unwrap_or(outer);
 
-        let (mut files, mut links, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut links = Vec::new();
+        let mut folders = Vec::new();
         for (name, kind) in &entries {
             let may_be_folder = !kind.is_file() && !name.starts_with('.');
             if !may_be_folder && FileKind::of(name).is_none() {
                 continue;
             }
             let path = paths::child(folder, name);
-            let standing = self.standing(&path, kind.is_dir(), ignores, standing);
-            match self.access(&path, standing) {
-                access if kind.is_file() => files.push(Listed { path, target: None, access }),
-                access if kind.is_symlink() => links.push((path, access)),
-                Access::Ignored => {}
-                _ if kind.is_dir() && may_be_folder => folders.push((path, standing)),
-                _ => {}
+            let inherited = self.inherit(&path, kind.is_dir(), ignores, inherited);
+            let access = self.access(&path, inherited);
+            if kind.is_file() {
+                files.push(Listed { path, target: None, access });
+            } else if kind.is_symlink() {
+                links.push(Link { path, access });
+            } else if kind.is_dir() && may_be_folder && access != Access::Ignored {
+                folders.push((path, inherited));
             }
         }
         self.with_found(|found| {
             found.files.append(&mut files);
             found.links.append(&mut links);
         });
-        folders.par_iter().for_each(|(path, standing)| self.visit(path, ignores, *standing));
+        folders.par_iter().for_each(|(path, inherited)| self.visit(path, ignores, *inherited));
     }
 
     fn entries(&self, folder: &str) -> io::Result<Vec<(String, FileType)>> {
         let mut entries = Vec::new();
-        for entry in fs::read_dir(self.workspace.top.join(folder))? {
+        for entry in fs::read_dir(self.workspace.repo_root.join(folder))? {
             let entry = entry?;
             let kind = entry.file_type()?;
             match entry.file_name().into_string() {
                 Ok(name) => entries.push((name, kind)),
                 Err(name) if kind.is_dir() || FileKind::of(&name.to_string_lossy()).is_some() => {
                     let path = paths::child(folder, &name.to_string_lossy());
-                    self.with_found(|found| found.unreadable.push((path, "this name is not UTF-8".to_owned())));
+                    self.add_unreadable(path, "this name is not UTF-8".to_owned());
                 }
                 Err(_) => {}
             }
@@ -103,15 +118,16 @@ impl Walker<'_> {
         Ok(entries)
     }
 
-    fn standing(&self, path: &str, is_folder: bool, ignores: &Ignores<'_>, outer: Standing) -> Standing {
-        let matches_pattern = outer.matches_pattern || (self.heeds_ignores && ignores.matches(path, is_folder));
-        Standing { matches_pattern, ..outer }
+    fn inherit(&self, path: &str, is_folder: bool, ignores: &Ignores<'_>, outer: Inherited) -> Inherited {
+        let matches_pattern =
+            outer.matches_pattern || (self.ignore_files == IgnoreFiles::Respect && ignores.matches(path, is_folder));
+        Inherited { matches_pattern, ..outer }
     }
 
-    fn access(&self, path: &str, standing: Standing) -> Access {
-        if standing.matches_pattern && !self.tracked.holds(path) {
+    fn access(&self, path: &str, inherited: Inherited) -> Access {
+        if inherited.matches_pattern && !self.tracked.holds(path) {
             Access::Ignored
-        } else if standing.is_foreign || paths::name(path).starts_with('.') {
+        } else if inherited.is_foreign || paths::name(path).starts_with('.') {
             Access::Excluded
         } else {
             Access::Writable
@@ -119,26 +135,23 @@ impl Walker<'_> {
     }
 
     /// Adds the links to files, and returns those to folders.
-    fn follow(
-        &self,
-        links: Vec<(String, Access)>,
-        files: &mut Vec<Listed>,
-        personal: &Ignores<'_>,
-    ) -> BTreeMap<String, String> {
+    fn follow(&self, links: Vec<Link>, files: &mut Vec<Listed>, personal: &Ignores<'_>) -> BTreeMap<String, String> {
         let mut folder_links = BTreeMap::new();
         if links.is_empty() {
             return folder_links;
         }
         let mut known: HashMap<_, _> = files.iter().map(|file| (file.path.clone(), file.access)).collect();
-        for (path, own) in links {
-            let place = self.workspace.top.join(&path).canonicalize().ok();
-            let target = place.as_ref().and_then(|place| self.workspace.inner(place));
+        for Link { path, access: own } in links {
+            let place = self.workspace.repo_root.join(&path).canonicalize().ok();
+            let target = place.as_ref().and_then(|place| self.workspace.path_of(place));
             if place.is_some_and(|place| place.is_dir()) {
-                folder_links.extend(target.map(|target| (path, target)));
+                if let Some(target) = target {
+                    folder_links.insert(path, target);
+                }
             } else if FileKind::of(paths::name(&path)).is_some() {
-                let judge = |target: &String| self.judge(target, "", personal, Standing::default());
+                let work_out = |target: &String| self.unlisted_access(target, "", personal, Inherited::default());
                 let access = match &target {
-                    Some(target) => *known.entry(target.clone()).or_insert_with_key(judge),
+                    Some(target) => *known.entry(target.clone()).or_insert_with_key(work_out),
                     None if own == Access::Ignored => own,
                     None => Access::Outside,
                 };
@@ -148,17 +161,19 @@ impl Walker<'_> {
         folder_links
     }
 
-    /// The access to a file below `folder` that the walk passed by, as only a link makes it matter.
-    fn judge(&self, target: &str, folder: &str, outer: &Ignores<'_>, mut standing: Standing) -> Access {
+    /// The access to a link's target that the walk did not list. It goes down from `folder` one name at a time, as the
+    /// walk would have.
+    fn unlisted_access(&self, target: &str, folder: &str, outer: &Ignores<'_>, mut inherited: Inherited) -> Access {
         let Some(path) = paths::ancestors(target).take_while(|path| *path != folder).last() else {
-            return self.access(target, standing);
+            return self.access(target, inherited);
         };
-        let top = &self.workspace.top;
-        standing.is_foreign |= self.workspace.is_git && !folder.is_empty() && top.join(folder).join(".git").exists();
-        let ignores = outer.within(top, folder);
-        let standing = self.standing(path, path != target, &ignores, standing);
-        match self.access(path, standing) {
-            Access::Writable => self.judge(target, path, &ignores, standing),
+        let repo_root = &self.workspace.repo_root;
+        inherited.is_foreign |=
+            self.workspace.is_git && !folder.is_empty() && repo_root.join(folder).join(".git").exists();
+        let ignores = outer.within(repo_root, folder);
+        let inherited = self.inherit(path, path != target, &ignores, inherited);
+        match self.access(path, inherited) {
+            Access::Writable => self.unlisted_access(target, path, &ignores, inherited),
             access => access,
         }
     }

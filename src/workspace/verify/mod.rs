@@ -30,8 +30,13 @@ pub(crate) enum Proof {
     Rejected(Vec<String>),
 }
 
+pub(crate) struct RootProof {
+    pub root: String,
+    pub proof: Proof,
+}
+
 pub(crate) struct Verifier<'a> {
-    pub top: &'a Path,
+    pub repo_root: &'a Path,
     pub method: Method,
     pub guard: &'a SignalGuard,
     /// Told, again and again, how many steps of how many are done.
@@ -39,10 +44,19 @@ pub(crate) struct Verifier<'a> {
 }
 
 /// Each root as it was before the change.
-pub(crate) struct Baseline(Vec<(String, Before)>);
+pub(crate) struct Baseline(Vec<RootBaseline>);
 
-/// Who was asked and what it said, or why a root cannot be checked.
-type Before = Result<(Tool, Answer), String>;
+struct RootBaseline {
+    root: String,
+    /// The error says why this root cannot be checked.
+    before: Result<Before, String>,
+}
+
+/// Who was asked, and what it said.
+struct Before {
+    tool: Tool,
+    answer: Answer,
+}
 
 struct Answer {
     errors: Vec<Diagnostic>,
@@ -52,66 +66,84 @@ struct Answer {
 impl Verifier<'_> {
     pub fn baseline(&self, roots: &BTreeSet<&str>) -> Baseline {
         let steps = Steps { done: AtomicUsize::new(0), total: 2 * roots.len() };
-        let before = |root: &str| {
-            let tool = Tool::find(self.top.join(root))?;
-            let answer = self.ask(&tool, &steps)?;
-            // Errors that `validate` finds can be compared. A plan that fails says nothing of the resources.
-            match answer.errors.iter().find(|error| error.wants_init() || self.method == Method::Plan) {
-                Some(error) => Err(format!("it fails even without the change: {error}")),
-                None => Ok((tool, answer)),
-            }
-        };
-        Baseline(roots.par_iter().map(|root| ((*root).to_owned(), steps.count(before(root)))).collect())
+        let baselines = roots.par_iter().map(|root| {
+            let before = self.ask_before(root, &steps);
+            steps.finish_one();
+            RootBaseline { root: (*root).to_owned(), before }
+        });
+        Baseline(baselines.collect())
     }
 
-    pub fn compare(&self, Baseline(roots): Baseline, announced: &BTreeSet<&Announcement>) -> Vec<(String, Proof)> {
+    pub fn compare(&self, Baseline(roots): Baseline, announced: &BTreeSet<&Announcement>) -> Vec<RootProof> {
         let steps = Steps { done: AtomicUsize::new(roots.len()), total: 2 * roots.len() };
-        let prove = |(root, before): (String, Before)| {
-            let proof = before.map_or_else(Proof::Unverified, |(tool, before)| match self.ask(&tool, &steps) {
-                Ok(after) => judge(&root, before, &after, announced),
-                Err(problem) => Proof::Rejected(vec![problem]),
-            });
-            steps.count((root, proof))
-        };
-        roots.into_par_iter().map(prove).collect()
+        let proofs = roots.into_par_iter().map(|RootBaseline { root, before }| {
+            let proof = match before {
+                Ok(before) => match self.ask(&before.tool, &steps) {
+                    Ok(after) => compare_answers(&root, before.answer, &after, announced),
+                    Err(problem) => Proof::Rejected(vec![problem]),
+                },
+                Err(reason) => Proof::Unverified(reason),
+            };
+            steps.finish_one();
+            RootProof { root, proof }
+        });
+        proofs.collect()
+    }
+
+    fn ask_before(&self, root: &str, steps: &Steps) -> Result<Before, String> {
+        let tool = Tool::find(self.repo_root.join(root))?;
+        let answer = self.ask(&tool, steps)?;
+        // Errors that `validate` finds can be compared. A plan that fails says nothing of the resources.
+        if let Some(error) = answer.errors.iter().find(|error| error.wants_init() || self.method == Method::Plan) {
+            return Err(format!("it fails even without the change: {error}"));
+        }
+        Ok(Before { tool, answer })
     }
 
     fn ask(&self, tool: &Tool, steps: &Steps) -> Result<Answer, String> {
-        let goes_on = || {
+        let should_continue = || {
             (self.progress)(steps.done.load(Relaxed), steps.total);
-            !self.guard.is_hit()
+            !self.guard.is_interrupted()
         };
         match self.method {
-            Method::Validate => tool.validate(&goes_on),
-            Method::Plan => tool.plan(&goes_on),
+            Method::Validate => tool.validate(&should_continue),
+            Method::Plan => tool.plan(&should_continue),
         }
     }
 }
 
+/// Progress: each root is asked twice.
 struct Steps {
     done: AtomicUsize,
     total: usize,
 }
 
 impl Steps {
-    fn count<T>(&self, result: T) -> T {
+    fn finish_one(&self) {
         self.done.fetch_add(1, Relaxed);
-        result
     }
 }
 
-fn judge(root: &str, mut before: Answer, after: &Answer, announced: &BTreeSet<&Announcement>) -> Proof {
-    let is_new = |error: &&Diagnostic| {
-        let old = before.errors.iter().position(|old| old.is_like(error));
-        old.map(|index| before.errors.swap_remove(index)).is_none()
-    };
-    let (blocking, errors): (Vec<_>, Vec<_>) = after.errors.iter().filter(is_new).partition(|error| error.wants_init());
-    let mut added: Vec<_> = errors.iter().map(|error| format!("error: {error}")).collect();
+fn compare_answers(root: &str, mut before: Answer, after: &Answer, announced: &BTreeSet<&Announcement>) -> Proof {
+    let mut added = Vec::new();
+    let mut needs_init = None;
+    for error in &after.errors {
+        // Each old error excuses one new error like it.
+        if let Some(index) = before.errors.iter().position(|old| old.is_like(error)) {
+            before.errors.swap_remove(index);
+        } else if error.wants_init() {
+            needs_init.get_or_insert(error);
+        } else {
+            added.push(format!("error: {error}"));
+        }
+    }
     if let (Some(before), Some(after)) = (&before.plan, &after.plan) {
         added.extend(after.additions(before, root, announced));
     }
-    match blocking.first() {
-        _ if !added.is_empty() => Proof::Rejected(added),
+    if !added.is_empty() {
+        return Proof::Rejected(added);
+    }
+    match needs_init {
         Some(error) => Proof::Unverified(format!("the change needs `init` first: {error}")),
         None => Proof::Verified,
     }

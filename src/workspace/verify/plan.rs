@@ -66,6 +66,13 @@ enum Action {
     Destroy,
 }
 
+/// A resource's place in the state, which is the same in both plans.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Identity<'a> {
+    address: &'a str,
+    deposed: Option<&'a str>,
+}
+
 impl Plan {
     /// What this plan of `root` does, that `earlier` did not and no fix announced. Values are never named.
     pub fn additions(&self, earlier: &Self, root: &str, announced: &BTreeSet<&Announcement>) -> Vec<String> {
@@ -74,57 +81,73 @@ impl Plan {
         // A resource that is renamed before it exists has no earlier address, and is known only by its values.
         let mut renamed: Vec<_> = old
             .values()
+            .copied()
             .filter(|old| old.action() == Some(Action::Create) && !kept.contains(&old.identity()))
             .collect();
 
-        let addition = |new: &Resource| {
-            let action = new.action()?;
-            let old = old.get(&new.identity());
-            let was = old.and_then(|old| old.action());
-            let is_twin = |old: &&&Resource| old.kind == new.kind && old.change.after == new.change.after;
+        let mut additions = Vec::new();
+        for new in &self.resource_changes {
+            let Some(action) = new.action() else { continue };
+            if self.announcement(new, root).is_some_and(|announcement| announced.contains(&announcement)) {
+                continue;
+            }
+            let old = old.get(&new.identity()).copied();
             let verb = match action {
-                _ if self.announcement(new, root).is_some_and(|it| announced.contains(&it)) => return None,
-                Action::Update => {
-                    let planned = old.filter(|_| was.is_some()).map(|old| old.updates()).unwrap_or_default();
-                    let added = new.updates().into_iter().filter(|(name, value)| planned.get(name) != Some(value));
-                    let names: Vec<_> = added.map(|(name, _)| name).collect();
-                    match (names.is_empty(), was) {
-                        (true, Some(_)) => return None,
-                        (true, None) => "update".to_owned(),
-                        (false, _) => format!("update {} of", names.join(", ")),
-                    }
-                }
-                _ if was == Some(action) => return None,
-                Action::Create => match renamed.iter().position(is_twin) {
-                    Some(index) => {
-                        renamed.swap_remove(index);
-                        return None;
-                    }
-                    None => "create".to_owned(),
+                Action::Update => match new.added_update(old) {
+                    Some(verb) => verb,
+                    None => continue,
                 },
+                _ if old.and_then(Resource::action) == Some(action) => continue,
+                Action::Create => {
+                    if let Some(index) = renamed.iter().position(|old| old.has_same_values(new)) {
+                        renamed.swap_remove(index);
+                        continue;
+                    }
+                    "create".to_owned()
+                }
                 Action::Replace => "replace".to_owned(),
                 Action::Destroy => "destroy".to_owned(),
             };
-            Some(format!("{verb} {}", new.address))
-        };
-        self.resource_changes.iter().filter_map(addition).collect()
+            additions.push(format!("{verb} {}", new.address));
+        }
+        additions
     }
 
     /// How a fix would name a resource, if its module is in the repository.
     fn announcement(&self, resource: &Resource, root: &str) -> Option<Announcement> {
-        let (mut folder, mut module) = (root.to_owned(), &self.configuration.root_module);
+        let mut folder = root.to_owned();
+        let mut module = &self.configuration.root_module;
         for name in without_keys(&resource.module_address).split('.').skip(1).step_by(2) {
             let call = module.module_calls.get(name).filter(|call| source::is_local(&call.source))?;
-            (folder, module) = (paths::join(&folder, &call.source)?, &call.module);
+            folder = paths::join(&folder, &call.source)?;
+            module = &call.module;
         }
         Some(Announcement { module: folder, address: format!("{}.{}", resource.kind, resource.name) })
     }
 }
 
 impl Resource {
-    /// Its place in the state, which is the same in both plans.
-    fn identity(&self) -> (&str, Option<&str>) {
-        (self.previous_address.as_ref().unwrap_or(&self.address), self.deposed.as_deref())
+    fn identity(&self) -> Identity<'_> {
+        Identity { address: self.previous_address.as_ref().unwrap_or(&self.address), deposed: self.deposed.as_deref() }
+    }
+
+    fn has_same_values(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.change.after == other.change.after
+    }
+
+    /// The words for what this update does beyond the earlier plan's `old`, if it does anything more.
+    fn added_update(&self, old: Option<&Self>) -> Option<String> {
+        let old = old.filter(|old| old.action().is_some());
+        let planned = old.map(Self::updates).unwrap_or_default();
+        let added = self.updates().into_iter().filter(|(name, value)| planned.get(name) != Some(value));
+        let names: Vec<_> = added.map(|(name, _)| name).collect();
+        if !names.is_empty() {
+            Some(format!("update {} of", names.join(", ")))
+        } else if old.is_none() {
+            Some("update".to_owned())
+        } else {
+            None
+        }
     }
 
     /// `None` when the real object is left alone: read, moved, imported or forgotten.
@@ -149,11 +172,15 @@ impl Resource {
 
 /// `module.a.module.b`, for `module.a["x.y"].module.b[0]`.
 fn without_keys(address: &str) -> String {
-    let (mut plain, mut characters, mut is_quoted) = (String::new(), address.chars(), false);
+    let mut plain = String::new();
+    let mut characters = address.chars();
+    let mut is_quoted = false;
     let mut is_key = false;
     while let Some(character) = characters.next() {
         match character {
-            '\\' => drop(characters.next()),
+            '\\' => {
+                characters.next();
+            }
             '"' => is_quoted = !is_quoted,
             '[' | ']' if !is_quoted => is_key = character == '[',
             _ if is_key => {}
@@ -210,7 +237,8 @@ mod tests {
 
     #[test]
     fn each_new_action_is_named() -> Result<(), serde_json::Error> {
-        let (grown, retagged) = (json!({ "size": 2, "tag": "a" }), json!({ "size": 2, "tag": "secret" }));
+        let grown = json!({ "size": 2, "tag": "a" });
+        let retagged = json!({ "size": 2, "tag": "secret" });
         let before = [change("x.a", &["update"], grown.clone()), change("x.b", &["update"], grown.clone())];
         let after = [
             change("x.a", &["update"], retagged),

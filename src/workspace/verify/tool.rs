@@ -53,6 +53,12 @@ struct Message {
     diagnostics: Vec<Diagnostic>,
 }
 
+/// How one run of the program ended.
+struct Output {
+    succeeded: bool,
+    stdout: Vec<u8>,
+}
+
 impl Tool {
     pub fn find(root: PathBuf) -> Result<Self, String> {
         let data = root.join(env::var_os("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into()));
@@ -70,27 +76,34 @@ impl Tool {
         Ok(Self { name: name.ok_or_else(|| format!("there is no {} on the PATH", choices.join(" or ")))?, root })
     }
 
-    pub fn validate(&self, goes_on: &dyn Fn() -> bool) -> Result<Answer, String> {
-        Ok(Answer { errors: self.errors("validate", &[], goes_on)?, plan: None })
+    pub fn validate(&self, should_continue: &dyn Fn() -> bool) -> Result<Answer, String> {
+        Ok(Answer { errors: self.errors("validate", &[], should_continue)?, plan: None })
     }
 
-    pub fn plan(&self, goes_on: &dyn Fn() -> bool) -> Result<Answer, String> {
+    pub fn plan(&self, should_continue: &dyn Fn() -> bool) -> Result<Answer, String> {
         let folder = tempfile::tempdir().map_err(|error| format!("there is no place for a plan: {}", cause(&error)))?;
         let file = folder.path().join("plan");
         // The plan is never applied, so it need not keep a colleague from the state.
         let arguments = ["-input=false".as_ref(), "-lock=false".as_ref(), "-out".as_ref(), file.as_os_str()];
-        let errors = self.errors("plan", &arguments, goes_on)?;
+        let errors = self.errors("plan", &arguments, should_continue)?;
         if !errors.is_empty() {
             return Ok(Answer { errors, plan: None });
         }
-        let (succeeded, output) = self.run("show", &[file.as_os_str()], goes_on)?;
-        let plan = serde_json::from_slice(&output).ok().filter(|_| succeeded);
-        Ok(Answer { errors, plan: Some(plan.ok_or_else(|| format!("`{} show` gives no plan", self.name))?) })
+        let output = self.run("show", &[file.as_os_str()], should_continue)?;
+        match serde_json::from_slice(&output.stdout) {
+            Ok(plan) if output.succeeded => Ok(Answer { errors, plan: Some(plan) }),
+            _ => Err(format!("`{} show` gives no plan", self.name)),
+        }
     }
 
-    fn errors(&self, verb: &str, arguments: &[&OsStr], goes_on: &dyn Fn() -> bool) -> Result<Vec<Diagnostic>, String> {
-        let (succeeded, output) = self.run(verb, arguments, goes_on)?;
-        let messages = serde_json::Deserializer::from_slice(&output).into_iter::<Message>().map_while(Result::ok);
+    fn errors(
+        &self,
+        verb: &str,
+        arguments: &[&OsStr],
+        should_continue: &dyn Fn() -> bool,
+    ) -> Result<Vec<Diagnostic>, String> {
+        let Output { succeeded, stdout } = self.run(verb, arguments, should_continue)?;
+        let messages = serde_json::Deserializer::from_slice(&stdout).into_iter::<Message>().map_while(Result::ok);
         let diagnostics = messages.flat_map(|message| message.diagnostics.into_iter().chain(message.diagnostic));
         let errors: Vec<_> = diagnostics.filter(|diagnostic| diagnostic.severity == "error").collect();
         if !succeeded && errors.is_empty() {
@@ -99,18 +112,20 @@ impl Tool {
         Ok(errors)
     }
 
-    /// Whether it succeeded, and what it printed.
-    fn run(&self, verb: &str, arguments: &[&OsStr], goes_on: &dyn Fn() -> bool) -> Result<(bool, Vec<u8>), String> {
-        let attempt = || {
-            // A file without a name cannot fill up as a pipe would, nor be left behind.
-            let mut output = tempfile::tempfile()?;
-            let succeeded = goes_on() && finish(self.start(verb, arguments, output.try_clone()?)?, goes_on)?;
-            let mut bytes = Vec::new();
-            output.rewind()?;
-            output.read_to_end(&mut bytes)?;
-            Ok((succeeded, bytes))
-        };
-        attempt().map_err(|error| format!("cannot run {}: {}", self.name, cause(&error)))
+    /// `goes_on` is asked again and again while the program runs. Once it says no, the program is stopped.
+    fn run(&self, verb: &str, arguments: &[&OsStr], should_continue: &dyn Fn() -> bool) -> Result<Output, String> {
+        self.capture(verb, arguments, should_continue)
+            .map_err(|error| format!("cannot run {}: {}", self.name, cause(&error)))
+    }
+
+    fn capture(&self, verb: &str, arguments: &[&OsStr], should_continue: &dyn Fn() -> bool) -> io::Result<Output> {
+        // A file without a name cannot fill up as a pipe would, nor be left behind.
+        let mut file = tempfile::tempfile()?;
+        let succeeded = should_continue() && finish(self.start(verb, arguments, file.try_clone()?)?, should_continue)?;
+        let mut stdout = Vec::new();
+        file.rewind()?;
+        file.read_to_end(&mut stdout)?;
+        Ok(Output { succeeded, stdout })
     }
 
     fn start(&self, verb: &str, arguments: &[&OsStr], output: File) -> io::Result<Child> {
@@ -123,12 +138,12 @@ impl Tool {
 }
 
 /// Waits for a program, or stops it, and says whether it succeeded.
-fn finish(mut child: Child, goes_on: &dyn Fn() -> bool) -> io::Result<bool> {
+fn finish(mut child: Child, should_continue: &dyn Fn() -> bool) -> io::Result<bool> {
     let mut deadline = None;
     loop {
         match (child.try_wait()?, deadline) {
             (Some(status), _) => return Ok(status.success()),
-            (None, None) if !goes_on() => {
+            (None, None) if !should_continue() => {
                 kill_process(Pid::from_child(&child), Signal::TERM)?;
                 deadline = Some(Instant::now() + GRACE);
             }
@@ -155,6 +170,9 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.summary.lines().next().unwrap_or_default())?;
-        self.range.iter().try_for_each(|range| write!(formatter, " ({}:{})", range.filename, range.start.line))
+        if let Some(range) = &self.range {
+            write!(formatter, " ({}:{})", range.filename, range.start.line)?;
+        }
+        Ok(())
     }
 }

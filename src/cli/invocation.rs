@@ -13,7 +13,8 @@ use crate::workspace::{Config, Depth};
 
 const DEFAULT: &str = "recommended";
 
-pub(super) struct Job {
+/// One command that runs codemods, with its flags.
+pub(super) struct Invocation {
     pub catalogue: Catalogue,
     /// The codemods on the command line.
     named: Vec<Arc<Codemod>>,
@@ -25,12 +26,14 @@ pub(super) struct Job {
     writing: Option<Writing>,
 }
 
-impl Job {
+impl Invocation {
     pub fn chosen(choice: Choice, paths: Paths, common: Common, writing: Option<Writing>) -> Result<Self, Failure> {
         let catalogue = Catalogue::default();
-        let named: Result<Vec<_>, _> = choice.codemod.iter().map(|name| catalogue.load(name, Path::new(""))).collect();
-        let (named, set, paths) = (named?.concat(), choice.set, paths.paths);
-        Ok(Self { catalogue, named, set, paths, depth: Depth::Recursive, common, writing })
+        let mut named = Vec::new();
+        for name in &choice.codemod {
+            named.extend(catalogue.load(name, Path::new(""))?);
+        }
+        Ok(Self { catalogue, named, set: choice.set, paths: paths.paths, depth: Depth::Recursive, common, writing })
     }
 
     pub fn rename(Rename { from, to, module_dir, writing, common }: Rename) -> Result<Self, Failure> {
@@ -41,8 +44,8 @@ impl Job {
             ));
         }
         let choice = choice("terraform/rename", [("from", from), ("to", to)]);
-        let job = Self::chosen(choice, Paths { paths: vec![module_dir] }, common, Some(writing))?;
-        Ok(Self { depth: Depth::OneFolder, ..job })
+        let invocation = Self::chosen(choice, Paths { paths: vec![module_dir] }, common, Some(writing))?;
+        Ok(Self { depth: Depth::OneFolder, ..invocation })
     }
 
     pub fn bump(bump: Bump) -> Result<Self, Failure> {
@@ -63,8 +66,8 @@ impl Job {
     }
 
     pub fn rewrite(Rewrite { pattern, template, paths, writing, common }: Rewrite) -> Result<Self, Failure> {
-        let job = Self::chosen(Choice { codemod: Vec::new(), set: Vec::new() }, paths, common, Some(writing))?;
-        Ok(Self { named: vec![Codemod::rewrite(&pattern, &template)?], ..job })
+        let invocation = Self::chosen(Choice { codemod: Vec::new(), set: Vec::new() }, paths, common, Some(writing))?;
+        Ok(Self { named: vec![Codemod::rewrite(&pattern, &template)?], ..invocation })
     }
 
     pub fn mode(&self) -> Mode {
