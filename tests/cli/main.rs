@@ -14,7 +14,7 @@ macro_rules! snapshot {
 
 mod repo;
 
-mod cases;
+mod codemods;
 mod commands;
 mod config;
 mod diffs;

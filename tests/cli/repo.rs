@@ -74,7 +74,7 @@ impl Repo {
     pub fn bare() -> Self {
         let repo = Self { scratch: TempDir::new().unwrap() };
         fs::create_dir(repo.path("")).unwrap();
-        repo.sh("git init --quiet").exits(0);
+        repo.sh("git init --quiet --template=").exits(0);
         repo
     }
 
@@ -179,7 +179,7 @@ impl Ran {
         serde_json::from_slice(&self.output.stdout).unwrap()
     }
 
-    fn said(&self) -> String {
+    pub fn said(&self) -> String {
         self.stdout() + &String::from_utf8_lossy(&self.output.stderr)
     }
 }
