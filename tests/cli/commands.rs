@@ -27,7 +27,7 @@ fn a_pending_fix_fails_only_check() {
 fn equal_notes_are_folded_and_output_is_the_same_at_any_number_of_jobs() {
     let repo = Repo::new(&[]);
     (0..30).fold(&repo, |repo, index| repo.write(&format!("app{index:02}/main.tf"), SMALL));
-    let outputs = [1, 7].map(|jobs| repo.sh(&format!("tfmod apply --dry-run --jobs {jobs} 2>&1")).stdout());
+    let outputs = [1, 7].map(|jobs| repo.sh(&format!("tfmod apply --dry-run --jobs {jobs} 2>&1")).exits(0).stdout());
     assert_eq!(outputs[0], outputs[1]);
     snapshot!("many-sites", repo.session(&["tfmod apply"]));
 }

@@ -17,7 +17,7 @@ fn the_nearest_file_counts_from_any_folder() {
     let repo = Repo::new(&[("live/app/main.tf", SMALL), ("live/old/main.tf", SMALL), ("other/main.tf", SMALL)]);
     repo.write("tfmod.toml", "codemods = ['grow.toml']\nexclude = ['live/old/**']\n");
     repo.sh("cd live && tfmod check").exits(1).says("--> app/main.tf:2:3");
-    repo.sh("cd live && tfmod apply --dry-run").says("--- a/live/app/main.tf");
+    repo.sh("cd live && tfmod apply --dry-run").exits(0).says("--- a/live/app/main.tf");
     repo.sh("cd live && tfmod apply").exits(0);
     assert_eq!(repo.grown(), ["live/app/main.tf"]);
 }
@@ -26,9 +26,9 @@ fn the_nearest_file_counts_from_any_folder() {
 fn flags_win_over_the_file() {
     let repo = Repo::new(&[("main.tf", SMALL), ("resize.toml", RESIZE)]);
     repo.write("tfmod.toml", "codemods = ['grow.toml', 'resize.toml']\nskip = ['grow']\nset.resize.size = '30'\n");
-    repo.sh("tfmod apply --dry-run").says("+  size = 30");
-    repo.sh("tfmod apply --dry-run --set size=40").says("+  size = 40");
-    repo.sh("tfmod apply --dry-run -c grow.toml").says("+  size = 20");
+    repo.sh("tfmod apply --dry-run").exits(0).says("+  size = 30");
+    repo.sh("tfmod apply --dry-run --set size=40").exits(0).says("+  size = 40");
+    repo.sh("tfmod apply --dry-run -c grow.toml").exits(0).says("+  size = 20");
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn two_files_in_one_repository_give_one_diff() {
     repo.write("b/tfmod.toml", "codemods = ['again.toml']\n").link("b/main.tf", "../a/main.tf");
     let written = repo.copy();
     written.sh("tfmod apply a b").exits(0);
-    repo.sh("tfmod apply a b --dry-run | git apply").exits(0);
+    repo.sh("tfmod apply a b --dry-run >../patch && git apply ../patch").exits(0);
     assert_eq!(repo.read("a/main.tf"), SMALL.replace("10", "30"));
     assert_eq!(repo.tree(), written.tree());
 }
@@ -82,5 +82,8 @@ fn a_file_cannot_have_anything_outside_its_repository_read() {
         repo.write("tfmod.toml", format!("codemods = ['{reference}']\n"));
         repo.sh("tfmod check").exits(2).says("out of the repository").never_says("hunter2");
     }
-    repo.sh("ln -sf ../private.toml tfmod.toml && tfmod check").exits(2).never_says("hunter2");
+    repo.sh("ln -sf ../private.toml tfmod.toml && tfmod check")
+        .exits(2)
+        .says("out of the repository")
+        .never_says("hunter2");
 }

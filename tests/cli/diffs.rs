@@ -51,6 +51,6 @@ fn for_a_new_file() {
         ("my app/main.tf.json", "{\"locals\": {\"a\": 1}}\n"),
         ("declare.toml", codemod),
     ]);
-    repo.sh("tfmod apply -c declare.toml --dry-run").says("--- /dev/null");
+    repo.sh("tfmod apply -c declare.toml --dry-run").exits(0).says("--- /dev/null");
     patch_equals_write(&repo, "tfmod apply -c declare.toml", 1);
 }

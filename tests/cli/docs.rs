@@ -27,6 +27,7 @@ fn the_examples_print_what_the_pages_show() {
     for path in PAGES {
         let (mut wanted, mut repo) = (String::new(), None);
         let text = fs::read_to_string(page(path)).unwrap();
+        assert!(text.contains("```console\n$ "), "{path} has no example to run");
         let example = || {
             let repo = Repo::example();
             if let Some((_, rest)) = text.split_once("```toml\n").filter(|_| path == "docs/tutorial.md") {
@@ -39,8 +40,9 @@ fn the_examples_print_what_the_pages_show() {
                 (None, _) if line == "```console" => repo = Some(example()),
                 (Some(_), _) if line == "```" => repo = None,
                 (Some(repo), Some(command)) => {
-                    let said = repo.sh(&format!("exec 2>&1; {command}")).never_says("error:").stdout();
-                    wanted += &format!("{line}\n{said}");
+                    let ran = repo.sh(&format!("exec 2>&1; {command}")).never_says("error:");
+                    assert!(matches!(ran.output.status.code(), Some(0 | 1)), "{ran}");
+                    wanted += &format!("{line}\n{}", ran.stdout());
                     continue;
                 }
                 (Some(_), None) => continue,
@@ -76,15 +78,24 @@ fn the_page_of_built_ins_is_what_explain_says() {
 fn the_reference_has_every_flag() {
     let (repo, reference) = (Repo::example(), fs::read_to_string(page("docs/cli.md")).unwrap());
     let help = repo.sh("tfmod apply --help && tfmod bump module --help").exits(0).stdout();
-    for flag in help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help") {
-        assert!(reference.contains(flag.trim_end_matches([',', ';'])), "docs/cli.md lacks {flag}");
+    let documented = flags(&reference);
+    let offered = flags(&help);
+    assert!(offered.contains(&"--dry-run"), "{help}");
+    for flag in offered {
+        assert!(flag == "--help" || documented.contains(&flag), "docs/cli.md lacks {flag}");
     }
+}
+
+/// Whole words, so that `--output` does not pass for `--out`.
+fn flags(text: &str) -> Vec<&str> {
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '-');
+    words.filter(|word| word.starts_with("--")).collect()
 }
 
 #[test]
 fn the_diff_in_the_readme_is_real() {
-    let (readme, diff) =
-        (fs::read_to_string(page("README.md")).unwrap(), Repo::example().sh("tfmod apply --dry-run").stdout());
+    let readme = fs::read_to_string(page("README.md")).unwrap();
+    let diff = Repo::example().sh("tfmod apply --dry-run").exits(0).stdout();
     let shown = readme.split("```diff\n").nth(1).unwrap().split("```").next().unwrap();
-    assert!(diff.contains(shown), "{diff}");
+    assert!(!shown.is_empty() && diff.contains(shown), "{diff}");
 }

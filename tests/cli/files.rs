@@ -45,8 +45,8 @@ fn paths_and_exclusions_narrow_a_run() {
 #[test]
 fn without_git_the_top_is_the_current_folder_or_else_the_path() {
     let repo = small(&["live/app/a.tf"]);
-    repo.sh("rm -r .git && tfmod apply live/app --dry-run").says("--- a/live/app/a.tf");
-    repo.sh("mkdir other && cd other && tfmod apply ../live --dry-run").says("--- a/app/a.tf");
+    repo.sh("rm -r .git && tfmod apply live/app --dry-run").exits(0).says("--- a/live/app/a.tf");
+    repo.sh("mkdir other && cd other && tfmod apply ../live --dry-run").exits(0).says("--- a/app/a.tf");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn since_gives_codemods_the_earlier_files_through_their_links() {
     let repo = small(&["shared/disk.template", "other/a.tf"]);
     repo.link("app/disk.tf", "../shared/disk.template").write("app/main.tf", "locals {}\n").commit();
     repo.write("shared/disk.template", SMALL.replace("\"a\"", "\"b\""));
-    repo.sh("tfmod apply --since HEAD -c terraform/missing-moved --dry-run").says("+  from = disk.a");
+    repo.sh("tfmod apply --since HEAD -c terraform/missing-moved --dry-run").exits(0).says("+  from = disk.a");
 }
 
 #[test]

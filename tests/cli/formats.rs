@@ -24,7 +24,7 @@ fn sarif() {
 #[test]
 fn sarif_lists_every_site_and_carries_a_hundred_fixes_to_a_file() {
     let disks: String = (0..103).map(|index| SMALL.replace("\"a\"", &format!("\"a{index}\""))).collect();
-    let report = Repo::new(&[("main.tf", &disks)]).sh("tfmod check --format sarif").json();
+    let report = Repo::new(&[("main.tf", &disks)]).sh("tfmod check --format sarif").exits(1).json();
     let results = report["runs"][0]["results"].as_array().unwrap();
     assert_eq!((results.len(), results.iter().filter(|result| result.get("fixes").is_some()).count()), (103, 100));
 }
@@ -42,7 +42,7 @@ fn markdown() {
 #[test]
 fn the_edits_in_json_give_the_written_file() {
     let repo = Repo::example();
-    let (report, written) = (repo.sh("tfmod check --format json").json(), repo.copy());
+    let (report, written) = (repo.sh("tfmod check --format json").exits(1).json(), repo.copy());
     written.sh("tfmod apply").exits(0);
     let change = &report["repositories"][0]["changes"][0];
     let path = change["path"].as_str().unwrap();
@@ -65,7 +65,7 @@ fn text_from_files_cannot_drive_a_terminal_or_a_workflow() {
         assert!(!said.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\r']), "{format}: {said:?}");
         assert!(!said.contains("\n::error"), "{format}: {said:?}");
     }
-    repo.sh("tfmod check --format markdown").says("````text");
+    repo.sh("tfmod check --format markdown").exits(1).says("````text");
 }
 
 #[test]

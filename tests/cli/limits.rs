@@ -25,7 +25,8 @@ fn nesting() {
         [("[", "]"), ("(", ")"), ("\"${", "}\""), ("{a=", "}"), ("!", ""), ("a?b:", ""), ("", ".b"), ("", "+1")]
     {
         let value = format!("{}x{}", open.repeat(100_000), close.repeat(100_000));
-        limited(&local(&value), "rewrite 'f($x)' 'g($x)'").exits(2).says("main.tf:2");
+        let limit = if close == "+1" { "chained binary operators" } else { "nested" };
+        limited(&local(&value), "rewrite 'f($x)' 'g($x)'").exits(2).says("main.tf:2").says(limit);
     }
 }
 

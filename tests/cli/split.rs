@@ -9,6 +9,7 @@ const CALL: &str = "module \"m\" {\n  source = \"../shared\"\n  old    = 1\n}\n"
 fn split(repo: &Repo, command: &str, by: &str, orders: &[&str]) -> String {
     let (before, written) = (repo.tree(), repo.copy());
     written.sh(command).exits(0);
+    assert_ne!(written.tree(), before, "there is nothing to split");
     let ran = repo.sh(&format!("rm -rf ../out && {command} --dry-run --split {by} --out ../out")).exits(0);
     assert_eq!((ran.stdout(), repo.tree()), (String::new(), before));
     for order in orders {

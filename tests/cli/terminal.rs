@@ -56,7 +56,8 @@ fn all_holds_for_one_codemod() {
     let repo = disks();
     repo.write("tape.toml", GROW.replace("resource.disk", "resource.tape"))
         .write("e/main.tf", SMALL.replace("disk", "tape"));
-    converse(tfmod(&repo, "apply -i -c grow.toml -c tape.toml"), &["n\n", "a\n", "n\n"]);
+    let (screen, status) = converse(tfmod(&repo, "apply -i -c grow.toml -c tape.toml"), &["n\n", "a\n", "n\n"]);
+    assert_eq!(status, Some(1), "{screen}");
     assert_eq!(repo.grown(), ["b/main.tf", "c/main.tf", "d/main.tf"]);
     assert!(repo.read("e/main.tf").contains("10"));
 }
@@ -64,7 +65,8 @@ fn all_holds_for_one_codemod() {
 #[test]
 fn the_end_of_input_quits() {
     let repo = disks();
-    converse(tfmod(&repo, "apply -i"), &["y\n", "\x04"]);
+    let (screen, status) = converse(tfmod(&repo, "apply -i"), &["y\n", "\x04"]);
+    assert_eq!(status, Some(1), "{screen}");
     assert_eq!(repo.grown(), ["a/main.tf"]);
 }
 

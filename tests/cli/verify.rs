@@ -48,10 +48,11 @@ fn a_root_that_cannot_be_checked_is_named() {
 #[test]
 fn a_signal_stops_terraform_and_leaves_no_change_and_no_plan() {
     let plan = r#"[ $2 = plan ] && touch $7; echo '{"configuration": {"root_module": {}}}'"#;
-    let repo = root(plan, "touch $7; kill -TERM $PPID; exec sleep 600");
+    let repo = root(plan, "touch $7; find ../tmp -type f >../plans; kill -TERM $PPID; exec sleep 600");
     let before = repo.tree();
     let ran = repo.sh("mkdir ../tmp && TMPDIR=../tmp exec tfmod apply --verify plan").says("interrupted");
     assert_eq!((ran.output.status.signal(), repo.tree()), (Some(15), before));
     assert_eq!(repo.read("../calls"), "plan\nshow\nplan\n");
+    assert_ne!(repo.read("../plans"), "", "there was no plan to remove");
     assert_eq!(repo.path("../tmp").read_dir().unwrap().count(), 0);
 }

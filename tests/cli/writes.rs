@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, geteuid, kill_process};
@@ -36,6 +36,7 @@ fn interrupt(signal: Signal, rounds: usize, check: impl Fn(&Repo, &Tree, &Tree))
     repo.sh(&format!("tfmod {RENAME}")).exits(0);
     let new = repo.tree();
     let mut seed = 0x2545_F491_u64;
+    let mut interrupted = 0;
     for _ in 0..rounds {
         for (path, _) in repo.tree().iter().filter(|(path, bytes)| old.get(*path) != Some(bytes)) {
             repo.write(path, &old[path]);
@@ -56,9 +57,15 @@ fn interrupt(signal: Signal, rounds: usize, check: impl Fn(&Repo, &Tree, &Tree))
                 break;
             }
         }
-        child.wait().unwrap();
+        let output = child.wait_with_output().unwrap();
+        if output.status.signal() == Some(signal.as_raw()) {
+            interrupted += 1;
+        } else {
+            assert!(output.status.success(), "{output:?}");
+        }
         check(&repo, &old, &new);
     }
+    assert!(interrupted > 0, "every run ended before its signal");
 }
 
 #[test]
@@ -82,7 +89,8 @@ fn ctrl_c_and_sigterm_leave_nothing_half_made() {
 /// A repository whose run was killed with all its files written.
 fn killed() -> Repo {
     let repo = root("true", "kill -KILL $PPID");
-    repo.write("other/main.tf", SMALL).sh("tfmod apply --verify validate");
+    let ran = repo.write("other/main.tf", SMALL).sh("exec tfmod apply --verify validate");
+    assert_eq!(ran.output.status.signal(), Some(Signal::KILL.as_raw()), "{ran}");
     assert_eq!(repo.grown().len(), 2);
     repo
 }

@@ -8,8 +8,8 @@ use std::process::{Command, Output};
 /// sandbox, where it could use the credentials of a real account.
 fn folder() -> PathBuf {
     let interfaces = std::fs::read_to_string("/proc/self/net/dev").unwrap_or_default();
-    let routes = std::fs::read_to_string("/proc/self/net/route").unwrap_or_default();
-    let is_cut_off = interfaces.contains("lo:") && routes.lines().count() <= 1;
+    let routes = std::fs::read_to_string("/proc/self/net/route");
+    let is_cut_off = interfaces.contains("lo:") && routes.is_ok_and(|routes| routes.lines().count() <= 1);
     assert!(env::var_os("TFMOD_SANDBOX").is_some() && is_cut_off, "not in the sandbox: run scripts/plan-tests");
     env::var_os("TFMOD_LAB").expect("the sandbox sets TFMOD_LAB").into()
 }

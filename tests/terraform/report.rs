@@ -73,7 +73,8 @@ impl Report {
     #[track_caller]
     pub fn warns_of_nothing(self) -> Self {
         assert!(self.warnings.is_empty(), "{self:#?}");
-        self
+        // A run that fails may never get as far as its warnings.
+        self.succeeds()
     }
 
     /// The planned changes, for a test that cannot know every address.

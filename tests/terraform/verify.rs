@@ -1,6 +1,6 @@
 //! `--verify plan`, where tfmod itself asks Terraform about the user's state.
 
-use crate::lab::{self, transcript};
+use crate::lab;
 use crate::stack::Stack;
 
 #[test]
@@ -11,21 +11,22 @@ fn a_replacement_is_put_back_and_a_rename_is_kept() {
     let flags = "--verify plan --format json";
 
     let replaced = stack.try_tfmod(&format!("apply -c lower-case.toml {flags}"));
-    assert_eq!(verdict(&replaced), "rejected");
-    assert!(!replaced.status.success());
-    assert!(transcript(&replaced).contains("aws_cloudwatch_log_group.payments"));
+    assert_eq!(verification(&replaced)["result"], "rejected");
+    assert_eq!(replaced.status.code(), Some(1));
+    let details = verification(&replaced)["details"].to_string();
+    assert!(details.contains("aws_cloudwatch_log_group.payments"), "{details}");
     assert_eq!(stack.read("main.tf"), original);
 
     let renamed =
         stack.try_tfmod(&format!("rename aws_cloudwatch_log_group.payments aws_cloudwatch_log_group.pay {flags}"));
-    assert_eq!(verdict(&renamed), "verified");
+    assert_eq!(verification(&renamed)["result"], "verified");
     assert!(renamed.status.success());
     // Still to be moved, so nothing was applied.
     stack.plan().changes(&["move aws_cloudwatch_log_group.payments -> aws_cloudwatch_log_group.pay"]);
     assert_eq!(lab::log_groups("eu-central-1", "/verify/"), ["/verify/Payments"]);
 }
 
-fn verdict(output: &std::process::Output) -> serde_json::Value {
+fn verification(output: &std::process::Output) -> serde_json::Value {
     let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    report["repositories"][0]["verification"][0]["result"].clone()
+    report["repositories"][0]["verification"][0].clone()
 }
