@@ -1,0 +1,1 @@
+"""The parts of scripts/differential. docs/differential.md says what each is for."""
