@@ -3,7 +3,7 @@
 Each kind of value has a fixed shape, so an index or attribute is valid whatever a caller passes.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from .dice import Dice
@@ -157,12 +157,16 @@ class Writer:
             case 8:
                 return f'lookup({self.reference(Kind.HANDLE)}, "id")'
             case 9:
-                # A sensitive key marks the result of `lookup`.
-                return f'lookup({self.reference(Kind.MAP)}, {self.reference(Kind.STRING)} == "" ? "blue" : "{key}")'
+                return f'lookup({self.reference(Kind.MAP)}, {self.secret()} == "" ? "blue" : "{key}")'
             case 10:
                 return f'try(lookup({self.reference(Kind.HANDLE)}, "arn"), "none")'
             case _:
                 return f"{self.reference(Kind.LIST)}.0"
+
+    def secret(self) -> str:
+        """A string that may be sensitive, if there is one. As a key it marks the result of `lookup`."""
+        secrets = [value for value in self.scope if value.kind is Kind.STRING and value.sensitive]
+        return replace(self, scope=secrets or self.scope, used=self.used).reference(Kind.STRING)
 
     def number(self) -> str:
         match self.dice.randrange(3):

@@ -53,8 +53,9 @@ def counted_by_list(dice: Dice, items: Value, legacy: float) -> Repetition:
     return Repetition(Shape.COUNTED, {"count": f"length({items.text})"}, scope, count)
 
 
-def optional(condition: Value) -> Repetition:
-    return Repetition(Shape.OPTIONAL, {"count": f"{condition.text} ? 1 : 0"}, count=Count(1))
+def optional(switch: Value) -> Repetition:
+    condition = switch.text if switch.kind is Kind.BOOL else f'{switch.text} != ""'
+    return Repetition(Shape.OPTIONAL, {"count": f"{condition} ? 1 : 0"}, count=Count(1))
 
 
 def for_each(collection: Value) -> Repetition:
@@ -72,9 +73,11 @@ def reads(dice: Dice, address: str, shape: Shape, members: list[Value], legacy: 
     instance = one_instance(dice, address, shape, legacy)
     if instance:
         values += [replace(member, text=instance + member.text) for member in members]
-        has_id = any(member.text == ".id" for member in members)
-        kind = Kind.HANDLE if has_id else Kind.OPAQUE
-        values.append(replace(whole, text=instance, kind=kind, members=tuple(members)))
+        # Most modules are only ever read through their outputs.
+        if not address.startswith("module.") or dice.chance(0.5):
+            has_id = any(member.text == ".id" for member in members)
+            kind = Kind.HANDLE if has_id else Kind.OPAQUE
+            values.append(replace(whole, text=instance, kind=kind, members=tuple(members)))
     if shape is Shape.SINGLE:
         return values
 

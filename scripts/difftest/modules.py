@@ -111,7 +111,7 @@ class ModuleBuilder:
         return name
 
     def stored_kind(self) -> Kind:
-        return Kind.OPAQUE if self.dice.chance(0.08) else self.dice.weighted(KINDS)
+        return Kind.OPAQUE if self.dice.chance(0.05) else self.dice.weighted(KINDS)
 
     def value(self, kind: Kind, scope: list[Value]) -> Value:
         return Writer(self.dice, scope, self.legacy).value(kind)
@@ -157,7 +157,7 @@ class ModuleBuilder:
         takes_null = not required and self.dice.chance(0.15)
         if takes_null:
             block.arguments["nullable"] = "false"
-        sensitive = self.dice.chance(0.1)
+        sensitive = self.dice.chance(0.15)
         if sensitive:
             block.arguments["sensitive"] = "true"
         if kind is Kind.STRING and self.dice.chance(0.1):
@@ -206,14 +206,16 @@ class ModuleBuilder:
         known = [value for value in self.scope if value.known]
         plain = [value for value in known if not value.sensitive]
         lists = [value for value in plain if value.kind is Kind.LIST]
-        way = self.dice.weighted({"list": 5 if lists else 0, "number": 1.5, "condition": 2, "map": 1.5, "set": 1})
+        switches = [value for value in known if value.kind in (Kind.BOOL, Kind.STRING)]
+        ways = {"list": 5 if lists else 0, "switch": 2 if switches else 0, "number": 1.5, "map": 1.5, "set": 1}
+        way = self.dice.weighted(ways)
         match way:
             case "list":
                 return instances.counted_by_list(self.dice, self.dice.choice(lists), self.legacy)
             case "number":
                 return instances.counted_by_number()
-            case "condition":
-                return instances.optional(self.value(Kind.BOOL, known))
+            case "switch":
+                return instances.optional(self.dice.choice(switches))
             case _:
                 return instances.for_each(self.value(Kind.MAP if way == "map" else Kind.SET, plain))
 
@@ -263,15 +265,18 @@ class ModuleBuilder:
 
     def add_lifecycle(self, block: Block) -> None:
         lifecycle = Block("lifecycle")
-        resources = [address for address in self.shapes if not address.startswith("module.")]
+        # Terraform cannot plan a trigger that has no instance.
+        present = [address for address, shape in self.shapes.items() if shape is not Shape.OPTIONAL]
+        resources = [address for address in present if not address.startswith("module.")]
         if resources and self.dice.chance(0.05):
             address = self.dice.choice(resources)
             index = "[0]" if self.shapes[address] is Shape.COUNTED and self.dice.chance(0.5) else ""
             lifecycle.arguments["replace_triggered_by"] = f"[{address}{index}]"
         if self.dice.chance(0.05):
             lifecycle.arguments["create_before_destroy"] = "true"
-        if self.dice.chance(0.05):
-            checked = Writer(self.dice, self.scope, self.legacy).reference(Kind.STRING)
+        strings = [value for value in self.scope if value.kind is Kind.STRING]
+        if strings and self.dice.chance(0.05):
+            checked = self.dice.choice(strings).text
             rule = {"condition": f'{checked} != "forbidden"', "error_message": '"That is not allowed."'}
             lifecycle.blocks.append(Block("precondition", rule))
         if lifecycle.arguments or lifecycle.blocks:

@@ -30,7 +30,8 @@ def print_trouble(trial: Trial) -> None:
         last = trial.steps[-1]
         print(f"seed {trial.seed}: {last.refactor}: {trial.fault.summary}")
         print_section("Commands", "\n".join(f"{step.command}  # {step.outcome.value}" for step in trial.steps))
-        print_section("Diff of the last", diff(last.before, last.after))
+        if last.changed:
+            print_section("Diff of the last", diff(last.before, last.after))
         print_section("Said", trial.fault.words)
 
 
