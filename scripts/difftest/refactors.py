@@ -168,7 +168,7 @@ def rekey_with_keys(situation: Situation) -> Request | None:
 
 def rekey_without_keys(situation: Situation) -> Request | None:
     careless = situation.dice.chance(CARELESS)
-    places = [place for place, count in situation.counts.items() if count.constant or careless]
+    places = [place for place, count in situation.counts.items() if count.constant or (careless and count.elements)]
     if not places:
         return None
     return rekey_request(situation.pick(places), [])
