@@ -63,6 +63,10 @@ impl ChangeSet {
         Ok(())
     }
 
+    pub fn get(&self, path: &str) -> Option<&Change> {
+        self.files.get(path).map(|file| &file.change)
+    }
+
     /// Where a range lies in another version of its file.
     pub fn follow(&self, range: &FileRange, version: Version) -> FileRange {
         let Some(ChangedFile { change, revisions }) = self.files.get(&range.path) else { return range.clone() };

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::constraints::{self, Conflicts};
 use super::context::{Match, RuleContext, plan_change};
-use super::pending::{Decision, PendingFinding, Status};
+use super::pending::{Decision, PendingFinding, Review, Status};
 use super::rule_instance::RuleInstance;
-use super::select;
+use super::{second_opinion, select};
 use crate::codemod::Catalogue;
 use crate::finding::FileEdit;
 use crate::pattern::Holes;
@@ -21,6 +22,7 @@ pub(super) struct Collector<'c> {
     pub earlier: Option<&'c Repository>,
     pub instance: &'c RuleInstance<'c>,
     pub run: RunScope<'c>,
+    pub conflicts: &'c Conflicts,
 }
 
 #[derive(Default)]
@@ -74,6 +76,10 @@ impl Collector<'_> {
         }
         collected.problems = overlay.take_problems();
         self.withdraw_if_unreadable(&mut collected, [folder.id, module.id]);
+        for finding in &mut collected.findings {
+            constraints::check(&overlay, finding, self.conflicts);
+        }
+        second_opinion::review(&overlay, &mut collected.findings);
         collected
     }
 
@@ -123,6 +129,8 @@ impl Collector<'_> {
             message: found.message.clone().unwrap_or_else(|| call.codemod.summary.clone()),
             status: Status::Note,
             effects: Effects::default(),
+            review: Review::Due,
+            constrained: Vec::new(),
         };
         let is_advice = rule.only_reports() && found.message.is_none() && found.note.is_some();
         if is_advice {
@@ -138,10 +146,13 @@ impl Collector<'_> {
         } else {
             let start = overlay.savepoint();
             match self.build_fix(context, site, place, found) {
-                Ok(effects) => {
-                    finding.effects = effects;
-                    finding.status = Status::HasFix { edits: edits(overlay), decision: Decision::Make };
-                }
+                Ok(mut effects) => match (edits(overlay), effects.unsettled.take()) {
+                    (edits, Some(reason)) if edits.is_empty() => finding.refuse(reason),
+                    (edits, _) => {
+                        finding.effects = effects;
+                        finding.status = Status::HasFix { edits, decision: Decision::Make };
+                    }
+                },
                 Err(refusal) => finding.refuse(refusal),
             }
             for related in finding.related_places() {

@@ -3,6 +3,7 @@
 mod batch;
 mod change_set;
 mod collect;
+mod constraints;
 mod context;
 mod holds;
 mod links;
@@ -14,6 +15,7 @@ mod rule_instance;
 mod run;
 mod run_test;
 mod search_scope;
+mod second_opinion;
 mod select;
 mod splice;
 mod target;

@@ -17,6 +17,18 @@ pub(super) struct PendingFinding {
     pub message: String,
     pub status: Status,
     pub effects: Effects,
+    pub review: Review,
+    /// The modules whose version constraints its fix may change.
+    pub constrained: Vec<FolderId>,
+}
+
+/// Whether a fix has had its second opinion.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Review {
+    Due,
+    Done,
+    /// It is sound by itself, but not together with earlier fixes of this pass.
+    MustWait,
 }
 
 #[derive(Clone)]

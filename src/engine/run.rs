@@ -8,16 +8,18 @@ use rayon::prelude::*;
 use super::batch::Batch;
 use super::change_set::{ChangeSet, Locator, Version};
 use super::collect::Collector;
+use super::constraints::{Conflicts, added_conflicts};
 use super::holds::{self, Holds};
 use super::links::check_links;
 use super::options::{Observer, Options};
-use super::pending::{self, Decision, PendingFinding};
+use super::pending::{self, Decision, PendingFinding, Review};
 use super::rule_instance::{self, RuleInstance};
 use super::search_scope::{Modules, SearchScope};
+use super::second_opinion;
 use super::splice::{Spliced, splice, splice_file};
 use crate::codemod::Program;
 use crate::finding::{Failure, Outcome};
-use crate::terraform::{Access, FolderId, Listed, Problem, Repository};
+use crate::terraform::{Access, FolderId, Listed, Overlay, Problem, Repository};
 use crate::verbs::RunScope;
 
 /// A rule whose number of fixes has not fallen in this many passes is taken never to settle.
@@ -32,15 +34,34 @@ pub(crate) fn run(
     options: &Options<'_>,
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Failure> {
-    let folders = options.folders.iter().copied().collect();
+    let folders: BTreeSet<_> = options.folders.iter().copied().collect();
     let instances = RuleInstance::all(program, repository, &folders, options.earlier.is_some())?;
-    let scope = SearchScope::new(repository, &instances, &options.files, folders)?;
-    let parse_budget = rule_instance::parse_budget(&instances);
-    let mut run = Run { repository, options, observer, scope, parse_budget, state: RunState::default() };
-    for (number, instance) in instances.iter().enumerate() {
-        run.run_rule(instance, Progress { rule: number, rules: instances.len() })?;
+    let mut conflicts = Conflicts::new();
+    let mut answers = HashMap::new();
+    // Constraints are judged on the result. Where they conflict, the run starts again with those fixes held.
+    loop {
+        let scope = SearchScope::new(repository, &instances, &options.files, folders.clone())?;
+        let mut run = Run {
+            repository,
+            options,
+            observer,
+            scope,
+            parse_budget: rule_instance::parse_budget(&instances),
+            conflicts: &conflicts,
+            answers: &mut answers,
+            state: RunState::default(),
+        };
+        for (number, instance) in instances.iter().enumerate() {
+            run.run_rule(instance, Progress { rule: number, rules: instances.len() })?;
+        }
+        let mut added = added_conflicts(run.repository, &run.state.changes, &run.state.constrained);
+        added.retain(|module, _| !run.conflicts.contains_key(module));
+        if added.is_empty() {
+            return Ok(run.finish(&program.named));
+        }
+        conflicts.extend(added);
+        repository.discard_edits();
     }
-    Ok(run.finish(&program.named))
 }
 
 struct Run<'r> {
@@ -49,6 +70,9 @@ struct Run<'r> {
     observer: &'r mut dyn Observer,
     scope: SearchScope,
     parse_budget: usize,
+    conflicts: &'r Conflicts,
+    /// What the user has said to each fix, by the number of its rule. No question is asked twice.
+    answers: &'r mut HashMap<(usize, SiteKey), bool>,
     state: RunState,
 }
 
@@ -58,6 +82,8 @@ struct RunState {
     findings: Vec<PendingFinding>,
     problems: BTreeSet<Problem>,
     holds: Holds,
+    /// The modules whose constraints may have changed.
+    constrained: BTreeSet<FolderId>,
     /// The places that rules which report once have reported.
     reported: HashSet<OriginalPlace>,
     /// The codemods and recipes that have had a site.
@@ -67,9 +93,9 @@ struct RunState {
 /// What lasts from one pass of a rule to the next.
 #[derive(Default)]
 struct RuleState {
+    number: usize,
     /// The findings without a fix to make, as of the last time that each module was looked at.
     left: BTreeMap<FolderId, Vec<PendingFinding>>,
-    declined: HashSet<SiteKey>,
     /// The sites whose fix would not be HCL.
     broken: HashSet<SiteKey>,
 }
@@ -102,7 +128,7 @@ struct Progress {
 
 impl Run<'_> {
     fn run_rule(&mut self, instance: &RuleInstance<'_>, progress: Progress) -> Result<(), Failure> {
-        let mut state = RuleState::default();
+        let mut state = RuleState { number: progress.rule, ..RuleState::default() };
         let mut open = self.scope.modules(self.repository, instance);
         let mut progress = Some(progress);
         let mut fewest = usize::MAX;
@@ -123,6 +149,7 @@ impl Run<'_> {
             }
             let mut reopened: BTreeSet<_> = taken.iter().map(|finding| finding.module).chain(waiting).collect();
             let files = self.splice_sound_fixes(instance, &mut taken, &mut state, stalled > 0)?;
+            self.state.constrained.extend(taken.iter().flat_map(|finding| &finding.constrained));
             self.state.findings.extend(taken);
             reopened.extend(self.commit(instance, files)?);
             if reopened.is_empty() {
@@ -166,7 +193,13 @@ impl Run<'_> {
                 held: &self.state.holds.modules,
                 anchor: instance.target.as_ref().map(|target| target.anchor),
             };
-            let collector = Collector { repository: self.repository, earlier: self.options.earlier, instance, run };
+            let collector = Collector {
+                repository: self.repository,
+                earlier: self.options.earlier,
+                instance,
+                run,
+                conflicts: self.conflicts,
+            };
             // Large modules lie side by side, so each is a task of its own.
             let tasks = chunk.par_iter().with_max_len(1);
             let results: Vec<_> = tasks.map(|(folder, files)| collector.collect_fixes(**folder, files)).collect();
@@ -186,27 +219,30 @@ impl Run<'_> {
     fn select_fixes(&mut self, findings: Vec<PendingFinding>, state: &mut RuleState) -> Selection {
         let mut batch = Batch::default();
         let mut selection = Selection::default();
-        // A site in a linked file comes once for each module, and is one question.
-        let mut answers = HashMap::new();
         for mut finding in findings {
             if finding.has_fix() {
                 let key = self.key(&finding);
                 if state.broken.contains(&key) {
                     continue;
                 }
+                let fits = batch.admits(&finding);
+                if fits && finding.review == Review::Due {
+                    second_opinion::review(&Overlay::new(self.repository), std::slice::from_mut(&mut finding));
+                }
+                let question = (state.number, key);
+                let is_behind_others = finding.review == Review::MustWait && !selection.taken.is_empty();
                 if !finding.is_safe() && !self.options.allows_unsafe {
                     finding.decide(Decision::Hold);
-                } else if state.declined.contains(&key) {
+                } else if self.answers.get(&question) == Some(&false) {
                     finding.decide(Decision::Decline);
-                } else if !batch.admits(&finding) {
+                } else if !fits || is_behind_others {
                     selection.waiting.push(finding.module);
                     continue;
-                } else if *answers.entry(key.clone()).or_insert_with(|| self.ask(&finding)) {
+                } else if self.ask(question, &finding) {
                     batch.take(&finding);
                     selection.taken.push(finding);
                     continue;
                 } else {
-                    state.declined.insert(key);
                     finding.decide(Decision::Decline);
                 }
             }
@@ -215,9 +251,10 @@ impl Run<'_> {
         selection
     }
 
-    fn ask(&mut self, finding: &PendingFinding) -> bool {
-        let changes = &self.state.changes;
-        self.observer.approves(&|| finding.clone().finish(&mut Locator::new(changes, Version::Latest)))
+    /// A site in a linked file comes once for each module, and is one question.
+    fn ask(&mut self, question: (usize, SiteKey), finding: &PendingFinding) -> bool {
+        let proposal = || finding.clone().finish(&mut Locator::new(&self.state.changes, Version::Latest));
+        *self.answers.entry(question).or_insert_with(|| self.observer.approves(&proposal))
     }
 
     /// Splices the fixes, after taking from them any whose result is not HCL.

@@ -3,8 +3,8 @@
 use crate::codemod::rule::{Rule, Selector};
 use crate::pattern::{self, Hole, Holes, Path, Pattern, Segment, Value};
 use crate::syntax::{Document, Kind, Node};
-use crate::terraform::reference::{self, Usage};
-use crate::terraform::{Address, FileKind, Module, block};
+use crate::terraform::reference;
+use crate::terraform::{Address, FileKind, Module, block, position};
 use crate::verbs::{Site, Subject};
 
 /// A site with the holes that `in` has bound. Those of `find` are bound when its turn comes.
@@ -33,6 +33,7 @@ pub(super) fn candidates<'a>(
         return vec![Candidate { site: outer.clone(), holes: holes.clone() }];
     }
     let starts = match start {
+        Some(scope) if scope == scope.top() && !rule.scopes.is_empty() => module.parts(scope),
         Some(scope) => vec![scope],
         None => documents.iter().map(|document| document.root()).collect(),
     };
@@ -80,6 +81,13 @@ fn scopes<'a>(rule: &'a Rule, module: Module<'a>, starts: &[Node<'a>], holes: &H
                 _ => descend(start, path.segments(), holes, &mut scopes),
             }
         }
+    }
+    if starts.len() > 1 && starts[0].kind() == Kind::Block {
+        // These are a block and its overrides, and what those replace never reaches the provider.
+        scopes.retain(|found| {
+            let item = found.scope.ancestors().find(|item| item.parent_block() == Some(item.top()));
+            !item.is_some_and(|item| module.is_overridden(item))
+        });
     }
     if rule.scopes.len() > 1 || rule.scopes.iter().any(|path| path.segments().contains(&Segment::AnyDepth)) {
         scopes.sort_by_key(|found| (found.scope.document().path(), found.scope.index()));
@@ -207,6 +215,5 @@ fn means_the_same(pattern: &Pattern, node: Node<'_>) -> bool {
     let is_shadowed = |name: Node<'_>| {
         name.kind() == Kind::Variable && Hole::of(name).is_none() && reference::binder_at(node, name.text()).is_some()
     };
-    !matches!(reference::usage(node), Usage::Keywords | Usage::History)
-        && !pattern.node().descendants().any(is_shadowed)
+    position(node).names_present_things() && !pattern.node().descendants().any(is_shadowed)
 }

@@ -52,11 +52,22 @@ pub(super) fn find(
                 format!("{NOT_DECLARED}{}", hint(repository, &modules(), subject))
             }
             [] => "is for a root module, and there is none here".to_owned(),
+            several if let Some(top) = at_top(repository, several, folders) => return Ok(Some(top.clone())),
             several => format!("fits several modules; give one of these as the path: {}", anchors(repository, several)),
         };
         return Err(Failure::General(format!("`{subject}` {problem}")));
     }
     Ok(None)
+}
+
+/// The one whose anchor is the very folder that the user gave. As in Terraform, an address starts there.
+fn at_top<'t>(
+    repository: &Repository,
+    targets: &'t [TargetModule],
+    folders: &BTreeSet<FolderId>,
+) -> Option<&'t TargetModule> {
+    let path = |id: &FolderId| repository.folder(*id).path.as_str();
+    targets.iter().find(|target| folders.iter().all(|folder| paths::is_within(path(folder), path(&target.anchor))))
 }
 
 fn roots(repository: &Repository, modules: &[FolderId]) -> Vec<TargetModule> {

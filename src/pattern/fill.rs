@@ -90,7 +90,16 @@ impl<'a> Filler<'_, 'a> {
         Ok(Code { text: self.around_children(template, outer)?, precedence: Precedence::of(template) })
     }
 
+    /// What the template's condition is known to be. A user's own sum, such as `3 > 2`, is not ours to work out.
     fn truth(&self, condition: Node<'a>) -> Option<bool> {
+        for hole in condition.descendants().filter_map(Hole::of) {
+            if let Some(Value::Code(code)) = self.holes.get(hole.name())
+                && code.peeled().kind() != Kind::Bool
+                && literal(*code).truth().is_some()
+            {
+                return None;
+            }
+        }
         self.plain(evaluate(condition, self)).truth()
     }
 
@@ -225,9 +234,9 @@ fn between_brackets(node: Node<'_>) -> Option<&str> {
 /// Code as part of a quoted string, if it is a string or a whole number.
 fn flattened(code: Node<'_>) -> Option<String> {
     match code.kind() {
-        Kind::String | Kind::Template if !code.text().contains('~') => {
-            Some(code.inside_quotes().of(code.document().text()).to_owned())
-        }
+        // A strip marker, as in `${~ x}`, would also eat the spaces of the text that it joins.
+        Kind::Template if code.text().contains("{~") || code.text().contains("~}") => None,
+        Kind::String | Kind::Template => Some(code.inside_quotes().of(code.document().text()).to_owned()),
         Kind::Number | Kind::Bool => literal(code).interpolated(),
         _ => None,
     }

@@ -133,6 +133,27 @@ impl Document {
         nodes.filter(move |node| node.span().start == offset)
     }
 
+    /// The top-level items that overlap or adjoin any of the spans, which are in order.
+    pub fn items_touching(&self, spans: &[Span]) -> Vec<Node<'_>> {
+        if self.is_json() {
+            return self.root().children().collect();
+        }
+        let mut items: Vec<Node<'_>> = Vec::new();
+        for span in spans {
+            // Nodes are stored in order of their start.
+            let last_before = self.records.partition_point(|record| record.start() < span.start).saturating_sub(1);
+            let first =
+                if last_before == 0 { self.root().children().next() } else { Some(self.node(last_before).top()) };
+            let following = std::iter::successors(first, |item| item.next_sibling());
+            for item in following.take_while(|item| item.span().start <= span.end) {
+                if item.span().end >= span.start && items.last().is_none_or(|last| last.index() < item.index()) {
+                    items.push(item);
+                }
+            }
+        }
+        items
+    }
+
     /// The comments that speak to tfmod.
     pub fn directives(&self) -> &[Span] {
         let is_directive = |comment: &Span| comment.of(&self.text).contains("tfmod:");

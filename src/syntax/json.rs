@@ -12,8 +12,8 @@ use crate::text::{BOM, Span};
 pub(crate) struct JsonSchema {
     /// How many labels a block of this name takes, if it is a block. `parent` is empty at the top.
     pub labels: fn(parent: &str, name: &str) -> Option<usize>,
-    /// Whether the strings in this attribute are bare expressions.
-    pub is_bare: fn(parent: &str, name: &str) -> bool,
+    /// Whether the strings in an attribute are bare expressions. The path has the names of its blocks, and then its own.
+    pub is_bare: fn(path: &[&str]) -> bool,
     /// Whether other strings are templates.
     pub has_templates: bool,
 }
@@ -46,12 +46,14 @@ struct Reader<'a> {
     out: &'a mut Builder,
     text: &'a str,
     schema: &'a JsonSchema,
+    /// The names of the blocks that are open.
+    path: Vec<&'a str>,
 }
 
 type Built = Result<(), SyntaxError>;
 
 pub(super) fn parse(out: &mut Builder, text: &str, schema: &JsonSchema) -> Built {
-    Reader { out, text, schema }.items(text.strip_prefix(BOM).unwrap_or(text), "")
+    Reader { out, text, schema, path: Vec::new() }.items(text.strip_prefix(BOM).unwrap_or(text), "")
 }
 
 fn unquoted(string: &str) -> &str {
@@ -85,11 +87,13 @@ impl<'a> Reader<'a> {
     fn items(&mut self, object: &'a str, parent: &str) -> Built {
         for (key, value) in self.members(object)? {
             let name = unquoted(key);
+            self.path.push(name);
             match (self.schema.labels)(parent, name) {
                 _ if name == "//" => {}
                 Some(labels) if value.starts_with(['{', '[']) => self.blocks(&mut vec![key], labels, value)?,
-                _ => self.attribute(key, value, (self.schema.is_bare)(parent, name))?,
+                _ => self.attribute(key, value, (self.schema.is_bare)(&self.path))?,
             }
+            self.path.pop();
         }
         Ok(())
     }

@@ -128,6 +128,10 @@ impl Record {
         }
     }
 
+    pub fn start(&self) -> usize {
+        self.start as usize
+    }
+
     pub fn moved(self, span: Span) -> Self {
         Self { start: narrow(span.start), end: narrow(span.end), ..self }
     }

@@ -2,13 +2,6 @@
 
 use super::node::{Kind, Node};
 
-/// `name "label" { ... }`
-#[derive(Clone, Copy)]
-pub(crate) struct Block<'a> {
-    pub name: &'a str,
-    pub body: Node<'a>,
-}
-
 /// `key = value`, in a block or in an object.
 #[derive(Clone, Copy)]
 pub(crate) struct Attribute<'a> {
@@ -45,9 +38,7 @@ pub(crate) struct Index<'a> {
 /// `[for x in collection : value if condition]` or `{ for x in collection : key => value }`
 #[derive(Clone, Copy)]
 pub(crate) struct ForExpression<'a> {
-    pub key: Option<Node<'a>>,
     pub value: Node<'a>,
-    pub condition: Option<Node<'a>>,
     /// Whether the value is followed by `...`, so that each key has a list.
     pub is_grouped: bool,
 }
@@ -72,13 +63,6 @@ impl<'a> Conditional<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn as_block(self) -> Option<Block<'a>> {
-        if self.kind() != Kind::Block {
-            return None;
-        }
-        Some(Block { name: self.name(), body: self.children().last()? })
-    }
-
     pub fn as_attribute(self) -> Option<Attribute<'a>> {
         if self.kind() != Kind::Attribute {
             return None;
@@ -111,8 +95,10 @@ impl<'a> Node<'a> {
         let Kind::For { keyed, grouped } = self.kind() else { return None };
         // The names and the collection come first.
         let mut parts = self.children().filter(|part| part.kind() != Kind::Name).skip(1);
-        let key = if keyed { parts.next() } else { None };
-        Some(ForExpression { key, value: parts.next()?, condition: parts.next(), is_grouped: grouped })
+        if keyed {
+            parts.next();
+        }
+        Some(ForExpression { value: parts.next()?, is_grouped: grouped })
     }
 
     /// The block whose body holds this item directly.

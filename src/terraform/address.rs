@@ -14,6 +14,7 @@ pub(crate) enum AddressKind {
     Local,
     Output,
     Provider,
+    Action,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,7 +28,7 @@ pub(crate) struct Address {
 
 impl AddressKind {
     /// Each with the word that starts its address, and the name of its block.
-    const ALL: [(Self, &str, &str); 8] = [
+    const ALL: [(Self, &str, &str); 9] = [
         (Self::Resource, "resource", "resource"),
         (Self::Data, "data", "data"),
         (Self::Ephemeral, "ephemeral", "ephemeral"),
@@ -36,6 +37,7 @@ impl AddressKind {
         (Self::Local, "local", "locals"),
         (Self::Output, "output", "output"),
         (Self::Provider, "provider", "provider"),
+        (Self::Action, "action", "action"),
     ];
 
     pub fn of_prefix(word: &str) -> Option<Self> {
@@ -52,7 +54,7 @@ impl AddressKind {
 
     /// Whether its blocks have a type and belong to a provider.
     pub fn is_typed(self) -> bool {
-        matches!(self, Self::Resource | Self::Data | Self::Ephemeral)
+        matches!(self, Self::Resource | Self::Data | Self::Ephemeral | Self::Action)
     }
 }
 
@@ -86,14 +88,15 @@ impl Address {
 
     /// What a block or a local declares.
     pub fn of(item: Node<'_>) -> Option<Self> {
-        let holder = item.ancestors().nth(2).map(Node::name);
+        let holder = item.parent_block();
         if item.kind() == Kind::Attribute {
-            return (holder == Some("locals") && item.ancestors().nth(3)?.kind() == Kind::File)
-                .then(|| Self::named(AddressKind::Local, item.name()));
+            let is_local = holder.is_some_and(|holder| holder.name() == "locals" && holder == holder.top());
+            return is_local.then(|| Self::named(AddressKind::Local, item.name()));
         }
-        match AddressKind::of_block(item.name())
-            .filter(|_| item.kind() == Kind::Block && matches!(holder, None | Some("check")))?
-        {
+        if item.kind() != Kind::Block || holder.is_some_and(|holder| holder.name() != "check") {
+            return None;
+        }
+        match AddressKind::of_block(item.name())? {
             AddressKind::Local => None,
             AddressKind::Provider => {
                 let alias = super::block::attribute(item, "alias").and_then(|alias| alias.peeled().string());

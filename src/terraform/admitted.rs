@@ -46,32 +46,41 @@ impl<'a> Module<'a> {
         names
     }
 
-    /// The expressions that constrain a provider's version here.
+    /// The expressions that constrain a provider's version here, leaving out those that an override file replaces.
     pub fn constraints(self, provider: &str) -> Vec<Node<'a>> {
-        let mut written: Vec<_> = if provider == TERRAFORM {
-            self.settings("required_version").filter_map(Node::value).collect()
-        } else {
-            let requirements = self.requirements();
-            let is_wanted = |name: &str| Self::is_provider(&source_among(&requirements, name), provider);
-            let entries = requirements.iter().copied().filter(|entry| is_wanted(entry.name())).filter_map(Node::value);
-            let required = entries.filter_map(|value| {
-                if value.string().is_some() { Some(value) } else { block::attribute(value, "version") }
-            });
-            required
-                .chain(
-                    self.blocks_with("provider", "version")
-                        .filter_map(|block| block::attribute(block, "version").filter(|_| is_wanted(block.label(0)))),
-                )
-                .collect()
-        };
-        if written.iter().any(|value| self.is_override(value.document())) {
-            written.retain(|value| self.is_override(value.document()));
+        if provider == TERRAFORM {
+            return self.last_word(self.settings("required_version").collect()).filter_map(Node::value).collect();
         }
-        written
+        let requirements = self.requirements();
+        let is_wanted = |name: &str| Self::is_provider(&source_among(&requirements, name), provider);
+        let mut constraints = Vec::new();
+        let entries = requirements.iter().copied().filter(|entry| is_wanted(entry.name())).collect();
+        for value in self.last_word(entries).filter_map(Node::value) {
+            constraints.extend(if value.string().is_some() { Some(value) } else { block::attribute(value, "version") });
+        }
+        for configuration in self.blocks_with("provider", "version").filter(|block| is_wanted(block.label(0))) {
+            let versions = block::named(configuration, "version").filter(|version| !self.is_overridden(*version));
+            constraints.extend(versions.filter_map(Node::value));
+        }
+        constraints
     }
 
-    fn own_range(self, provider: &str) -> Range {
-        let range = |value: Node<'a>| Some(Constraint::parse(&value.string()?)?.range());
+    /// The settings that count, of which an override file replaces all earlier ones of the same name.
+    fn last_word(self, settings: Vec<Node<'a>>) -> impl Iterator<Item = Node<'a>> {
+        let overrides: Vec<_> =
+            settings.iter().copied().filter(|setting| self.is_override(setting.document())).collect();
+        settings.into_iter().filter(move |setting| {
+            let last = overrides.iter().rfind(|other| other.name() == setting.name());
+            last.is_none_or(|last| last.document().path() == setting.document().path())
+        })
+    }
+
+    pub(super) fn own_range(self, provider: &str) -> Range {
+        let range = |value: Node<'a>| {
+            let text = value.string()?;
+            let constraint = Constraint::parse(&text)?;
+            Some(if provider == TERRAFORM { constraint.range_of_terraform() } else { constraint.range() })
+        };
         // Only one of two twins is read, so either may hold.
         let (twins, others): (Vec<_>, Vec<_>) =
             self.constraints(provider).into_iter().partition(|value| self.has_twin(value.document()));

@@ -32,27 +32,21 @@ impl<'a> Module<'a> {
         self.declaration(address).or_else(|| if address.kind == AddressKind::Provider { listed() } else { None })
     }
 
-    /// The addresses in `import` blocks and test overrides, which may be those of things in called modules.
-    pub fn deep_targets(self) -> Vec<Node<'a>> {
-        let overrides = self
-            .test_blocks()
-            .into_iter()
-            .flat_map(Node::descendants)
-            .filter(|node| node.kind() == Kind::Block && node.name().starts_with("override_"));
-        let imports = self.blocks("import").filter_map(|import| block::attribute(import, "to"));
-        imports.chain(overrides.filter_map(|stub| block::attribute(stub, "target"))).collect()
-    }
-
-    /// The step of `target` that ends the name of `address` in the module `inner`, if it names that.
-    pub fn step_into(self, target: Node<'a>, inner: Self, address: &Address) -> Option<Node<'a>> {
-        let mut steps: Vec<_> =
-            target.chain().filter(|step| matches!(step.kind(), Kind::GetAttr | Kind::Variable)).collect();
-        steps.reverse();
-        let mut path = String::new();
-        steps.into_iter().find(|step| {
-            path = if path.is_empty() { step.text().to_owned() } else { format!("{path}.{}", step.name()) };
-            self.resolve(&path).is_some_and(|(module, found)| module == inner && module != self && found == *address)
-        })
+    /// The step of an address written here that ends the name of `address` in the module `inner`, if it names that.
+    ///
+    /// In `module.a[0].aws_vpc.main["x"]`, the step `.a` names a call here, and `.main` a resource of its module.
+    pub(super) fn step_naming(self, written: Node<'a>, inner: Self, address: &Address) -> Option<Node<'a>> {
+        let start = written.traversal_start();
+        let mut path = start.text().to_owned();
+        for step in start.following_steps().filter(|step| step.kind() == Kind::GetAttr) {
+            path = format!("{path}.{}", step.name());
+            if step.name() == address.name
+                && self.resolve(&path).is_some_and(|(module, found)| module == inner && found == *address)
+            {
+                return Some(step);
+            }
+        }
+        None
     }
 
     /// Whether it has something that only a root has. A module without callers may still be a library.

@@ -1,5 +1,6 @@
 //! What a file is for, going by its name.
 
+use super::position;
 use crate::syntax::{Form, JsonSchema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,7 @@ impl FileKind {
         match self {
             _ if !name.ends_with(".json") => Form::Items,
             Self::Variables => Form::Json(&VARIABLES),
+            Self::Test => Form::Json(&TESTS),
             _ => Form::Json(&BLOCKS),
         }
     }
@@ -49,35 +51,34 @@ pub(super) fn twin(name: &str) -> Option<String> {
     pairs.iter().find_map(|(own, other)| Some(format!("{}{other}", name.strip_suffix(own)?)))
 }
 
-static VARIABLES: JsonSchema = JsonSchema { labels: |_, _| None, is_bare: |_, _| false, has_templates: false };
+static VARIABLES: JsonSchema = JsonSchema { labels: |_, _| None, is_bare: |_| false, has_templates: false };
 
-static BLOCKS: JsonSchema = JsonSchema { labels, is_bare, has_templates: true };
+static BLOCKS: JsonSchema =
+    JsonSchema { labels, is_bare: |path| is_bare(FileKind::Configuration, path), has_templates: true };
+
+static TESTS: JsonSchema = JsonSchema { labels, is_bare: |path| is_bare(FileKind::Test, path), has_templates: true };
 
 fn labels(parent: &str, name: &str) -> Option<usize> {
     match (parent, name) {
-        ("" | "check", "resource" | "data" | "ephemeral") => Some(2),
-        ("", "module" | "variable" | "output" | "provider" | "check" | "run" | "dependency") => Some(1),
+        ("" | "check", "resource" | "data" | "ephemeral") | ("", "action") => Some(2),
+        ("", "module" | "variable" | "output" | "provider" | "mock_provider" | "check" | "run" | "dependency")
+        | ("resource" | "data" | "ephemeral" | "provider" | "content", "dynamic")
+        | ("resource" | "removed", "provisioner")
+        | ("terraform", "backend") => Some(1),
         ("", "locals" | "terraform" | "moved" | "import" | "removed" | "variables")
-        | ("run", "variables" | "module") => Some(0),
-        ("resource" | "data" | "ephemeral" | "removed", "lifecycle")
+        | ("run", "variables" | "module" | "plan_options")
+        | ("" | "run" | "mock_provider", "override_resource" | "override_data" | "override_module")
+        | ("resource" | "data" | "ephemeral" | "removed", "lifecycle")
+        | ("resource" | "provisioner", "connection")
+        | ("lifecycle", "action_trigger")
+        | ("variable", "validation")
         | ("terraform", "required_providers")
         | ("dynamic", "content") => Some(0),
-        ("resource" | "data" | "ephemeral" | "provider" | "content", "dynamic")
-        | ("resource", "provisioner")
-        | ("terraform", "backend") => Some(1),
         _ => None,
     }
 }
 
-fn is_bare(parent: &str, name: &str) -> bool {
-    matches!(
-        (parent, name),
-        ("resource" | "data" | "ephemeral" | "module" | "output", "depends_on")
-            | ("resource" | "data" | "ephemeral" | "import", "provider")
-            | ("module" | "run", "providers")
-            | ("moved" | "import" | "removed", "from" | "to")
-            | ("lifecycle", "ignore_changes" | "replace_triggered_by")
-            | ("run", "expect_failures")
-            | ("dynamic", "iterator")
-    )
+/// JSON writes in plain strings what is not evaluated. A provider's requirements mix those with real strings.
+fn is_bare(file: FileKind, path: &[&str]) -> bool {
+    !position::of_path(file, path).is_value() && path.first() != Some(&"terraform")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Address, AddressKind, FileId, FolderId, Module, RESERVED_VARIABLES, Route, block, source};
+use super::{Address, AddressKind, FileId, FolderId, Located, Module, RESERVED_VARIABLES, block, source};
 use crate::syntax::{Kind, Node};
 
 /// Where a block's source leads.
@@ -68,8 +68,7 @@ impl<'a> Module<'a> {
 
     pub(super) fn leads_to(self, source: Node<'a>) -> Target<'a> {
         let value = source.peeled();
-        let computed =
-            || Route { calls: Vec::new(), module: self }.constant(value).text().map(|text| text.to_owned().into());
+        let computed = || self.constant(value).text().map(|text| text.to_owned().into());
         let Some(source) = value.string().or_else(computed) else {
             let start = value.child(0).filter(|start| start.kind() == Kind::Text);
             return if start.is_none_or(|start| start.text().starts_with('.')) {
@@ -84,7 +83,7 @@ impl<'a> Module<'a> {
 
     /// The `module` blocks in the repository that may call this module: their source cannot be worked out, and their
     /// arguments fit.
-    pub fn doubtful_calls(self) -> Vec<(Self, Node<'a>)> {
+    pub fn uncertain_calls(self) -> Vec<Located<'a>> {
         let blocks = |(caller, _): &(FolderId, Vec<FileId>)| {
             let caller = self.overlay.module(*caller);
             caller.blocks("module").map(move |block| (caller, block))
@@ -96,6 +95,7 @@ impl<'a> Module<'a> {
         };
         all.filter(|(caller, call)| *caller != self && matches!(caller.target(*call), Target::Unknown))
             .filter(|(_, call)| block::items(*call).all(fits))
+            .map(|(module, node)| Located { module, node })
             .collect()
     }
 

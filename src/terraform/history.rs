@@ -1,6 +1,6 @@
 //! Compares a module with what it was at an earlier commit.
 
-use super::{Address, AddressKind, Module, Route, block, is_empty_provider, same_settings};
+use super::{Address, AddressKind, Environment, Module, Route, block, is_empty_provider, same_settings};
 use crate::pattern;
 use crate::syntax::Node;
 
@@ -22,10 +22,10 @@ pub(crate) enum Former {
 }
 
 /// A provider setting in words: its value if that is known, or else where it comes from.
-fn described<'a>(setting: Option<(Route<'a>, Node<'a>)>, name: &str) -> (String, bool) {
+fn described<'a>(setting: Option<(Route<'a>, Node<'a>)>, name: &str, environment: &Environment<'a>) -> (String, bool) {
     match setting {
         Some((at, value)) => at
-            .presumed(value)
+            .presumed(value, environment)
             .interpolated()
             .map_or_else(|| (value.peeled().text().to_owned(), false), |text| (text, true)),
         None => (format!("the {name} of the environment"), false),
@@ -90,8 +90,17 @@ impl<'a> History<'a> {
                 Some((at, configuration)) => at.module.attribute(configuration, name).map(|value| (at, value)),
                 None => route.setting(block, name),
             };
-            let (was, was_known) = described(setting(before, old, old_provider), name);
-            let (is, is_known) = described(setting(route, new, new_provider), name);
+            let (old_environments, new_environments) = (before.root().environments(), route.root().environments());
+            let mut values = Vec::new();
+            for now in &new_environments {
+                let same = old_environments.iter().find(|then| then.name == now.name);
+                if let Some(then) = same.or(old_environments.first().filter(|only| only.name.is_empty())) {
+                    let was = described(setting(before, old, old_provider), name, then);
+                    values.push((was, described(setting(route, new, new_provider), name, now)));
+                }
+            }
+            let changed = values.iter().position(|(was, is)| was.0 != is.0).unwrap_or(0);
+            let ((was, was_known), (is, is_known)) = values.into_iter().nth(changed)?;
             let configuration = |route: &Route<'a>, provider| route.configuration(provider).map(|(_, block)| block);
             let (first, second) = (configuration(before, old_provider), configuration(route, new_provider));
             // The same configuration, respelled with a value that is out of sight, proves nothing.

@@ -11,6 +11,13 @@ pub(crate) struct Module<'a> {
     pub id: FolderId,
 }
 
+/// A node, with the module in which it is read. A linked file is part of several.
+#[derive(Clone, Copy)]
+pub(crate) struct Located<'a> {
+    pub module: Module<'a>,
+    pub node: Node<'a>,
+}
+
 impl PartialEq for Module<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
@@ -53,7 +60,12 @@ impl<'a> Module<'a> {
         self.folder().members.iter().any(|(listed, _)| **listed == *name)
     }
 
-    /// The files of one role in this folder, with the names that they have here.
+    pub(super) fn lists_document(self, document: &Document) -> bool {
+        let repository = self.overlay.repository();
+        repository.file_at(document.path()).is_some_and(|id| repository.file(id).folders.contains(&self.id))
+    }
+
+    /// The files of one kind in this folder, with the names that they have here.
     pub fn files(self, kind: FileKind) -> impl Iterator<Item = (&'a str, FileId)> {
         self.folder()
             .members
@@ -214,6 +226,15 @@ impl<'a> Module<'a> {
             is_override(*part) || is_override(scope) || part.document().path() == scope.document().path()
         });
         parts
+    }
+
+    /// Whether an override file takes the place of this item of a top-level block.
+    ///
+    /// Nested blocks of one name are replaced all together, but for `lifecycle`, whose settings merge.
+    pub fn is_overridden(self, item: Node<'a>) -> bool {
+        let name = block::item_name(item);
+        let mut later = self.parts(item.top()).into_iter().skip_while(|part| *part != item.top()).skip(1);
+        name != "lifecycle" && later.any(|part| block::named(part, name).next().is_some())
     }
 
     /// The items at a path in a block, in all its parts.

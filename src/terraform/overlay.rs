@@ -164,6 +164,12 @@ impl<'r> Overlay<'r> {
         self.usable(self.result(layer)?).map(|parsed| &parsed.document)
     }
 
+    /// The file at `path` with this fix's edits, if it has any and they parse.
+    pub fn edited(&self, path: &str) -> Option<&Document> {
+        let layer = *self.latest.borrow().0.get(path)?;
+        self.result(layer)?.as_ref().ok().map(|parsed| &parsed.document)
+    }
+
     /// What has become of `node` after the edits made since, unless it is gone.
     pub fn refresh<'a>(&'a self, node: Node<'a>) -> Option<Node<'a>> {
         let layers: Vec<_> = self.since(node.document()).collect();

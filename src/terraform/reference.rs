@@ -1,6 +1,6 @@
 //! Tells what a name in an expression refers to, with regard to scope.
 
-use super::{Address, AddressKind, block};
+use super::{Address, AddressKind, AddressRole, Limit, Position, block, position};
 use crate::syntax::{Kind, Node};
 
 /// What gives a name its meaning in part of a block.
@@ -39,33 +39,20 @@ pub(crate) fn binder(variable: Node<'_>) -> Option<Binder<'_>> {
     binder_at(variable, variable.text()).filter(|_| variable.kind() == Kind::Variable)
 }
 
-/// What the names in an attribute are.
-#[derive(PartialEq)]
-pub(crate) enum Usage {
-    Values,
-    Providers,
-    /// Types, keywords, and names of the block's own arguments.
-    Keywords,
-    /// Addresses as they once were.
-    History,
+/// Whether `node` is the name `name`, and no `for` or `dynamic` gives that another meaning.
+pub(crate) fn is_free(node: Node<'_>, name: &str) -> bool {
+    node.kind() == Kind::Variable && node.text() == name && binder(node).is_none()
 }
 
-pub(crate) fn usage(node: Node<'_>) -> Usage {
-    let is_type = |inner: Node<'_>| {
-        inner.parent().is_some_and(|call| call.function() == Some("convert") && call.child(2) == Some(inner))
-    };
-    if node.ancestors().any(is_type) {
-        return Usage::Keywords;
-    }
-    let Some((argument, block)) = block::enclosing_argument(node) else { return Usage::Values };
-    match (block.name(), argument.name()) {
-        ("resource" | "data" | "ephemeral" | "import", "provider")
-        | ("module" | "run", "providers")
-        | ("required_providers", _) => Usage::Providers,
-        ("variable" | "output", "type") | ("lifecycle", "ignore_changes") | ("dynamic", "iterator") => Usage::Keywords,
-        ("moved", _) | ("removed", "from") if block == block.top() => Usage::History,
-        _ => Usage::Values,
-    }
+/// Whether an error in this expression is caught, by `try` or `can`.
+pub(crate) fn is_tried(node: Node<'_>) -> bool {
+    node.ancestors().skip(1).any(|outer| matches!(outer.function(), Some("try" | "can")))
+}
+
+/// The local name of the provider in a call of `provider::NAME::FUNCTION`.
+pub(crate) fn provider_of_function(call: Node<'_>) -> Option<&str> {
+    let mut names = call.as_call()?.name.split("::").map(str::trim);
+    names.next().filter(|first| *first == "provider").and(names.next())
 }
 
 /// A use of something that a module declares.
@@ -88,7 +75,7 @@ impl<'a> Reference<'a> {
 
     /// The reference that `node` consists of, with no further steps.
     pub fn exactly(node: Node<'a>) -> Option<Self> {
-        Self::at(node.chain().last()?).filter(|reference| reference.node == node)
+        Self::at(node.traversal_start()).filter(|reference| reference.node == node)
     }
 
     /// Every reference within `node`.
@@ -98,25 +85,27 @@ impl<'a> Reference<'a> {
 
     fn bare(variable: Node<'a>) -> Option<Self> {
         let step = |node: Node<'a>| node.next_step().filter(|step| step.kind() == Kind::GetAttr);
-        let is_instance_key = || {
-            variable
-                .ancestors()
-                .any(|node| !node.is_first_child() && node.parent().is_some_and(|parent| parent.kind() == Kind::Index))
-        };
-        match usage(variable) {
-            Usage::Providers if !is_instance_key() => {
+        if matches!(variable.text(), "each" | "count" | "self" | "path" | "tofu") {
+            return None;
+        }
+        match position(variable) {
+            Position::Provider => {
                 let node = step(variable).unwrap_or(variable);
-                return Some(Self { address: Address::of_provider_reference(node)?, node }).filter(|_| !is_key(node));
+                // A key of `providers` is the callee's name for it.
+                return if node.is_key() {
+                    None
+                } else {
+                    Some(Self { address: Address::of_provider_reference(node)?, node })
+                };
             }
-            // A `removed` block names things inside a module by where that module is now.
-            Usage::History
-                if variable.top().name() == "removed"
-                    && variable.ancestors().nth(2).is_some_and(|node| node.kind().is_step())
-                    && variable.text() == "module" => {}
-            Usage::Keywords | Usage::History => return None,
+            // JSON has no other way to write a constant that looks like a template.
+            Position::Value(Limit::Constant) if variable.document().is_json() => return None,
+            other if !other.names_present_things() => return None,
             _ => {}
         }
-        if matches!(variable.text(), "each" | "count" | "self" | "path" | "terraform") || binder(variable).is_some() {
+        let is_built_in =
+            variable.text() == "terraform" || (variable.text() == "caller" && variable.top().name() == "action");
+        if is_built_in || binder(variable).is_some() {
             return None;
         }
         let first = step(variable)?;
@@ -131,36 +120,23 @@ impl<'a> Reference<'a> {
     }
 
     fn quoted(string: Node<'a>) -> Option<Self> {
-        let (argument, block) = block::enclosing_argument(string)?;
-        let address = match (argument.name(), block.name()) {
-            ("depends_on", "resource" | "data" | "module" | "output") => Address::parse(&string.string()?),
-            (_, "required_providers") => {
-                let is_alias = string.ancestors().nth(2).is_some_and(|entry| entry.name() == "configuration_aliases");
-                Address::of_provider_reference(string).filter(|_| is_alias)
-            }
-            ("provider" | "providers", _) if usage(string) == Usage::Providers && !is_key(string) => {
-                Address::of_provider_reference(string)
-            }
-            _ => None,
+        let address = match position(string) {
+            Position::Address(AddressRole::DependsOn) => Address::parse(&string.string()?)?,
+            Position::Provider if !string.is_key() => Address::of_provider_reference(string)?,
+            _ => return None,
         };
-        Some(Self { address: address?, node: string })
+        Some(Self { address, node: string })
     }
 
-    /// Whether it only orders blocks, and reads no value.
-    pub fn only_orders(&self) -> bool {
-        block::enclosing_argument(self.node)
-            .is_some_and(|(argument, block)| argument.name() == "depends_on" && block == block.top())
+    /// The output that a reference to a module call reads, unless it takes them all.
+    pub fn output_read(&self, is_repeated: bool) -> Option<&'a str> {
+        let step = self.node.following_steps().nth(usize::from(is_repeated))?;
+        (step.kind() == Kind::GetAttr).then(|| step.name())
     }
-}
-
-fn is_key(node: Node<'_>) -> bool {
-    node.is_first_child() && node.parent().is_some_and(|parent| parent.kind() == Kind::Attribute)
 }
 
 /// The uses of `root.member` within `node`, such as `count.index`, where `root` is not shadowed.
 pub(crate) fn uses_of<'a>(node: Node<'a>, root: &str, member: &str) -> Vec<Node<'a>> {
-    let roots = node
-        .descendants()
-        .filter(|inner| inner.kind() == Kind::Variable && inner.text() == root && binder(*inner).is_none());
+    let roots = node.descendants().filter(|inner| is_free(*inner, root));
     roots.filter_map(Node::next_step).filter(|step| step.name() == member).collect()
 }

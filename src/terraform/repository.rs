@@ -92,7 +92,9 @@ pub(crate) struct Repository {
     folder_ids: BTreeMap<String, FolderId>,
     /// Symbolic links to folders, and where they lead.
     folder_links: BTreeMap<String, String>,
-    load: Loader,
+    load: Arc<Loader>,
+    /// The files that it started with.
+    listing: Vec<Listed>,
     caller_index: OnceLock<CallerIndex>,
     /// The bytes of text that have been taken in since trees were last dropped.
     weight: AtomicUsize,
@@ -160,7 +162,18 @@ impl Problem {
 }
 
 impl Repository {
-    pub fn new(mut listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Loader) -> Self {
+    pub fn new(listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Loader) -> Self {
+        Self::with_loader(listing, folder_links, Arc::new(load))
+    }
+
+    /// Goes back to the files as they were loaded, under the same ids.
+    pub fn discard_edits(&mut self) {
+        let listing = std::mem::take(&mut self.listing);
+        let fresh = Self::with_loader(listing, std::mem::take(&mut self.folder_links), self.load.clone());
+        *self = Self { targets: std::mem::take(&mut self.targets), ..fresh };
+    }
+
+    fn with_loader(mut listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Arc<Loader>) -> Self {
         let mut repository = Self {
             files: Vec::with_capacity(listing.len()),
             folders: Vec::new(),
@@ -168,6 +181,7 @@ impl Repository {
             folder_ids: BTreeMap::new(),
             folder_links,
             load,
+            listing: Vec::new(),
             caller_index: OnceLock::new(),
             weight: AtomicUsize::new(0),
             has_tests: false,
@@ -179,6 +193,7 @@ impl Repository {
         for listed in &listing {
             repository.add(listed);
         }
+        repository.listing = listing;
         repository
     }
 

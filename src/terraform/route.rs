@@ -1,14 +1,10 @@
 //! One way from a root down to a module, along which values and providers are settled.
 
-use super::reference::{self, Reference};
-use super::{Address, AddressKind, Call, Module, block};
-use crate::syntax::{Code, Kind, Node, Precedence, Slot};
-use crate::text::{Edit, Patch, Span};
+use super::{Address, Call, Module, block};
+use crate::syntax::{Kind, Node};
 
 /// Calls that fan out at every level would otherwise give exponentially many routes.
 const MAX_ROUTES: usize = 2_000;
-/// How many variables and locals one restatement may go through.
-const MAX_SUBSTITUTIONS: usize = 200;
 
 #[derive(Clone)]
 pub(crate) struct Route<'a> {
@@ -50,6 +46,11 @@ pub(crate) fn same_settings<'a>(one: Node<'a>, other: Node<'a>, except: &[&str])
 }
 
 impl<'a> Route<'a> {
+    /// The route that makes no call.
+    pub fn to_root(module: Module<'a>) -> Self {
+        Self { calls: Vec::new(), module }
+    }
+
     pub fn root(&self) -> Module<'a> {
         self.calls.first().map_or(self.module, |call| call.caller)
     }
@@ -87,108 +88,5 @@ impl<'a> Route<'a> {
         let (route, provider) = self.configuration(&self.module.provider_of(resource)?)?;
         let value = route.module.attribute(provider, name)?;
         Some((route, value))
-    }
-
-    /// An expression of this module, in the terms of the root. The error names what has no meaning there.
-    pub fn restate(&self, expression: Node<'a>) -> Result<Code, String> {
-        self.restate_within(expression, &mut MAX_SUBSTITUTIONS.clone())
-    }
-
-    fn restate_within(&self, node: Node<'a>, fuel: &mut usize) -> Result<Code, String> {
-        let Some((call, above)) = self.up() else { return Ok(Code::of(node)) };
-        let is_own_state = |name: &Node<'a>| {
-            name.kind() == Kind::Variable
-                && reference::binder(*name).is_none()
-                && matches!(name.text(), "path" | "self")
-        };
-        if let Some(name) = node
-            .descendants()
-            .filter(is_own_state)
-            .find(|name| name.next_step().is_none_or(|step| !matches!(step.name(), "root" | "cwd")))
-        {
-            return Err(name.next_step().unwrap_or(name).text().to_owned());
-        }
-        let mut edits = Vec::new();
-        for Reference { address, node: used } in Reference::within(node) {
-            *fuel = fuel.checked_sub(1).ok_or_else(|| address.to_string())?;
-            let code = match address.kind {
-                AddressKind::Local => self.module.local(&address.name).map(|value| self.restate_within(value, fuel)),
-                AddressKind::Variable => self.argument(&address).map(|given| match given {
-                    Given::Argument(value) if uses_instance(value) => {
-                        Err(format!("the instance key of {}", call.shown()))
-                    }
-                    Given::Argument(value) => above.restate_within(value, fuel),
-                    Given::Default(value) => Ok(Code::of(value)),
-                }),
-                _ => None,
-            };
-            let mut code = code.ok_or_else(|| address.to_string())??;
-            if let Some(variable) = self.module.declaration(&address).filter(|declared| self.module.reshapes(*declared))
-            {
-                let kind = self.module.attribute(variable, "type").map_or("", Node::text);
-                if !matches!(kind, "set(string)" | "set(number)") {
-                    return Err(format!("{address} as its type converts it"));
-                }
-                if self.module.overlay.fragment(&code.text).is_none_or(|given| given.function() != Some("toset"))
-                    && used.parent().is_none_or(|call| call.function() != Some("toset"))
-                {
-                    code = Code::term(format!("toset({})", code.fit(Slot::ARGUMENT)));
-                }
-            }
-            if used.with_wrappers().contains(node) {
-                return Ok(code);
-            }
-            edits.push(substitution(used, code));
-        }
-        let shifted = edits.into_iter().map(|edit| Edit {
-            span: Span::new(edit.span.start - node.span().start, edit.span.end - node.span().start),
-            ..edit
-        });
-        Ok(Code {
-            text: Patch::new(shifted.collect()).unwrap_or_default().apply(node.text()),
-            precedence: Precedence::of(node),
-        })
-    }
-
-    /// What the last call gives a variable. `None` if it may be null and give way to the default.
-    pub(super) fn argument(&self, variable: &Address) -> Option<Given<'a>> {
-        let declared = self.module.declaration(variable)?;
-        let default = self.module.attribute(declared, "default").map(Given::Default);
-        let call = self.calls.last()?;
-        let fills_null = default.is_some()
-            && self.module.attribute(declared, "nullable").is_some_and(|value| value.text() != "true");
-        match call.argument(&variable.name) {
-            Some(value) if !fills_null || call.caller.is_never_null(value) => Some(Given::Argument(value)),
-            Some(value) if value.peeled().kind() != Kind::Null => None,
-            _ => default,
-        }
-    }
-}
-
-pub(super) enum Given<'a> {
-    Argument(Node<'a>),
-    Default(Node<'a>),
-}
-
-fn uses_instance(value: Node<'_>) -> bool {
-    value.descendants().any(|name| {
-        name.kind() == Kind::Variable && matches!(name.text(), "each" | "count") && reference::binder(name).is_none()
-    })
-}
-
-/// A plain string goes into a quoted template as text.
-fn substitution(used: Node<'_>, code: Code) -> Edit {
-    let interpolation =
-        used.parent().filter(|parent| parent.kind() == Kind::Interpolation && !parent.text().contains('~'));
-    let in_quotes =
-        interpolation.filter(|part| part.parent().is_some_and(|template| template.kind() == Kind::Template));
-    let plain = code
-        .text
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
-        .filter(|inside| !inside.contains(['"', '$', '%', '{']));
-    match in_quotes.zip(plain) {
-        Some((part, text)) => Edit::replace(part.span(), text),
-        None => Edit::replace(used.span(), code.fit(Slot::of(used))),
     }
 }

@@ -19,6 +19,12 @@ const BACKEND_KEYS: [&str; 8] = [
     "conn_str",
 ];
 
+/// Whether Terraform loads a file of this name in a root without being told to.
+pub(super) fn is_automatic(name: &str) -> bool {
+    let native = name.strip_suffix(".json").unwrap_or(name);
+    native == "terraform.tfvars" || native.ends_with(".auto.tfvars")
+}
+
 impl<'a> Module<'a> {
     /// The module that the tfvars files in this folder may be for.
     pub fn nearest_module(self) -> Option<Self> {
@@ -43,8 +49,7 @@ impl<'a> Module<'a> {
 
     /// Whether a tfvars file of this name in `folder` plainly belongs to this module.
     pub fn owns_tfvars(self, folder: Self, name: &str, document: &'a Document) -> bool {
-        let native = name.strip_suffix(".json").unwrap_or(name);
-        if folder == self && (native == "terraform.tfvars" || native.ends_with(".auto.tfvars")) {
+        if folder == self && is_automatic(name) {
             return true;
         }
         // A module of nothing but comments is a placeholder, such as registries ask for.

@@ -196,6 +196,16 @@ impl<'t> Constraint<'t> {
         self.clauses.iter().fold(Range::any(), |range, clause| range.and(&clause.range()))
     }
 
+    /// The same as `required_version` reads it, where `~> 1` has no upper limit.
+    pub fn range_of_terraform(&self) -> Range {
+        self.clauses.iter().fold(Range::any(), |range, clause| match clause {
+            Clause { comparison: Comparison::Compatible, precision: 1, version, .. } => {
+                range.and(&Range(vec![(*version, Version::BEYOND)]))
+            }
+            _ => range.and(&clause.range()),
+        })
+    }
+
     /// Raises the lower bound to `to`, in the constraint's own style. `None` if it rules `to` out by name.
     pub fn raised(&self, to: &str) -> Option<Raised> {
         let (target, _) = Version::with_precision(to)?;

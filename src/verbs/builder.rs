@@ -7,7 +7,8 @@ use super::ignore::is_ignored;
 use crate::finding::Announcement;
 use crate::reason::{FileRange, Reason, Refusal, reason};
 use crate::syntax::{Document, Node};
-use crate::terraform::{Access, Address, Constraint, FolderId, Module, Overlay, TERRAFORM};
+use crate::terraform::flow::Reader;
+use crate::terraform::{Access, Address, Cause, Constraint, FolderId, Module, Overlay, Partial, TERRAFORM, Unseen};
 use crate::text::{Edit, Patch, Span};
 
 /// What a verb knows of the run.
@@ -34,6 +35,10 @@ pub(crate) struct Effects {
     pub retired: Vec<String>,
     /// The modules for which the edits are known to be right. A linked file needs all of its own here.
     pub covered: Vec<FolderId>,
+    /// Whether it writes a codemod's template, whose names it does not have to declare.
+    pub uses_template: bool,
+    /// Why the site is not known to be in order, should the fix come to no edit at all.
+    pub unsettled: Option<Reason>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -105,10 +110,25 @@ impl<'a> FixBuilder<'a> {
         push_new(&mut self.effects.assumptions, assumption.into());
     }
 
-    /// Makes the fix unsafe for each call that it would affect, if that call's computed source led to `module`.
-    pub(super) fn assume_not_called(&mut self, module: Module<'a>, is_affected: impl Fn(Module<'a>, Node<'a>) -> bool) {
-        for (_, call) in module.doubtful_calls().into_iter().filter(|(caller, call)| is_affected(*caller, *call)) {
-            self.assume(reason!("the computed source of the call at ", call, " does not lead to ", module.described()));
+    /// What is in sight. The fix is unsafe if there may be more.
+    pub(super) fn assume_complete<T>(&mut self, found: Partial<T>) -> Vec<T> {
+        found.seen(|unseen| self.assume(unseen.assumption))
+    }
+
+    /// The same for the readers of a provider's attribute. There it is the provider, and not the fix, that decides what
+    /// the whole object is, so an object that is only exported or compared is no reason to hold the fix.
+    pub(super) fn attribute_readers(&mut self, readers: Partial<Reader<'a>>) -> Vec<Reader<'a>> {
+        readers.seen(|Unseen { cause, assumption }| match cause {
+            Cause::Opaque | Cause::UncertainOwner => self.assume(assumption),
+            Cause::Exported => self.note(reason!("check that ", assumption)),
+            Cause::SharedType => {}
+        })
+    }
+
+    /// Makes the fix unsafe for each call with a computed source that may be of `module`.
+    pub(super) fn assume_no_other_caller(&mut self, module: Module<'a>) {
+        for call in module.uncertain_calls() {
+            self.assume(module.not_called_by(call.node));
         }
     }
 

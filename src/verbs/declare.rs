@@ -2,7 +2,7 @@
 
 use super::FixBuilder;
 use super::ensure::ensure;
-use super::moves::record_move;
+use super::moves::{Move, record_moves};
 use super::placement::place;
 use crate::pattern::{self, Filler, Holes};
 use crate::reason::{Refusal, reason};
@@ -56,7 +56,7 @@ pub(super) fn declare_text<'a>(
     }
     fix.cover(module);
     if let ("moved", Some(from), Some(to)) = (new.name(), block::attribute(new, "from"), block::attribute(new, "to")) {
-        return record_move(fix, module, &[(from.text().to_owned(), to.text().to_owned())], near);
+        return record_moves(fix, module, &[Move { from: from.text().to_owned(), to: to.text().to_owned() }], near);
     }
     if existing.is_empty() {
         return place(fix, module, new.name(), text, near);

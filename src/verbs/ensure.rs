@@ -6,14 +6,11 @@ use crate::pattern::{self, Filler, Holes, Value};
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Code, Kind, Node, Slot};
-use crate::terraform::reference::Reference;
-use crate::terraform::{AddressKind, Module, block};
+use crate::terraform::{Module, block, flow};
 use crate::text::Edit;
 
 /// The arguments that Terraform's style puts first in a block.
 const LEADING: [&str; 4] = ["count", "for_each", "provider", "alias"];
-/// How many locals a search for a key may go through.
-const FUEL: usize = 200;
 
 pub(super) fn ensure<'a>(
     fix: &mut FixBuilder<'a>,
@@ -101,7 +98,13 @@ impl<'a> Merger<'_, 'a> {
             if scopes.is_empty() {
                 return Err(reason!("`", found.name(), "` is computed at ", found));
             }
-            if block::is_dynamic(found) && block::items(template).next().is_some() {
+            let has_elements =
+                |collection| matches!(self.module.constant(collection), Value::List(elements) if !elements.is_empty());
+            let may_be_empty =
+                block::is_dynamic(found) && !block::dynamic_setting(found, "for_each").is_some_and(has_elements);
+            if may_be_empty && block::items(template).next().is_some() {
+                fix.effects.unsettled =
+                    Some(reason!("the dynamic `", block::item_name(found), "` block at ", found, " may be empty"));
                 fix.assume(format!("the dynamic `{}` block is never empty", block::item_name(found)));
             }
             scopes.into_iter().try_for_each(|inner| self.scope(fix, inner, template))?;
@@ -174,7 +177,7 @@ impl<'a> Merger<'_, 'a> {
         let mut missing = Vec::new();
         for (item, value) in block::items(template).filter_map(|item| Some((item, item.value()?))) {
             let name = self.name(item)?;
-            match self.lookup(found, &name, &mut FUEL.clone()) {
+            match self.lookup(found, &name) {
                 Some(there) if self.agrees(there, self.filled(value)?) => {}
                 Some(there) => return Err(reason!("`{name}` has another value at ", there)),
                 None => missing.push(self.entry(item, value, true)?),
@@ -199,23 +202,12 @@ impl<'a> Merger<'_, 'a> {
     }
 
     /// The value that a map is seen to have for a key.
-    fn lookup(&self, map: Node<'a>, key: &str, fuel: &mut usize) -> Option<Node<'a>> {
-        *fuel = fuel.checked_sub(1)?;
-        let map = map.peeled();
-        let is_key = |entry: &Node<'a>| {
+    fn lookup(&self, map: Node<'a>, key: &str) -> Option<Node<'a>> {
+        let has_key = |entry: &Node<'a>| {
             entry.name() == key
-                || entry
-                    .child(0)
-                    .is_some_and(|name| matches!(self.module.constant(name), Value::Text(text) if text == key))
+                || entry.as_attribute().is_some_and(|entry| self.module.constant(entry.key).text() == Some(key))
         };
-        match (map.kind(), map.function()) {
-            (Kind::Object, _) => map.children().filter(is_key).last()?.value(),
-            (_, Some("merge" | "tomap")) => map.arguments().filter_map(|part| self.lookup(part, key, fuel)).last(),
-            _ if map.name() == "merge" => self.lookup(map.arguments().next()?, key, fuel),
-            _ => {
-                let local = Reference::exactly(map).filter(|reference| reference.address.kind == AddressKind::Local)?;
-                self.lookup(self.module.local(&local.address.name)?, key, fuel)
-            }
-        }
+        let parts = flow::map_parts(self.module, map);
+        parts.objects.into_iter().flat_map(Node::children).filter(has_key).last()?.value()
     }
 }

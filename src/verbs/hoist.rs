@@ -11,7 +11,7 @@ use crate::text::{Edit, Patch, Span};
 pub(super) fn hoist<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
     let (module, (block, provider)) = (site.module, site.declaration()?);
     check(module, block, &provider)?;
-    fix.assume_not_called(module, |_, _| true);
+    fix.assume_no_other_caller(module);
     let routes = module.routes().ok_or("the module is reached in too many ways")?;
     let bodies = routes.iter().map(|route| restated(route, block)).collect::<Result<Vec<_>, Refusal>>()?;
     fix.edit(block, edit::cut(&[block]))?;

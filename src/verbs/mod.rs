@@ -4,6 +4,7 @@ mod builder;
 pub(crate) mod bump;
 mod collapse;
 mod declare;
+mod delete;
 mod ensure;
 mod expand;
 mod extract;
@@ -25,6 +26,7 @@ pub(crate) use builder::{Claim, Effects, FixBuilder, RunScope};
 pub(crate) use collapse::Shape;
 pub(crate) use extract::{Apart, Extraction};
 pub(crate) use ignore::{ignored_at, is_ignored};
+use rename::NewName;
 pub(crate) use rename::{Renaming, State};
 pub(crate) use respell::Spelling;
 pub(crate) use site::{Side, Site, Subject};
@@ -90,6 +92,11 @@ impl Verb {
         let text = |argument: &'a Pattern| {
             value(argument).interpolated().ok_or_else(|| reason!("`", argument.node().text(), "` is not text"))
         };
+        fix.effects.uses_template |= match self {
+            Self::Replace(_) | Self::Ensure(_) | Self::Declare(_) | Self::Repoint { .. } => true,
+            Self::Rename(renaming) => renaming.value.is_some() || renaming.read.is_some(),
+            _ => false,
+        };
         match self {
             Self::Replace(template) => replace::replace(fix, site, template, filler)?,
             Self::Ensure(template) => ensure::ensure(fix, module, site.block()?, template.root(), filler)?,
@@ -126,10 +133,10 @@ impl Verb {
 }
 
 /// A map from old names to new ones.
-fn pairs(map: Value<'_>) -> Result<Vec<(String, String)>, Refusal> {
+fn pairs(map: Value<'_>) -> Result<Vec<NewName>, Refusal> {
     let Value::Map(entries) = map else { return Ok(Vec::new()) };
     let pair = |(old, new): (String, Value<'_>)| match new.text().filter(|new| crate::syntax::is_identifier(new)) {
-        Some(new) => Ok((old, new.to_owned())),
+        Some(new) => Ok(NewName { old, new: new.to_owned() }),
         None => Err(reason!("the new name for `{old}` is not a valid name")),
     };
     entries.into_iter().map(pair).collect()

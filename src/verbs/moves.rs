@@ -5,62 +5,112 @@ use super::builder::Edits;
 use super::placement::place;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Node, edit};
-use crate::terraform::{Address, Module, block};
+use crate::terraform::{Module, Usage, UsageKind, block, usages};
+use crate::text::Span;
 
-fn end<'a>(record: Node<'a>, name: &str) -> Option<(Node<'a>, String)> {
-    block::attribute(record, name).map(|value| (value, value.text().split_whitespace().collect()))
+/// Two addresses, as one module writes them.
+pub(super) struct Move {
+    pub from: String,
+    pub to: String,
 }
 
-/// Terraform rejects a declaration at an address that something has moved or been removed from.
-pub(super) fn check_unrecorded<'a>(module: Module<'a>, address: &str, except: &[Node<'a>]) -> Result<(), Refusal> {
-    let records = module.blocks("moved").chain(module.blocks("removed")).filter(|record| !except.contains(record));
-    let is_about = |from: &str| from.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with('['));
-    let inner = Address::parse(address);
-    let from_above = module.transitive_callers().into_iter().skip(1).flat_map(|above| {
-        let sources = above.blocks("moved").chain(above.blocks("removed")).filter_map(|record| end(record, "from"));
-        let inner = inner.clone();
-        sources.filter(move |(value, _)| {
-            inner.as_ref().is_some_and(|inner| above.step_into(*value, module, inner).is_some())
-        })
-    });
-    match records.filter_map(|record| end(record, "from")).filter(|(_, from)| is_about(from)).chain(from_above).next() {
-        Some((value, _)) => Err(reason!("`{address}` is in use as an old address at ", value)),
-        None => Ok(()),
-    }
+/// A `moved` block that the module has.
+struct Record<'a> {
+    block: Node<'a>,
+    from: Node<'a>,
+    to: Node<'a>,
 }
 
-/// Writes a `moved` block for each pair of addresses. A move back takes the place of the move there.
-pub(super) fn record_move<'a>(
+/// Writes a `moved` block for each move.
+///
+/// Terraform takes no circle of moves, and no two moves to one address. So a move back takes the place of the move there,
+/// and older moves are led through the address that is given up:
+///
+/// ```text
+/// before:   a -> b    b -> c
+/// c to b:   a -> c    c -> b
+/// ```
+pub(super) fn record_moves<'a>(
     fix: &mut FixBuilder<'a>,
     module: Module<'a>,
-    moves: &[(String, String)],
+    moves: &[Move],
     near: Option<Node<'a>>,
 ) -> Result<(), Refusal> {
-    let leaving = |address: &str| {
-        module
-            .blocks("moved")
-            .filter(|record| end(*record, "from").is_some_and(|(_, from)| from == address))
-            .collect::<Vec<_>>()
-    };
-    let (mut edits, mut blocks) = (Edits::default(), Vec::new());
-    for (old, new) in moves {
-        let next = |address: &String| Some(end(*leaving(address).first()?, "to")?.1);
-        let steps = std::iter::successors(next(new), next)
-            .take(module.blocks("moved").count())
-            .position(|address| address == *old);
-        let undone = if steps.is_some() { leaving(new) } else { Vec::new() };
-        check_unrecorded(module, new, &undone)?;
-        if steps == Some(0) {
-            for ((from, _), (to, _)) in undone.iter().filter_map(|record| end(*record, "from").zip(end(*record, "to")))
-            {
-                edits.retype(from.document(), from.span(), old);
-                edits.retype(to.document(), to.span(), new);
+    let mut edits = Edits::default();
+    let mut blocks = Vec::new();
+    for Move { from, to } in moves {
+        let way_there = way(module, to, from);
+        let Some(first) = way_there.first() else {
+            check_unrecorded(fix, module, to)?;
+            blocks.push(format!("moved {{\nfrom = {from}\nto = {to}\n}}"));
+            continue;
+        };
+        for older in records_of(fix, module, to).into_iter().filter(|usage| matches!(usage.kind, UsageKind::MovedTo)) {
+            let whole = older.node.following_steps().last().unwrap_or(older.node);
+            if let Some(above) = whole.text().strip_suffix(to.as_str()) {
+                fix.cover(older.module);
+                edits.retype(
+                    whole.document(),
+                    Span::new(whole.span().start + above.len(), whole.span().end),
+                    first.to.text(),
+                );
             }
+        }
+        if way_there.len() == 1 {
+            edits.retype(first.from.document(), first.from.span(), from);
+            edits.retype(first.to.document(), first.to.span(), to);
         } else {
-            edits.remove(&undone, edit::delete);
-            blocks.push(format!("moved {{\nfrom = {old}\nto = {new}\n}}"));
+            edits.remove(&[first.block], edit::delete);
+            blocks.push(format!("moved {{\nfrom = {from}\nto = {to}\n}}"));
         }
     }
     fix.apply(edits)?;
     if blocks.is_empty() { Ok(()) } else { place(fix, module, "moved", &blocks.join("\n\n"), near) }
+}
+
+/// Terraform rejects a declaration at an address that something has been moved or removed from.
+pub(super) fn check_unrecorded<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, address: &str) -> Result<(), Refusal> {
+    let key = &address[address.find('[').unwrap_or(address.len())..];
+    for Usage { node, kind, .. } in records_of(fix, module, address) {
+        let rest = node
+            .following_steps()
+            .last()
+            .map_or("", |last| Span::new(node.span().end, last.span().end).of(node.document().text()));
+        let is_same_instance =
+            if key.is_empty() { node.following_steps().all(|step| step.as_index().is_some()) } else { rest == key };
+        if matches!(kind, UsageKind::MovedFrom | UsageKind::Removed) && is_same_instance {
+            return Err(reason!("`{address}` is in use as an old address at ", node));
+        }
+    }
+    Ok(())
+}
+
+/// The uses of the block that an address leads to, whatever its key.
+fn records_of<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, address: &str) -> Vec<Usage<'a>> {
+    match module.resolve(address.split('[').next().unwrap_or(address)) {
+        Some((owner, declared)) => fix.assume_complete(usages(owner, &declared)),
+        None => Vec::new(),
+    }
+}
+
+/// The module's moves that lead from one address to another, in order. Empty if none do.
+fn way<'a>(module: Module<'a>, start: &str, end: &str) -> Vec<Record<'a>> {
+    let record =
+        |block| Some(Record { block, from: block::attribute(block, "from")?, to: block::attribute(block, "to")? });
+    let mut unused: Vec<_> = module.blocks("moved").filter_map(record).collect();
+    let mut way = Vec::new();
+    let mut address = start.to_owned();
+    while let Some(index) = unused.iter().position(|record| spelling(record.from) == address) {
+        let next = unused.swap_remove(index);
+        address = spelling(next.to);
+        way.push(next);
+        if address == end {
+            return way;
+        }
+    }
+    Vec::new()
+}
+
+fn spelling(address: Node<'_>) -> String {
+    address.text().split_whitespace().collect()
 }

@@ -1,11 +1,12 @@
 //! `replace`: swaps a match for a template, or deletes it.
 
 use super::builder::Edits;
-use super::{FixBuilder, Side, Site, Subject};
+use super::delete::{drop_item, retire};
+use super::{FixBuilder, Site, Subject};
 use crate::pattern::{Filler, Hole, Pattern, Value};
-use crate::reason::{Reason, Refusal, reason};
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
-use crate::terraform::{Address, FileKind, Module, block, is_empty_provider, paths, reference};
+use crate::terraform::{Limit, Module, Position, block, position, reference};
 use crate::text::Span;
 
 pub(super) fn replace<'a>(
@@ -31,7 +32,9 @@ pub(super) fn replace<'a>(
         return Err("the template and the match are not both expressions".into());
     } else if template.is_expression() {
         let new = filler.expression(template.node(), Slot::of(target))?;
-        fix.overlay.fragment(&new).map_or(Ok(()), |code| check_place(target, code))?;
+        if let Some(code) = fix.overlay.fragment(&new) {
+            check_place(target, code)?;
+        }
         expression(fix, &mut edits, target, new);
     } else if template.is_empty()
         && target.document().is_json()
@@ -51,26 +54,16 @@ pub(super) fn replace<'a>(
 fn check_place(old: Node<'_>, new: Node<'_>) -> Result<(), Refusal> {
     let is_computed =
         |code: Node<'_>| code.descendants().any(|node| matches!(node.kind(), Kind::Variable | Kind::Call { .. }));
-    let is_address = |code: Node<'_>| code.chain().last().is_some_and(|start| start.kind() == Kind::Variable);
-    let is_values_file = FileKind::of(paths::name(old.document().path())) == Some(FileKind::Variables);
-    let argument = block::enclosing_argument(old).filter(|_| !old.document().path().ends_with(".hcl"));
-    let (takes_constant, takes_address) = match argument
-        .map_or(("", "", ""), |(argument, holder)| (holder.top().name(), holder.name(), argument.name()))
-    {
-        (_, "variable", "default" | "description" | "sensitive" | "nullable")
-        | (_, "output", "description" | "sensitive") => (true, false),
-        (_, "module", "source" | "version") | (_, "provider", "alias" | "version") | ("terraform", ..) => (true, false),
-        (_, "lifecycle", "prevent_destroy" | "create_before_destroy") => (true, false),
-        (_, _, "depends_on" | "replace_triggered_by") | ("import", _, "to") => (false, true),
-        _ => (is_values_file, false),
-    };
-    if takes_constant && is_computed(new) && !is_computed(old) {
-        return Err("Terraform takes only a constant here".into());
+    let is_address = |code: Node<'_>| code.traversal_start().kind() == Kind::Variable;
+    match position(old) {
+        Position::Value(Limit::Constant | Limit::Static) if is_computed(new) && !is_computed(old) => {
+            Err("Terraform takes only a constant here".into())
+        }
+        Position::Address(_) | Position::Provider if is_address(old) && !is_address(new) => {
+            Err("Terraform takes only an address here".into())
+        }
+        _ => Ok(()),
     }
-    if takes_address && is_address(old) && !is_address(new) {
-        return Err("Terraform takes only an address here".into());
-    }
-    Ok(())
 }
 
 /// A member of a JSON object with the comma that parts it from a neighbour.
@@ -149,6 +142,11 @@ fn items<'a>(
         None if names == ["removed"] => edits.replace(target, filler.items(template.root())?),
         None => {
             let text = filler.items(template.root())?;
+            if is_deleted && let Some(body) = overriding_body(module, target, &names)? {
+                edits.remove(&[target], edit::delete);
+                edits.add(body, edit::add(body, edit::Additions { blocks: vec![text], ..edit::Additions::default() }));
+                return Ok(());
+            }
             // A one-line block holds a single attribute at most.
             match target.parent().filter(|body| body.kind() == Kind::Body && !edit::has_own_lines(target)) {
                 Some(body) => expression(fix, edits, body, format!("{{\n{text}\n}}")),
@@ -159,46 +157,21 @@ fn items<'a>(
     Ok(())
 }
 
-/// The items that go when `item` does. A declaration can go only if nothing else refers to it.
-fn retire<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, item: Node<'a>) -> Result<Vec<Node<'a>>, Refusal> {
-    let Some(address) = Address::of(item).filter(|address| module.declarations(address).contains(&item)) else {
-        return Ok(vec![item]);
-    };
-    let parts = module.declarations(&address);
-    let uses = module.references(&address).into_iter().chain(module.test_references(&address));
-    let outside: Vec<_> = uses.filter(|used| !parts.iter().any(|part| part.contains(*used))).collect();
-    if !outside.is_empty() {
-        return Err(reason!("`{address}` is still used at ", Reason::list(outside)));
+/// The body in another file that new nested blocks must go to. The blocks of one name in an override replace all those
+/// of the block that it overrides, so they must join the last file that has any.
+fn overriding_body<'a>(module: Module<'a>, target: Node<'a>, names: &[String]) -> Result<Option<Node<'a>>, Refusal> {
+    let top = target.top();
+    if target.parent_block() != Some(top) {
+        return Ok(None);
     }
-    let called = module.call(item).into_iter().flat_map(|call| call.callee.transitive_callees());
-    if let Some(provider) = called
-        .flat_map(|inner| inner.blocks("provider"))
-        .find(|provider| !is_empty_provider(*provider) || block::attribute(item, "providers").is_none())
-    {
-        return Err(reason!(
-            "its resources need the provider block at ",
-            provider,
-            "; run `terraform/hoist-providers` and apply first"
-        ));
+    let has_name =
+        |part: &Node<'a>| names.iter().any(|name| name != "lifecycle" && block::named(*part, name).next().is_some());
+    match module.parts(top).into_iter().rfind(has_name).filter(|last| *last != top) {
+        Some(last) if names.len() > 1 => {
+            Err(reason!("the override at ", last, " would come to hide more or less than it does"))
+        }
+        last => Ok(last.and_then(block::outer_body)),
     }
-    fix.effects.retired.push(address.reference());
-    Ok(parts)
-}
-
-fn drop_item<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, path: &[String], side: Side) -> Result<(), Refusal> {
-    let scope = site.block()?;
-    let uses = Site::uses(site.module, scope, path, side);
-    if let Some(reader) = uses.readers.direct.iter().chain(&uses.readers.mixed).next() {
-        return Err(reason!("`", path.join("."), "` is read at ", *reader));
-    }
-    let mut edits = Edits::default();
-    edits.remove(&uses.written, edit::delete);
-    for part in site.module.parts(scope.top()) {
-        let entries =
-            block::ignored_changes(part, &uses.path).into_iter().filter(|(_, names)| names.len() >= uses.path.len());
-        edits.remove(&entries.map(|(entry, _)| entry).collect::<Vec<_>>(), edit::delete);
-    }
-    fix.apply(edits)
 }
 
 /// A name must mean the same after the swap, whether the template or the captured code brings it.

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use super::builder::Edits;
 use super::{FixBuilder, Site, Subject, replace};
 use crate::reason::{Refusal, reason};
-use crate::syntax::{self, Code, Kind, Node, Slot};
-use crate::terraform::reference::{self, Reference, Usage};
-use crate::terraform::{Module, block};
+use crate::syntax::{self, Code, FunctionCall, Kind, Node, Slot};
+use crate::terraform::flow::{Mark, Marked, Type};
+use crate::terraform::reference::{self, Reference};
+use crate::terraform::{AddressKind, Module, Position, block, position};
 use crate::text::{Edit, Span};
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -56,9 +57,7 @@ impl Spelling {
             }
             Self::References => node.kind() == Kind::String && wants_reference(node),
             Self::Pairs => {
-                matches!(node.kind(), Kind::Call { .. })
-                    && node.name() == "map"
-                    && reference::usage(node) == Usage::Values
+                matches!(node.kind(), Kind::Call { .. }) && node.name() == "map" && position(node).is_value()
             }
             Self::Types => unquoted_type(node).is_some(),
             Self::Lookups => node.function() == Some("lookup") && node.arguments().count() == 2,
@@ -81,8 +80,10 @@ impl Spelling {
             }
             Self::Types => edits.add(node, unquoted_type(node).map(|bare| Edit::replace(node.span(), bare))),
             Self::Lookups => {
-                let new = indexed(site.module, node).ok_or("`lookup` takes a map and a key")?;
-                replace::expression(fix, &mut edits, node, new.fit(Slot::of(node)));
+                let lookup = node.as_call().ok_or("`lookup` takes a map and a key")?;
+                if let Some(new) = indexed(site.module, lookup) {
+                    replace::expression(fix, &mut edits, node, new.fit(Slot::of(node)));
+                }
             }
             Self::Pairs => pairs(&mut edits, node)?,
         }
@@ -109,21 +110,12 @@ fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Result<(), R
 
 /// Whether Terraform reads a string in this place as a reference or a keyword.
 fn wants_reference(string: Node<'_>) -> bool {
-    let Some((argument, holder)) = block::enclosing_argument(string) else { return false };
-    let at = |height: usize| string.ancestors().nth(height);
-    let is_value = at(1) == Some(argument);
-    let is_element = at(2) == Some(argument) && at(1).is_some_and(|list| list.kind() == Kind::List);
-    let is_entry = at(3) == Some(argument) && at(2).is_some_and(|object| object.kind() == Kind::Object);
-    let top = holder.top();
-    let inner = if holder == top { "" } else { holder.name() };
-    (holder == top || block::holder(holder) == Some(top))
-        && match (top.name(), inner, argument.name()) {
-            ("resource" | "data", "", "provider") | ("resource", "provisioner", "when" | "on_failure") => is_value,
-            ("resource" | "data" | "module" | "output", "", "depends_on")
-            | ("resource", "lifecycle", "ignore_changes") => is_element,
-            ("module", "", "providers") => is_entry,
-            _ => false,
-        }
+    let is_old_place = matches!(string.top().name(), "resource" | "data" | "module" | "output");
+    is_old_place
+        && matches!(
+            position(string),
+            Position::Address(_) | Position::Provider | Position::Keyword | Position::OwnArgument
+        )
 }
 
 /// The code that gives way, and what takes its place.
@@ -156,24 +148,37 @@ fn unquoted_type(string: Node<'_>) -> Option<&'static str> {
     (string.top().name() == "variable" && block::attribute(string.top(), "type") == Some(string)).then_some(bare)
 }
 
-/// Terraform checks a reference to a resource against its schema, and there rejects `["name"]` for `.name`.
-fn indexed<'a>(module: Module<'a>, lookup: Node<'a>) -> Option<Code> {
-    let (map, key) = (lookup.child(1)?, lookup.child(2)?);
-    let start = map.peeled().chain().last()?;
-    let resource = Reference::at(start).filter(|found| found.address.kind.is_typed());
-    let is_checked = resource.is_some() || start.text() == "self";
-    let picks_instance = resource.is_some_and(|found| {
-        found.node == map.peeled() && module.declaration(&found.address).is_none_or(|block| module.is_repeated(block))
+/// The index that is the same as a `lookup`, if there is one.
+fn indexed<'a>(module: Module<'a>, lookup: FunctionCall<'a>) -> Option<Code> {
+    let map = lookup.argument(0)?;
+    let key = lookup.argument(1)?;
+    let map_type = module.type_of(map);
+    // `lookup` gives its result the key's marks, and the index of an object does not.
+    let is_real_map = matches!(map_type, Type::Map(_)) && map_type.is_concrete();
+    if module.marked(key, Mark::Sensitive) >= Marked::Possibly && !is_real_map {
+        return None;
+    }
+    // Terraform checks the constant steps after a block against its schema, and there rejects `["name"]` for `.name`.
+    let start = map.peeled().traversal_start();
+    let block =
+        Reference::at(start).filter(|used| used.address.kind.is_typed() || used.address.kind == AddressKind::Module);
+    let is_checked = block.is_some() || start.text() == "self";
+    // In a `try`, the call may be there to fail: on a list, or on an attribute that the schema lacks.
+    if reference::is_tried(lookup.node) && !map_type.is_mapping() {
+        return None;
+    }
+    let picks_instance = block.is_some_and(|used| {
+        used.node == map.peeled() && module.declaration(&used.address).is_none_or(|block| module.is_repeated(block))
     });
     let base = Code::of(map).fit(Slot::BASE);
-    let name = |key: Node<'a>| key.peeled().string().filter(|name| is_checked && syntax::is_identifier(name));
-    let text = match name(key).filter(|_| !picks_instance) {
-        Some(name) => format!("{base}.{name}"),
-        None => format!("{base}[{}]", Code::of(key).fit(Slot::ARGUMENT)),
+    let constant = |key: Node<'a>| if is_checked { key.peeled().string() } else { None };
+    let text = match constant(key) {
+        Some(name) if !picks_instance && syntax::is_identifier(&name) => format!("{base}.{name}"),
+        _ => format!("{base}[{}]", Code::of(key).fit(Slot::ARGUMENT)),
     };
     // The check ends at a parenthesis, as it did at the call.
-    let next_key = lookup.next_step().filter(|step| step.kind() == Kind::Index).and_then(|step| step.child(1));
-    Some(Code::term(if next_key.and_then(name).is_some() { format!("({text})") } else { text }))
+    let next_key = lookup.node.next_step().and_then(Node::as_index).and_then(|index| constant(index.key));
+    Some(Code::term(if next_key.is_some() { format!("({text})") } else { text }))
 }
 
 /// Only the name and the commas between keys and values change, so comments and lines stay.

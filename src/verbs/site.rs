@@ -2,8 +2,8 @@
 
 use crate::reason::Refusal;
 use crate::syntax::Node;
-use crate::terraform::readers::{Readers, readers};
-use crate::terraform::{Address, Module, block};
+use crate::terraform::flow::{Reader, readers};
+use crate::terraform::{Address, Module, Partial, block};
 
 #[derive(Clone)]
 pub(crate) struct Site<'a> {
@@ -38,7 +38,7 @@ pub(crate) struct Uses<'a> {
     /// From the top-level block.
     pub path: Vec<String>,
     pub written: Vec<Node<'a>>,
-    pub readers: Readers<'a>,
+    pub readers: Partial<Reader<'a>>,
 }
 
 impl<'a> Site<'a> {
@@ -81,7 +81,7 @@ impl<'a> Site<'a> {
             side != Side::Argument && Address::of(scope.top()).is_some_and(|address| address.kind.is_typed());
         Uses {
             written: if side == Side::Reads { Vec::new() } else { module.find(scope, path) },
-            readers: if has_readers { readers(module, scope.top(), &whole) } else { Readers::default() },
+            readers: if has_readers { readers(module, scope.top(), &whole) } else { Partial::default() },
             path: whole,
         }
     }
@@ -96,8 +96,8 @@ impl<'a> Site<'a> {
                 let ignored = ignored
                     .filter(|(_, names)| *side != Side::Reads && names.len() >= path.len())
                     .map(|(entry, _)| entry);
-                let mut readers = [readers.direct, readers.mixed].concat();
-                readers.sort_by_key(|node| (node.document().path(), node.span()));
+                // A place that is out of sight is none to report at.
+                let readers = readers.seen(drop).into_iter().map(|reader| reader.node);
                 written.into_iter().take(1).chain(readers).chain(ignored).collect()
             }
             (_, scope) => scope.into_iter().collect(),

@@ -5,6 +5,7 @@ use super::{FixBuilder, Side, Site, Subject, replace};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::block;
+use crate::terraform::flow::{Reader, ReaderKind};
 use crate::text::{Edit, Span};
 
 /// Functions that fail on an object.
@@ -15,13 +16,16 @@ pub(super) fn unindex<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(
     let (scope, name) = (site.block()?, path.join("."));
     let uses = Site::uses(site.module, scope, path, Side::Reads);
     let mut edits = Edits::default();
-    for &reader in uses.readers.direct.iter().chain(&uses.readers.mixed) {
+    // The readers in sight need the edit whatever becomes of the others.
+    for Reader { node: reader, kind, .. } in
+        uses.readers.seen(|unseen| fix.note(reason!("check that ", unseen.assumption)))
+    {
         let list = whole_list(reader);
         let call = list.parent().filter(|call| NEED_LIST.contains(&call.name()) && !list.splats_over(Kind::GetAttr));
         let step = list.next_step().filter(|step| key(*step).is_some_and(|key| key.string().is_none()));
         match (step, call) {
             (None, None) => {}
-            _ if !uses.readers.direct.contains(&reader) => {
+            _ if kind != ReaderKind::Direct => {
                 return Err(reason!("the code at ", reader, " reads `{name}` from this and from something else"));
             }
             (Some(step), _) if is_zero(step.child(1)) => edits.add(step, [without(step)]),

@@ -4,7 +4,8 @@ use super::Takes::Text;
 use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
 use crate::syntax::{Kind, Node, edit};
-use crate::terraform::{Module, block};
+use crate::terraform::flow::Reader;
+use crate::terraform::{Cause, Module, UsageKind, block, usages};
 use crate::verbs::{Side, Site};
 
 pub(super) const ALL: &[Function] = &[
@@ -19,6 +20,9 @@ pub(super) const ALL: &[Function] = &[
         any_item(call, |item| !item.document().comments_in(edit::extent(item)).is_empty())
     }),
     function("ignores", &[Text], ignores),
+    function("is_trigger", &[], |call| {
+        answer(usages(call.module(), &call.address()?).any(|usage| matches!(usage.kind, UsageKind::Trigger))?)
+    }),
     function("read", &[Text], read),
     function("read_unseen", &[Text], read_unseen),
 ];
@@ -35,13 +39,20 @@ fn ignores<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 }
 
 fn read<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let readers = Site::uses(call.module(), call.site.scope?, &call.path(0)?, Side::Reads).readers;
-    answer([readers.direct, readers.mixed, readers.escapes, readers.exports].iter().any(|some| !some.is_empty()))
+    let (readers, causes) = readers(call)?;
+    answer(!readers.is_empty() || causes.iter().any(|cause| *cause != Cause::SharedType))
 }
 
 fn read_unseen<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let readers = Site::uses(call.module(), call.site.scope?, &call.path(0)?, Side::Reads).readers;
-    answer(readers.direct.is_empty() && readers.mixed.is_empty() && !readers.escapes.is_empty())
+    let (readers, causes) = readers(call)?;
+    answer(readers.is_empty() && causes.contains(&Cause::Opaque))
+}
+
+/// The readers in sight, and why there may be others.
+fn readers<'a>(call: &Arguments<'_, 'a>) -> Option<(Vec<Reader<'a>>, Vec<Cause>)> {
+    let mut causes = Vec::new();
+    let uses = Site::uses(call.module(), call.site.scope?, &call.path(0)?, Side::Reads);
+    Some((uses.readers.seen(|unseen| causes.push(unseen.cause)), causes))
 }
 
 /// The items at a path, unless a computed value on the way hides them.

@@ -5,12 +5,13 @@ use super::block::attribute;
 use super::{Arguments, Function, answer, function};
 use crate::pattern::{self, Value};
 use crate::syntax::{Kind, Node};
-use crate::terraform::{Address, Module, block, dependency};
+use crate::terraform::flow::{self, Consumer};
+use crate::terraform::{Address, Located, block};
 
 pub(super) const ALL: &[Function] = &[
-    function("used_by", &[List, OptionalList], |call| answer(!users(call)?.is_empty())),
+    function("used_by", &[List, OptionalList], |call| answer(any_user(call, |_| true)?)),
     function("used_outside_by", &[List, OptionalList], |call| {
-        answer(users(call)?.iter().any(|(user, _)| *user != call.module()))
+        answer(any_user(call, |user| user.module != call.module())?)
     }),
     function("always_used_by", &[List, OptionalList], always_used_by),
     function("uses", &[List], uses),
@@ -28,39 +29,43 @@ fn is_among(used: Node<'_>, wanted: &Value<'_>) -> bool {
     })
 }
 
-fn users<'a>(call: &Arguments<'_, 'a>) -> Option<Vec<(Module<'a>, Node<'a>)>> {
-    let (wanted, through) = (call.data(0), call.data(1));
-    let mut uses = dependency::downstream(call.module(), call.address()?, &|used| is_among(used, &through));
-    uses.retain(|(_, used)| is_among(*used, &wanted));
-    Some(uses)
+/// Unknown if no user in sight passes the test, and the block's values go to a module that is out of sight.
+fn any_user<'a>(call: &Arguments<'_, 'a>, test: impl Fn(&Consumer<'a>) -> bool) -> Option<bool> {
+    let wanted = call.data(0);
+    let through = call.data(1);
+    let users = flow::consumers(call.module(), &call.address()?, &|used| is_among(used, &through));
+    users.any(|user| is_among(user.node, &wanted) && test(user))
 }
 
 fn always_used_by<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let module = call.module();
     let is_optional =
         |node: Node<'a>| node.kind() == Kind::Conditional || block::is_dynamic(node) || module.is_repeated(node);
-    let is_certain = |(user, used): (Module<'a>, Node<'a>)| user == module && !used.ancestors().any(is_optional);
-    answer(!module.is_repeated(call.top()?) && users(call)?.into_iter().any(is_certain))
+    let is_certain = |user: &Consumer<'a>| user.module == module && !user.node.ancestors().any(is_optional);
+    // Its own module is all in sight.
+    answer(!module.is_repeated(call.top()?) && any_user(call, is_certain) == Some(true))
 }
 
 fn uses<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let (top, wanted) = (call.top()?, call.data(0));
-    let sources = dependency::upstream(call.module(), top)
-        .into_iter()
-        .filter_map(|(module, block)| Some((module, Address::of(block)?)));
-    let sources =
-        sources.filter(|(_, address)| wanted.elements().iter().any(|kind| kind.text() == Some(&address.type_name)));
-    answer(
-        sources
-            .flat_map(|(module, address)| dependency::downstream(module, address, &|_| false))
-            .any(|(_, used)| used.top() == top),
-    )
+    let top = call.top()?;
+    let wanted = call.data(0);
+    for Located { module, node } in flow::upstream(call.module(), top) {
+        let address = Address::of(node)?;
+        // Being upstream may be a matter of order only, so the value is followed down again.
+        if wanted.elements().iter().any(|name| name.text() == Some(&address.type_name))
+            && flow::consumers(module, &address, &|_| false).any(|user| user.node.top() == top) == Some(true)
+        {
+            return answer(true);
+        }
+    }
+    answer(false)
 }
 
 fn any_dependency<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let (path, wanted) = (call.path(0)?, call.data(1));
-    let mut values = dependency::upstream(call.module(), call.top()?)
+    let path = call.path(0)?;
+    let wanted = call.data(1);
+    let mut values = flow::upstream(call.module(), call.top()?)
         .into_iter()
-        .filter_map(|(module, block)| attribute(module, block, &path));
+        .filter_map(|found| attribute(found.module, found.node, &path));
     answer(values.any(|value| pattern::equal(&value, &wanted, &pattern::Nothing) == Some(true)))
 }

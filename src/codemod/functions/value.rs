@@ -3,8 +3,9 @@
 use super::Takes::{self, Any, Code, List, Text};
 use super::{Arguments, Function, Shape, answer, function};
 use crate::pattern::{self, Holes, Value};
-use crate::terraform::origin::{Origin, trace};
-use crate::terraform::{Address, dependency};
+use crate::terraform::flow::{self, Mark, Marked, Origin, Type};
+use crate::terraform::{Address, reference};
+use crate::verbs::Subject;
 
 pub(super) const ALL: &[Function] = &[
     function("surely", &[Any], |call| answer(call.data(0).truth() == Some(true))),
@@ -12,7 +13,16 @@ pub(super) const ALL: &[Function] = &[
         answer(call.value(0).node().map_or_else(|| call.value(0), pattern::literal).code().is_some())
     }),
     function("is_text", &[Any], |call| {
-        answer(call.value(0).text().is_some() || call.value(0).node().is_some_and(|code| call.module().is_text(code)))
+        answer(
+            call.value(0).text().is_some()
+                || call.value(0).node().is_some_and(|code| call.module().type_of(code) == Type::String),
+        )
+    }),
+    function("is_list", &[Any], is_list),
+    function("is_sensitive", &[Any], is_sensitive),
+    function("may_be_empty", &[Any], may_be_empty),
+    function("tried", &[], |call| {
+        answer(matches!(call.site.subject, Subject::Match(node) if reference::is_tried(node)))
     }),
     function("length", &[Any], length),
     function("contains", &[List, Any], contains),
@@ -35,6 +45,32 @@ pub(super) const ALL: &[Function] = &[
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let answers: Vec<_> = answers.collect();
     if answers.contains(&Some(true)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
+}
+
+fn is_list<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    match call.value(0) {
+        Value::Code(code) => answer(call.module().type_of(code).is_sequence()),
+        value => answer(matches!(value, Value::List(_))),
+    }
+}
+
+fn is_sensitive<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    match call.value(0) {
+        Value::Code(code) => match call.module().marked(code, Mark::Sensitive) {
+            Marked::No => answer(false),
+            Marked::Unknown => None,
+            Marked::Possibly | Marked::ForSomeCaller | Marked::Always => answer(true),
+        },
+        Value::Unknown => None,
+        _ => answer(false),
+    }
+}
+
+fn may_be_empty<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    match call.value(0) {
+        Value::Code(code) => answer(call.module().may_be_empty_text(code)),
+        value => answer(value.text()?.is_empty()),
+    }
 }
 
 fn length<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
@@ -64,7 +100,7 @@ fn like<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 
 fn refers_to<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let address = Address::parse(&call.text(1)?)?;
-    answer(call.value(0).node().is_some_and(|code| dependency::refers_to(call.module(), code, &address)))
+    answer(call.value(0).node().is_some_and(|code| flow::refers_to(call.module(), code, &address)))
 }
 
 fn is_reference(shape: &Shape, names: &[String]) -> bool {
@@ -77,16 +113,18 @@ fn is_reference(shape: &Shape, names: &[String]) -> bool {
 fn origins<'a>(call: &Arguments<'_, 'a>) -> Option<Vec<Option<bool>>> {
     let wanted = call.shapes.get(&call.text(1)?)?;
     let fits = |origin: Origin| match origin {
-        Origin::Text(text) => {
-            Some(wanted.iter().any(|shape| matches!(shape, Shape::Text(regex) if regex.is_match(&text))))
-        }
-        Origin::Reference(names) => Some(wanted.iter().any(|shape| is_reference(shape, &names))),
-        Origin::OutOfSight => None,
+        Origin::Text(text) => wanted.iter().any(|shape| matches!(shape, Shape::Text(regex) if regex.is_match(&text))),
+        Origin::Reference(names) => wanted.iter().any(|shape| is_reference(shape, &names)),
     };
     let stops_at = |names: &[String]| call.shapes.values().flatten().any(|shape| is_reference(shape, names));
-    let traced = |element: &Value<'a>| match element {
-        Value::Code(code) => trace(call.module(), *code, &stops_at),
-        other => vec![other.interpolated().map_or(Origin::OutOfSight, Origin::Text)],
-    };
-    Some(call.value(0).elements().iter().flat_map(traced).map(fits).collect())
+    let mut answers = Vec::new();
+    for element in call.value(0).elements() {
+        let Value::Code(code) = element else {
+            answers.push(element.interpolated().map(|text| fits(Origin::Text(text))));
+            continue;
+        };
+        let seen = flow::origins(call.module(), *code, &stops_at).seen(|_| answers.push(None));
+        answers.extend(seen.into_iter().map(|origin| Some(fits(origin))));
+    }
+    Some(answers)
 }

@@ -10,7 +10,7 @@ use super::{Host, contents, fresh_name, iterator_uses, outer_comments, substitut
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Address, AddressKind, block};
+use crate::terraform::{Address, AddressKind, block, flow};
 use crate::verbs::FixBuilder;
 
 /// Each block, or each element of a written list, becomes a resource, and the companion lists them.
@@ -169,7 +169,7 @@ fn instances<'a>(
             "; write one `for_each` over the pairs"
         ));
     }
-    if [collection, key].into_iter().any(|code| gate::is_computed(host.module, code)) {
+    if [collection, key].into_iter().any(|code| !flow::is_known_before_apply(host.module, code)) {
         fix.assume(reason!(
             "the keys of the dynamic block at ",
             item,

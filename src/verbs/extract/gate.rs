@@ -4,7 +4,7 @@ use super::{fresh_name, substituted};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Operator, Precedence, Slot};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{AddressKind, Module, block};
+use crate::terraform::{AddressKind, Module, block, flow};
 use crate::verbs::FixBuilder;
 
 /// How many locals and variables one question may go through.
@@ -117,29 +117,6 @@ fn operand(code: Code, least: Precedence) -> String {
     Code { precedence: if is_loose { code.precedence } else { Precedence::Term }, ..code }.fit(Slot::OPERAND)
 }
 
-/// Whether code depends on something that only an apply may settle.
-pub(super) fn is_computed<'a>(module: Module<'a>, code: Node<'a>) -> bool {
-    is_computed_within(module, code, &mut FUEL.clone())
-}
-
-fn is_computed_within<'a>(module: Module<'a>, code: Node<'a>, fuel: &mut usize) -> bool {
-    Reference::within(code).any(|Reference { address, .. }| {
-        *fuel = fuel.saturating_sub(1);
-        match address.kind {
-            AddressKind::Local => {
-                *fuel == 0 || module.local(&address.name).is_none_or(|value| is_computed_within(module, value, fuel))
-            }
-            AddressKind::Variable => {
-                *fuel == 0
-                    || module.callers().iter().any(|call| {
-                        call.argument(&address.name).is_some_and(|value| is_computed_within(call.caller, value, fuel))
-                    })
-            }
-            _ => true,
-        }
-    })
-}
-
 /// How a companion is repeated.
 pub(super) struct Repetition {
     /// Its `count` or `for_each`.
@@ -165,7 +142,7 @@ impl Repetition {
         };
         let parsed = fix.overlay.fragment(&gate.clone().fit(Slot::VALUE)).ok_or("the condition is not valid HCL")?;
         let values = each.filter(|_| !reference::uses_of(parsed, "each", "value").is_empty());
-        if values.into_iter().chain([parsed]).any(|code| is_computed(module, code)) {
+        if values.into_iter().chain([parsed]).any(|code| !flow::is_known_before_apply(module, code)) {
             fix.assume(format!("whether `{item}` is set is known before the apply, as `count` and `for_each` require"));
         }
         let argument = match each {

@@ -13,9 +13,8 @@ use super::{FixBuilder, Site};
 use crate::pattern::{self, Filler, Pattern, Scope, evaluate};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
-use crate::terraform::readers::readers;
 use crate::terraform::reference::{self, Binder};
-use crate::terraform::{Address, AddressKind, Module, block, dependency};
+use crate::terraform::{Address, AddressKind, Module, block, flow, position};
 use crate::text::{Edit, Patch, Span};
 
 pub(crate) struct Extraction {
@@ -82,7 +81,8 @@ impl Extraction {
 
     fn check<'a>(&self, host: &Host<'a>, companion: &Address, items: &[Node<'a>]) -> Result<(), Refusal> {
         let (name, Host { module, resource, address, .. }) = (&self.item, host);
-        let reads = readers(*module, *resource, &[name]);
+        // The provider goes on reporting the attribute, so a reader that is out of sight keeps working.
+        let reads = flow::readers(*module, *resource, &[name]).seen(drop);
         let ignored = block::ignored_changes(*resource, std::slice::from_ref(name)).first().map(|(entry, _)| *entry);
         let setting = |name| block::find(*resource, &["lifecycle", name]).into_iter().next();
         let ignores_all = setting("ignore_changes").filter(|all| all.value().is_some_and(|all| all.text() == "all"));
@@ -101,8 +101,8 @@ impl Extraction {
             reason!("changes to `{name}` are ignored at ", entry, ", so the configuration may not be what is live")
         } else if let Some(enabled) = setting("enabled") {
             reason!("`{address}` may be switched off, at ", enabled)
-        } else if let Some(reader) = reads.direct.iter().chain(&reads.mixed).next() {
-            reason!("`{name}` is read at ", *reader)
+        } else if let Some(reader) = reads.first() {
+            reason!("`{name}` is read at ", reader.node)
         } else if self.unwraps && !matches!(items, [only] if only.kind() == Kind::Block) {
             reason!("`{name}` is not one block")
         } else {
@@ -128,8 +128,9 @@ impl<'a> Host<'a> {
                 })
             })
         };
-        let uses = dependency::downstream(self.module, self.address.clone(), &|_| false);
-        let by_reference = uses.into_iter().map(|(_, used)| used).find(is_link).map(Node::top);
+        // A rival in a remote module was at odds with the resource before, and is no more so afterwards.
+        let uses = flow::consumers(self.module, &self.address, &|_| false).seen(drop);
+        let by_reference = uses.into_iter().map(|used| used.node).find(is_link).map(Node::top);
         by_reference.or_else(|| self.module.blocks("resource").filter(|other| other.label(0) == kind).find(spells_name))
     }
 
@@ -193,8 +194,7 @@ pub(super) fn substituted<'a>(within: Node<'a>, span: Span, swaps: Vec<(Node<'a>
 /// The `ITERATOR.key` and `ITERATOR.value` of a dynamic block.
 pub(super) fn iterator_uses(dynamic: Node<'_>) -> Result<Vec<Node<'_>>, Refusal> {
     let uses = dynamic.descendants().filter(|node| {
-        matches!(reference::binder(*node), Some(Binder::Iterator(own)) if own == dynamic)
-            && reference::usage(*node) == reference::Usage::Values
+        matches!(reference::binder(*node), Some(Binder::Iterator(own)) if own == dynamic) && position(*node).is_value()
     });
     uses.map(|used| {
         used.next_step()

@@ -1,10 +1,11 @@
 //! Renames something that a module declares.
 
-use super::labels::{relabel, respell};
-use super::{State, crossing, interface};
+use super::labels::{relabel, rename_usages};
+use super::{State, crossing};
 use crate::reason::{Refusal, reason};
-use crate::syntax::Node;
-use crate::terraform::{Address, AddressKind, Module, RESERVED_VARIABLES, block, is_empty_provider};
+use crate::terraform::{
+    Address, AddressKind, Cause, Module, RESERVED_VARIABLES, UsageKind, flow, is_empty_provider, usages,
+};
 use crate::verbs::builder::Edits;
 use crate::verbs::{FixBuilder, Site};
 
@@ -15,62 +16,125 @@ pub(super) fn rename<'a>(
     to: &[String],
     state: Option<State>,
 ) -> Result<Option<Site<'a>>, Refusal> {
-    let (target, new) = match to {
-        [name] => (module, Address { name: name.clone(), ..old.clone() }),
-        [kind, name] if old.kind == AddressKind::Provider && *kind == old.type_name => {
-            (module, Address { name: name.clone(), ..old.clone() })
-        }
-        _ => {
-            let anchor = fix.run.anchor.map_or(module, |id| fix.overlay.module(id));
-            anchor.resolve(&to.join(".")).ok_or_else(|| {
-                reason!(
-                    "`",
-                    to.join("."),
-                    "` is not an address in this module or in one that it calls from this repository"
-                )
-            })?
-        }
-    };
-    if (target, &new) == (module, old) {
+    let (target, new) = destination(fix, module, old, to)?;
+    if target == module && new == *old {
         return Ok(None);
     }
-    check(target, old, &new, state)?;
+    check_new_address(old, &new, state)?;
+    check_free(fix, target, &new)?;
     fix.claim(target, &new);
     fix.effects.retired.push(old.reference());
     if target != module {
         crossing::cross(fix, module, old, target, &new)?;
-    } else {
-        let state =
-            matches!(old.kind, AddressKind::Resource | AddressKind::Module).then(|| state.unwrap_or(State::Move));
-        state.map_or(Ok(()), |state| state.check(fix, module, old))?;
+    } else if matches!(old.kind, AddressKind::Resource | AddressKind::Module) {
+        let state = state.unwrap_or(State::Move);
+        state.check(fix, module, old)?;
+        if state == State::Move && old.type_name != new.type_name {
+            assume_not_used_whole(fix, module, old);
+        }
         within_module(fix, module, old, &new)?;
-        state.map_or(Ok(()), |state| state.record(fix, module, old, &new))?;
+        state.record(fix, module, old, &new)?;
+    } else {
+        within_module(fix, module, old, &new)?;
     }
     Ok(target.locate(&new).map(|block| Site::of_scope(target, block)))
 }
 
-fn check(target: Module<'_>, old: &Address, new: &Address, state: Option<State>) -> Result<(), Refusal> {
-    let is_provider = old.kind == AddressKind::Provider;
-    Err(match target.locate(new) {
-        _ if old.kind != new.kind => reason!("`{old}` and `{new}` are not the same kind of thing"),
-        Some(taken) => reason!("`{new}` is declared already, at ", taken),
-        None if is_provider && (old.type_name != new.type_name || old.name.is_empty() || new.name.is_empty()) => {
-            "only a provider's alias can be renamed".into()
+/// `to` is a new name, or a whole address in the terms of the module that the user is in.
+fn destination<'a>(
+    fix: &FixBuilder<'a>,
+    module: Module<'a>,
+    old: &Address,
+    to: &[String],
+) -> Result<(Module<'a>, Address), Refusal> {
+    match to {
+        [name] => Ok((module, Address { name: name.clone(), ..old.clone() })),
+        [provider, alias] if old.kind == AddressKind::Provider && *provider == old.type_name => {
+            Ok((module, Address { name: alias.clone(), ..old.clone() }))
         }
-        None if old.type_name != new.type_name && old.kind == AddressKind::Resource && state.is_none() => {
-            "few providers can move state between types, so this takes a codemod that says what `state` is to do".into()
+        _ => {
+            let anchor = fix.run.anchor.map_or(module, |id| fix.overlay.module(id));
+            let path = to.join(".");
+            anchor.resolve(&path).ok_or_else(|| {
+                reason!("`{path}` is not an address in this module or in one that it calls from this repository")
+            })
         }
-        None if new.kind == AddressKind::Variable && RESERVED_VARIABLES.contains(&new.name.as_str()) => {
-            reason!("a variable cannot be named `", new.name, "`")
+    }
+}
+
+fn check_new_address(old: &Address, new: &Address, state: Option<State>) -> Result<(), Refusal> {
+    if old.kind != new.kind {
+        return Err(reason!("`{old}` and `{new}` are not the same kind of thing"));
+    }
+    let changes_type = old.type_name != new.type_name;
+    match old.kind {
+        AddressKind::Provider if changes_type || old.name.is_empty() || new.name.is_empty() => {
+            Err("only a provider's alias can be renamed".into())
         }
-        // A reference to nothing would come to mean this.
-        None => {
-            return target
-                .references(new)
-                .first()
-                .map_or(Ok(()), |used| Err(reason!("`{new}` is used already, at ", *used)));
+        AddressKind::Resource if changes_type && state.is_none() => {
+            Err("few providers can move state between types, so this takes a codemod that says what `state` is to do"
+                .into())
         }
-    })
+        AddressKind::Variable if RESERVED_VARIABLES.contains(&new.name.as_str()) => {
+            Err(reason!("a variable cannot be named `", new.name, "`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Code that has the new name already would come to mean what is renamed:
+///
+/// ```hcl
+/// arn = try(module.net.arn, "none")    # "none", until an output is renamed to `arn`
+/// ```
+pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: &Address) -> Result<(), Refusal> {
+    if let Some(taken) = module.locate(new) {
+        return Err(reason!("`{new}` is declared already, at ", taken));
+    }
+    // Where the whole object goes is the same for the old name, which reports it.
+    let found = usages(module, new).seen(|unseen| {
+        if unseen.cause == Cause::UncertainOwner && new.kind == AddressKind::Variable {
+            fix.assume(unseen.assumption);
+        }
+    });
+    for usage in found {
+        match usage.kind {
+            // Writing the `moved` block deals with these.
+            UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside => {}
+            UsageKind::Argument
+            | UsageKind::ValueFile
+            | UsageKind::TestVariable
+            | UsageKind::UnitInput
+            | UsageKind::StubbedOutput => {
+                return Err(reason!("`", new.name, "` is set already, at ", usage.node));
+            }
+            UsageKind::Shared(reason) => return Err(reason),
+            UsageKind::Value
+            | UsageKind::DependsOn
+            | UsageKind::Trigger
+            | UsageKind::ActionTrigger
+            | UsageKind::ImportTarget
+            | UsageKind::ProviderChoice
+            | UsageKind::PassedProvider
+            | UsageKind::TestProvider
+            | UsageKind::TestValue
+            | UsageKind::TestTarget
+            | UsageKind::ExpectedFailure
+            | UsageKind::OutputRead(_) => return Err(reason!("`{new}` is used already, at ", usage.node)),
+        }
+    }
+    Ok(())
+}
+
+/// Another type has other attributes, so the object as a whole is no longer the same value.
+fn assume_not_used_whole<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, old: &Address) {
+    let Some(block) = module.declaration(old) else { return };
+    // Any attribute leaves sight wherever the whole object does.
+    flow::readers(module, block, &["id"]).seen(|mut unseen| {
+        if let Some(place) = unseen.assumption.places_mut().next() {
+            fix.assume(reason!("what takes `{old}` as a whole at ", *place, " does not mind its new attributes"));
+        }
+    });
 }
 
 fn within_module<'a>(
@@ -80,59 +144,25 @@ fn within_module<'a>(
     new: &Address,
 ) -> Result<(), Refusal> {
     let mut edits = Edits::default();
-    module.declarations(old).into_iter().for_each(|declaration| relabel(&mut edits, declaration, new));
-    for used in module.references(old).into_iter().chain(module.test_references(old)) {
-        respell(&mut edits, used, new);
+    for declaration in module.declarations(old) {
+        relabel(&mut edits, declaration, new);
     }
+    rename_usages(fix, &mut edits, usages(module, old), new)?;
+    let name = &old.name;
     match old.kind {
-        AddressKind::Variable => interface::variable(fix, &mut edits, module, &old.name, &new.name)?,
-        AddressKind::Output => interface::output(fix, &mut edits, module, &old.name, &new.name)?,
-        AddressKind::Provider => alias(fix, &mut edits, module, old, new),
-        AddressKind::Local => {}
-        _ => from_above(fix, &mut edits, module, old, new),
+        AddressKind::Variable => {
+            fix.note(format!("tfmod cannot see callers in other repositories, `TF_VAR_{name}`, `-var` flags or workspace variables"));
+        }
+        AddressKind::Output => fix.note(format!(
+            "tfmod cannot see callers in other repositories, or what reads `{name}` from remote state or `terraform output`"
+        )),
+        AddressKind::Provider => {
+            if module.declaration(old).is_none_or(is_empty_provider) {
+                fix.note("callers in other repositories must pass the new alias");
+            }
+            fix.note("state names the old alias until the next apply, so apply this before removing any of its resources");
+        }
+        _ => {}
     }
     fix.apply(edits)
-}
-
-/// Callers name an alias in `providers`, and tests configure it.
-fn alias<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, module: Module<'a>, old: &Address, new: &Address) {
-    let tests = module.test_blocks();
-    let mut keys: Vec<_> =
-        tests.iter().filter_map(|run| block::attribute(*run, "providers")).flat_map(block::items).collect();
-    if module.declaration(old).is_none_or(is_empty_provider) {
-        for call in module.callers() {
-            fix.cover(call.caller);
-            keys.extend(
-                call.caller.find(call.block, &["providers"]).into_iter().filter_map(Node::value).flat_map(block::items),
-            );
-        }
-        fix.assume_not_called(module, |caller, call| caller.attribute(call, "providers").is_some());
-        fix.note("callers in other repositories must pass the new alias");
-    }
-    for key in keys
-        .into_iter()
-        .filter_map(|entry| entry.child(0))
-        .filter(|key| Address::of_provider_reference(*key).as_ref() == Some(old))
-    {
-        respell(edits, key, new);
-    }
-    let configured = tests
-        .into_iter()
-        .filter(|block| matches!(block.name(), "provider" | "mock_provider") && block.label(0) == old.type_name);
-    let aliases = configured
-        .filter_map(|block| block::attribute(block, "alias"))
-        .filter(|alias| alias.string().is_some_and(|alias| alias == old.name));
-    aliases.for_each(|alias| edits.rename(alias, &new.name));
-    fix.note("state names the old alias until the next apply, so apply this before removing any of its resources");
-}
-
-/// `import` blocks and test overrides reach into modules: `module.a.module.b.TYPE.NAME`.
-fn from_above<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, module: Module<'a>, old: &Address, new: &Address) {
-    for above in module.transitive_callers().into_iter().skip(1) {
-        for target in above.deep_targets() {
-            let Some(step) = above.step_into(target, module, old) else { continue };
-            fix.cover(above);
-            respell(edits, step, new);
-        }
-    }
 }

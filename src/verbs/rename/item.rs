@@ -1,11 +1,11 @@
 //! Renames, nests or lifts an attribute or a nested block.
 
-use super::{Renaming, check_readers, rename_readers};
-use crate::pattern::{Filler, Hole, Pattern, Value};
+use super::Renaming;
+use super::readers::ReaderChange;
+use crate::pattern::{Filler, Pattern, Value};
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Code, Kind, Node, Slot};
-use crate::terraform::readers::{Readers, key_of};
 use crate::terraform::reference::{self, Binder};
 use crate::terraform::{Module, block};
 use crate::text::{Edit, Span};
@@ -34,7 +34,8 @@ impl<'a> Change<'_, 'a> {
         let (old, new) = (&self.from[shared..], &self.to[shared..]);
         let uses = Site::uses(module, scope, self.from, self.side);
         let mut edits = Edits::default();
-        self.readers(fix, &mut edits, &uses.readers, old, new)?;
+        let readers = ReaderChange { change: self, old, new };
+        readers.apply(fix, &mut edits, uses.readers)?;
         for part in module.parts(scope.top()).into_iter().filter(|_| self.side != Side::Reads) {
             ignored_changes(fix, &mut edits, part, &uses.path, old.len(), new)?;
         }
@@ -75,55 +76,10 @@ impl<'a> Change<'_, 'a> {
             .try_for_each(|item| shift(fix, fix.fresh(item)?, old.len() - 1, path, name))
     }
 
-    fn filled(&self, template: &'a Pattern, value: Node<'a>, slot: Slot) -> Result<String, Refusal> {
+    pub(super) fn filled(&self, template: &'a Pattern, value: Node<'a>, slot: Slot) -> Result<String, Refusal> {
         let mut holes = self.filler.holes.clone();
         holes.bind(Renaming::HOLE, Value::Code(value));
         Ok(Filler { holes: &holes, ..*self.filler }.expression(template.node(), slot)?)
-    }
-
-    fn readers(
-        &self,
-        fix: &mut FixBuilder<'a>,
-        edits: &mut Edits<'a>,
-        readers: &Readers<'a>,
-        old: &[String],
-        new: &[String],
-    ) -> Result<(), Refusal> {
-        let name = self.from.join(".");
-        let trigger = readers.direct.iter().find(|reader| is_trigger(**reader));
-        if let Some(trigger) = trigger.filter(|_| self.side == Side::Reads && old != new) {
-            fix.assume(reason!("`", self.to.join("."), "` changes whenever `{name}` does, for ", *trigger));
-        }
-        let keeps_value = self.renaming.value.is_none();
-        match (&self.renaming.read, readers.direct.iter().chain(&readers.mixed).next()) {
-            (Some(template), _) if old == new && keeps_value && is_first_element(template) => {
-                index_readers(fix, edits, readers, &name)
-            }
-            (None, _) if old.len() == 1 && new.len() == 1 && keeps_value => {
-                rename_readers(fix, edits, readers, &name, &new[0])
-            }
-            (Some(template), _) => {
-                check_readers(fix, readers, &name)?;
-                readers.direct.iter().try_for_each(|reader| {
-                    let renamed = respelled(*reader, old.len(), new)
-                        .and_then(|text| fix.overlay.fragment(&text))
-                        .ok_or_else(|| reason!("the reader at ", *reader, " cannot be given the new form"))?;
-                    // Left as they are, the steps after a splat stay within it.
-                    if Hole::of(template.node()).is_some() {
-                        edits.retype(reader.document(), reader.span(), renamed.text());
-                    } else if reader.splats_over(Kind::GetAttr) || is_trigger(*reader) {
-                        return Err(reason!("the reader at ", *reader, " cannot be given the new form"));
-                    } else {
-                        edits.replace(*reader, self.filled(template, renamed, Slot::of(*reader))?);
-                    }
-                    Ok(())
-                })
-            }
-            (None, Some(reader)) => {
-                Err(reason!("`{name}` is read at ", *reader, ", and `", self.to.join("."), "` has another form"))
-            }
-            (None, None) => Ok(()),
-        }
     }
 
     fn in_place(
@@ -146,54 +102,6 @@ impl<'a> Change<'_, 'a> {
         }
         Ok(())
     }
-}
-
-fn is_trigger(reader: Node<'_>) -> bool {
-    block::enclosing_argument(reader).is_some_and(|(argument, _)| argument.name() == "replace_triggered_by")
-}
-
-/// Whether `[0]` after a step indexes that step's own value. In `a.*.b[0]` it indexes the splat's result.
-fn takes_index(step: Node<'_>) -> bool {
-    step.splats_over(Kind::Index) == step.splats_over(Kind::GetAttr)
-}
-
-/// The text of a reader with its last `changed` names swapped for `new`. A nested block is read as a list of one.
-fn respelled(reader: Node<'_>, changed: usize, new: &[String]) -> Option<String> {
-    let mut first = Some(reader).filter(|reader| reader.kind().is_step())?;
-    for _ in 1..changed {
-        let index = first.child(0).filter(|index| index.child(1).is_some_and(|key| key.text() == "0"))?;
-        first = index.child(0).filter(|step| step.kind() == Kind::GetAttr)?;
-    }
-    let is_plain = first.kind() == Kind::GetAttr && reader.kind() == Kind::GetAttr && takes_index(reader);
-    let (from, to) = (key_of(first)?.inside_quotes(), key_of(reader)?.inside_quotes());
-    let around = |start, end| Span::new(start, end).of(reader.document().text());
-    (is_plain || (changed, new.len()) == (1, 1)).then(|| {
-        [around(reader.span().start, from.start), &new.join("[0]."), around(to.end, reader.span().end)].concat()
-    })
-}
-
-fn is_first_element(template: &Pattern) -> bool {
-    template.node().text() == format!("${}[0]", Renaming::HOLE)
-}
-
-/// For an object that has become a list of one. Only a reader that goes on to an attribute is surely of the old form.
-fn index_readers<'a>(
-    fix: &mut FixBuilder<'a>,
-    edits: &mut Edits<'a>,
-    readers: &Readers<'a>,
-    name: &str,
-) -> Result<(), Refusal> {
-    for reader in readers.direct.iter().chain(&readers.mixed) {
-        match reader.next_step().map(Node::kind) {
-            Some(Kind::GetAttr) if readers.direct.contains(reader) && takes_index(*reader) => {
-                edits.add(*reader, [Edit::insert(reader.span().end, "[0]")])
-            }
-            Some(Kind::GetAttr) => return Err(reason!("the reader at ", *reader, " cannot be given the new form")),
-            Some(_) => {}
-            None => fix.note(reason!("`{name}` at ", *reader, " is a list now, and no longer an object")),
-        }
-    }
-    Ok(())
 }
 
 /// A dynamic block's iterator takes the block's name, unless that name means something else in it.

@@ -1,7 +1,10 @@
-//! The edits that give a declaration, or one reference, a new name.
+//! The edits that give a declaration, and each of its uses, a new name.
 
+use crate::reason::{Refusal, reason};
 use crate::syntax::{Kind, Node};
-use crate::terraform::{Address, AddressKind, block};
+use crate::terraform::flow::{Reader, ReaderKind};
+use crate::terraform::{Address, AddressKind, Partial, Usage, UsageKind, block};
+use crate::verbs::FixBuilder;
 use crate::verbs::builder::Edits;
 
 pub(super) fn relabel<'a>(edits: &mut Edits<'a>, declaration: Node<'a>, new: &Address) {
@@ -10,17 +13,72 @@ pub(super) fn relabel<'a>(edits: &mut Edits<'a>, declaration: Node<'a>, new: &Ad
         AddressKind::Provider => block::attribute(declaration, "alias").map(Node::peeled).into_iter().collect(),
         _ => declaration.labels().collect(),
     };
-    names.into_iter().rev().zip([&new.name, &new.type_name]).for_each(|(node, name)| edits.rename(node, name));
+    for (node, name) in names.into_iter().rev().zip([&new.name, &new.type_name]) {
+        edits.rename(node, name);
+    }
+}
+
+pub(super) fn rename_usages<'a>(
+    fix: &mut FixBuilder<'a>,
+    edits: &mut Edits<'a>,
+    usages: Partial<Usage<'a>>,
+    new: &Address,
+) -> Result<(), Refusal> {
+    for Usage { module, node, kind } in fix.assume_complete(usages) {
+        match kind {
+            // These say what was, and the `moved` block of the rename carries on from them.
+            UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed => continue,
+            UsageKind::Value
+            | UsageKind::DependsOn
+            | UsageKind::Trigger
+            | UsageKind::ActionTrigger
+            | UsageKind::ImportTarget
+            | UsageKind::RemovedFromInside
+            | UsageKind::ProviderChoice
+            | UsageKind::PassedProvider
+            | UsageKind::TestValue
+            | UsageKind::TestTarget
+            | UsageKind::ExpectedFailure => respell(edits, node, new),
+            UsageKind::TestProvider => edits.rename(node, &new.name),
+            UsageKind::Argument
+            | UsageKind::ValueFile
+            | UsageKind::TestVariable
+            | UsageKind::UnitInput
+            | UsageKind::StubbedOutput => {
+                edits.rename(node.name_node().unwrap_or(node), &new.name);
+            }
+            UsageKind::OutputRead(reader) => rename_reader(edits, reader, &new.name)?,
+            UsageKind::Shared(reason) => return Err(reason),
+        }
+        fix.cover(module);
+    }
+    Ok(())
+}
+
+pub(super) fn rename_reader<'a>(edits: &mut Edits<'a>, reader: Reader<'a>, name: &str) -> Result<(), Refusal> {
+    let key = reader.key().ok_or_else(|| reason!("the reader at ", reader.node, " cannot be given the new name"))?;
+    match reader.kind {
+        ReaderKind::Direct | ReaderKind::TypeField => edits.rename(key, name),
+        ReaderKind::Mixed => {
+            return Err(reason!(
+                "the code at ",
+                reader.node,
+                " reads `",
+                key.as_name(),
+                "` from this and from something else"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Changes the names in a reference and nothing between them.
-pub(super) fn respell<'a>(edits: &mut Edits<'a>, used: Node<'a>, new: &Address) {
+fn respell<'a>(edits: &mut Edits<'a>, used: Node<'a>, new: &Address) {
     if used.kind() == Kind::String {
         return edits.rename(used, &new.reference());
     }
     let names = used.chain().map(|step| step.name_node().unwrap_or(step));
-    names
-        .zip([&new.name, &new.type_name])
-        .filter(|(_, name)| !name.is_empty())
-        .for_each(|(node, name)| edits.rename(node, name));
+    for (node, name) in names.zip([&new.name, &new.type_name]).filter(|(_, name)| !name.is_empty()) {
+        edits.rename(node, name);
+    }
 }

@@ -6,17 +6,17 @@ mod crossing;
 mod interface;
 mod item;
 mod labels;
+mod passage;
+mod readers;
 mod state;
 
-pub(super) use interface::interface;
+pub(super) use interface::{NewName, interface};
 pub(crate) use state::State;
 
-use super::builder::Edits;
 use super::{FixBuilder, Side, Site, Subject};
 use crate::pattern::{Filler, Path, Pattern};
-use crate::reason::{Refusal, reason};
+use crate::reason::Refusal;
 use crate::syntax::Kind;
-use crate::terraform::readers::{Readers, key_of};
 use crate::terraform::{Address, block};
 
 pub(crate) struct Renaming {
@@ -75,30 +75,4 @@ impl Renaming {
             item::Change { from: &from, to: to.as_deref().unwrap_or(&from), side: Side::Both, renaming: self, filler };
         change.apply(fix, site.module, block::holder(item).ok_or("this is in no block")?).map(|()| None)
     }
-}
-
-/// Refuses or doubts where readers of `name` cannot all be told apart and seen.
-fn check_readers<'a>(fix: &mut FixBuilder<'a>, readers: &Readers<'a>, name: &str) -> Result<(), Refusal> {
-    if let Some(reader) = readers.mixed.first() {
-        return Err(reason!("the code at ", *reader, " reads `{name}` from this and from something else"));
-    }
-    if let Some(escape) = readers.escapes.iter().min_by_key(|node| (node.document().path(), node.span())) {
-        fix.assume(reason!("nothing reads `{name}` from the whole object that is handed on at ", *escape));
-    }
-    if let Some(output) = readers.exports.first() {
-        fix.note(format!("output `{}` hands out the whole object, so check its readers for `{name}`", output.label(0)));
-    }
-    Ok(())
-}
-
-fn rename_readers<'a>(
-    fix: &mut FixBuilder<'a>,
-    edits: &mut Edits<'a>,
-    readers: &Readers<'a>,
-    from: &str,
-    to: &str,
-) -> Result<(), Refusal> {
-    check_readers(fix, readers, from)?;
-    readers.direct.iter().filter_map(|reader| key_of(*reader)).for_each(|key| edits.rename(key, to));
-    Ok(())
 }

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::reason::{Refusal, reason};
-use crate::terraform::{Address, Module, block};
+use crate::terraform::{Address, Module, UsageKind, block, usages};
 use crate::verbs::FixBuilder;
 use crate::verbs::bump::guarantee_terraform;
-use crate::verbs::moves::{check_unrecorded, record_move};
+use crate::verbs::moves::{Move, check_unrecorded, record_moves};
 use crate::verbs::placement::place;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -24,26 +24,26 @@ pub(crate) enum State {
 impl State {
     /// Checks, before the rename, that the old object can be dealt with in this way.
     pub(super) fn check<'a>(self, fix: &mut FixBuilder<'a>, module: Module<'a>, old: &Address) -> Result<(), Refusal> {
-        let protection = module
-            .declarations(old)
-            .into_iter()
-            .flat_map(|part| block::find(part, &["lifecycle", "prevent_destroy"]))
-            .next_back();
-        let import = module.references(old).into_iter().find(|used| {
-            used.top().name() == "import"
-                && block::enclosing_argument(*used).is_some_and(|(argument, _)| argument.name() == "to")
-        });
-        match (self, protection.filter(|setting| setting.value().is_some_and(|value| value.text() != "false")), import)
+        match self {
+            Self::Move => return fix.needs_terraform(module, "1.1", "a `moved` block"),
+            Self::Forget => return guarantee_terraform(fix, module, "1.7", "a `removed` block"),
+            Self::Replace => {}
+        }
+        let mut settings =
+            module.declarations(old).into_iter().flat_map(|part| block::find(part, &["lifecycle", "prevent_destroy"]));
+        if let Some(setting) = settings.next_back()
+            && setting.value().is_some_and(|value| value.text() != "false")
         {
-            (Self::Move, ..) => fix.needs_terraform(module, "1.1", "a `moved` block"),
-            (Self::Forget, ..) => guarantee_terraform(fix, module, "1.7", "a `removed` block"),
-            (Self::Replace, Some(setting), _) => {
-                Err(reason!("`{old}` has `prevent_destroy` at ", setting, ", which a new address would bypass"))
-            }
-            (Self::Replace, _, Some(import)) => {
-                Err(reason!("the `import` block at ", import, " would adopt the old object again; remove it first"))
-            }
-            (Self::Replace, ..) => Ok(()),
+            return Err(reason!("`{old}` has `prevent_destroy` at ", setting, ", which a new address would bypass"));
+        }
+        let users = fix.assume_complete(usages(module, old));
+        match users.iter().find(|usage| matches!(usage.kind, UsageKind::ImportTarget)) {
+            Some(import) => Err(reason!(
+                "the `import` block at ",
+                import.node,
+                " would adopt the old object again; remove it first"
+            )),
+            None => Ok(()),
         }
     }
 
@@ -57,9 +57,9 @@ impl State {
     ) -> Result<(), Refusal> {
         let near = module.declaration(new);
         if self == Self::Move {
-            return record_move(fix, module, &[(old.reference(), new.reference())], near);
+            return record_moves(fix, module, &[Move { from: old.reference(), to: new.reference() }], near);
         }
-        check_unrecorded(module, &new.reference(), &[])?;
+        check_unrecorded(fix, module, &new.reference())?;
         fix.announce(module, old);
         fix.announce(module, new);
         if self == Self::Forget {

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::reference::{self, Binder, Reference};
-use super::{Address, AddressKind, FolderId, Module, block};
-use crate::syntax::{Kind, Node};
+use crate::reason::reason;
+use crate::syntax::{FunctionCall, Kind, Node};
+use crate::terraform::reference::{self, Binder, Reference};
+use crate::terraform::{Address, AddressKind, Cause, Module, Partial, block};
 
 /// A value that is taken apart further than this is out of sight, which also ends cycles.
 const MAX_STEPS: usize = 16;
@@ -34,7 +35,6 @@ pub(crate) enum Origin {
     Text(String),
     /// The names of a reference at which tracing stopped, without instance keys.
     Reference(Vec<String>),
-    OutOfSight,
 }
 
 /// What is yet to be taken from a value, last step first.
@@ -45,24 +45,43 @@ enum Step<'a> {
     AnyElement,
 }
 
+/// An expression, and what is yet to be taken from its value.
+struct Source<'a> {
+    module: Module<'a>,
+    node: Node<'a>,
+    steps: Vec<Step<'a>>,
+}
+
 struct Tracer<'t, 'a> {
     stops_at: &'t dyn Fn(&[String]) -> bool,
-    open: Vec<(Module<'a>, Node<'a>, Vec<Step<'a>>)>,
-    origins: Vec<Origin>,
+    open: Vec<Source<'a>>,
+    origins: Partial<Origin>,
 }
 
 /// Where the value of `expression` may come from. A reference that `stops_at` accepts is not looked into.
-pub(crate) fn trace<'a>(module: Module<'a>, expression: Node<'a>, stops_at: &dyn Fn(&[String]) -> bool) -> Vec<Origin> {
-    let mut tracer = Tracer { stops_at, open: vec![(module, expression, Vec::new())], origins: Vec::new() };
-    let mut seen: HashSet<(FolderId, Node<'a>, Vec<Step<'a>>)> = HashSet::new();
-    while let Some((module, node, steps)) = tracer.open.pop() {
-        if seen.insert((module.id, node, steps.clone()))
-            && (steps.len() > MAX_STEPS || tracer.step(module, node.peeled(), steps).is_none())
-        {
-            tracer.origins.push(Origin::OutOfSight);
+pub(crate) fn origins<'a>(
+    module: Module<'a>,
+    expression: Node<'a>,
+    stops_at: &dyn Fn(&[String]) -> bool,
+) -> Partial<Origin> {
+    let start = Source { module, node: expression, steps: Vec::new() };
+    let mut tracer = Tracer { stops_at, open: vec![start], origins: Partial::default() };
+    let mut seen = HashSet::new();
+    while let Some(Source { module, node, steps }) = tracer.open.pop() {
+        if !seen.insert((module.id, node, steps.clone())) {
+            continue;
+        }
+        if steps.len() > MAX_STEPS || tracer.step(module, node.peeled(), steps).is_none() {
+            tracer.origins.lose_sight(Cause::Opaque, reason!("the value at ", node, " is like the others"));
         }
     }
     tracer.origins
+}
+
+impl<'a> Step<'a> {
+    fn of_key(key: Node<'a>) -> Self {
+        if key.kind() == Kind::String { Self::Key(key.as_name()) } else { Self::AnyElement }
+    }
 }
 
 fn with<'a>(mut steps: Vec<Step<'a>>, step: Step<'a>) -> Vec<Step<'a>> {
@@ -72,7 +91,7 @@ fn with<'a>(mut steps: Vec<Step<'a>>, step: Step<'a>) -> Vec<Step<'a>> {
 
 impl<'a> Tracer<'_, 'a> {
     fn follow(&mut self, module: Module<'a>, nodes: impl IntoIterator<Item = Node<'a>>, steps: &[Step<'a>]) {
-        self.open.extend(nodes.into_iter().map(|node| (module, node, steps.to_vec())));
+        self.open.extend(nodes.into_iter().map(|node| Source { module, node, steps: steps.to_vec() }));
     }
 
     /// `None` if some of the value is out of sight.
@@ -84,7 +103,7 @@ impl<'a> Tracer<'_, 'a> {
             Kind::Null => {}
             Kind::String if node.text() == "\"\"" => {}
             Kind::String => self.origins.push(Origin::Text(node.string()?.into_owned())),
-            Kind::Conditional => self.follow(module, node.children().skip(1), &steps),
+            Kind::Conditional => self.follow(module, node.as_conditional()?.arms(), &steps),
             Kind::List => {
                 steps.pop_if(|step| !matches!(step, Step::Field(_)));
                 self.follow(module, node.children(), &steps);
@@ -100,33 +119,14 @@ impl<'a> Tracer<'_, 'a> {
             }
             Kind::For { keyed, .. } => {
                 steps.pop_if(|step| keyed || !matches!(step, Step::Field(_)));
-                self.follow(
-                    module,
-                    node.children().filter(|part| part.kind() != Kind::Name).nth(if keyed { 2 } else { 1 }),
-                    &steps,
-                );
+                self.follow(module, [node.as_for()?.value], &steps);
             }
             Kind::GetAttr => self.follow(module, node.base(), &with(steps, Step::Field(node.name()))),
             Kind::Index | Kind::LegacyIndex => {
-                let key = node.child(1).filter(|key| key.kind() == Kind::String).map(Node::as_name);
-                self.follow(module, node.base(), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
+                self.follow(module, node.base(), &with(steps, Step::of_key(node.as_index()?.key)))
             }
             Kind::Splat | Kind::LegacySplat => self.follow(module, node.base(), &steps),
-            Kind::Call { .. } => match node.name() {
-                name if PASS_THROUGH.contains(&name) => self.follow(module, node.arguments(), &steps),
-                "slice" | "values" if steps.last() == Some(&Step::AnyElement) => {
-                    self.follow(module, node.child(1), &steps)
-                }
-                "element" | "one" | "slice" | "values" => {
-                    self.follow(module, node.child(1), &with(steps, Step::AnyElement))
-                }
-                "lookup" => {
-                    self.follow(module, node.child(3), &steps);
-                    let key = node.child(2).filter(|key| key.kind() == Kind::String).map(Node::as_name);
-                    self.follow(module, node.child(1), &with(steps, key.map_or(Step::AnyElement, Step::Key)));
-                }
-                _ => return None,
-            },
+            Kind::Call { .. } => return self.call(module, node.as_call()?, steps),
             Kind::Variable => {
                 let collection = match reference::binder(node) {
                     Some(Binder::Element(collection)) => collection,
@@ -139,6 +139,21 @@ impl<'a> Tracer<'_, 'a> {
                     _ => return None,
                 };
                 self.follow(module, [collection], &with(steps, Step::AnyElement));
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn call(&mut self, module: Module<'a>, call: FunctionCall<'a>, steps: Vec<Step<'a>>) -> Option<()> {
+        let collection = call.argument(0);
+        match call.name {
+            name if PASS_THROUGH.contains(&name) => self.follow(module, call.node.arguments(), &steps),
+            "slice" | "values" if steps.last() == Some(&Step::AnyElement) => self.follow(module, collection, &steps),
+            "element" | "one" | "slice" | "values" => self.follow(module, collection, &with(steps, Step::AnyElement)),
+            "lookup" => {
+                self.follow(module, call.argument(2), &steps);
+                self.follow(module, collection, &with(steps, Step::of_key(call.argument(1)?)));
             }
             _ => return None,
         }
@@ -168,9 +183,10 @@ impl<'a> Tracer<'_, 'a> {
             AddressKind::Variable => {
                 let default = module.attribute(module.declaration(address)?, "default");
                 for call in module.callers() {
-                    match call.argument(&address.name) {
-                        Some(argument) => self.follow(call.caller, [argument], &steps),
-                        None => self.follow(module, default, &steps),
+                    self.follow(call.caller, call.argument(&address.name), &steps);
+                    if call.received(&address.name).is_none_or(|received| Some(received.value) == default) {
+                        // A value that is missing gives way to the default, and so may one that is null.
+                        self.follow(module, default, &steps);
                     }
                 }
                 let units = module.units();

@@ -1,0 +1,103 @@
+//! What Terraform would reject, as far as that can be told without a provider's schema.
+//!
+//! This is the second opinion on every fix, so it shares no logic with the verbs. It reports only what is certain: what
+//! is out of sight is never an error.
+
+mod calls;
+mod cycles;
+mod declarations;
+mod marks;
+mod names;
+mod outline;
+mod records;
+mod versions;
+
+pub(crate) use outline::outline;
+pub(crate) use versions::{VersionConflict, version_conflicts};
+
+use super::flow::{Mark, MarkTracker};
+use super::{Address, Module};
+use crate::reason::{FileRange, Reason};
+use crate::syntax::{Kind, Node};
+
+pub(crate) struct Diagnostic {
+    pub mistake: Mistake,
+    pub place: FileRange,
+    pub message: Reason,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Mistake {
+    Undeclared(Address),
+    /// A reference or an expression where Terraform takes none of its sort.
+    Misplaced,
+    InvalidReference,
+    UnknownOutput,
+    UnknownArgument,
+    MissingArgument,
+    DanglingSource,
+    Provider,
+    Duplicate,
+    MissingBase,
+    Cycle,
+    Sensitive,
+    Ephemeral,
+    /// `moved`, `removed` and `import` blocks that conflict with each other, or with what is declared.
+    Record,
+}
+
+/// All the mistakes in a module's own files.
+pub(crate) fn diagnose(module: Module<'_>) -> Vec<Diagnostic> {
+    let mut checker = Checker::new(module);
+    for document in module.documents() {
+        for block in document.root().children() {
+            checker.check_block(block);
+        }
+    }
+    checker.check_declarations();
+    checker.check_records();
+    checker.check_cycles();
+    checker.found
+}
+
+/// The mistakes that lie within these top-level blocks. That is all that can change while their [`outline`] stays.
+pub(crate) fn diagnose_blocks<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Vec<Diagnostic> {
+    let mut checker = Checker::new(module);
+    for block in blocks {
+        checker.check_block(*block);
+    }
+    checker.found
+}
+
+struct Checker<'a> {
+    module: Module<'a>,
+    sensitive: MarkTracker,
+    ephemeral: MarkTracker,
+    found: Vec<Diagnostic>,
+}
+
+impl<'a> Checker<'a> {
+    fn new(module: Module<'a>) -> Self {
+        Self {
+            module,
+            sensitive: MarkTracker::new(Mark::Sensitive),
+            ephemeral: MarkTracker::new(Mark::Ephemeral),
+            found: Vec::new(),
+        }
+    }
+
+    fn check_block(&mut self, block: Node<'a>) {
+        if block.kind() != Kind::Block {
+            return;
+        }
+        self.check_names(block);
+        self.check_marks(block);
+        if block.name() == "module" && !self.module.is_override(block.document()) {
+            self.check_call(block);
+        }
+    }
+
+    fn report(&mut self, mistake: Mistake, node: Node<'_>, message: impl Into<Reason>) {
+        self.found.push(Diagnostic { mistake, place: FileRange::of(node), message: message.into() });
+    }
+}

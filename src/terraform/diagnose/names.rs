@@ -1,0 +1,196 @@
+//! Names that mean nothing, and references where none of their sort may stand.
+
+use super::{Checker, Mistake};
+use crate::syntax::{Kind, Node};
+use crate::terraform::reference::{self, Reference};
+use crate::terraform::{AddressKind, AddressRole, Limit, Position, block, position};
+
+impl<'a> Checker<'a> {
+    pub(super) fn check_names(&mut self, top: Node<'a>) {
+        for node in top.descendants() {
+            match node.kind() {
+                Kind::Variable if reference::binder(node).is_none() => self.check_name(node),
+                Kind::String => {
+                    if let Some(used) = Reference::at(node) {
+                        self.check_declared(&used);
+                    }
+                }
+                Kind::Call { .. } => self.check_function(node),
+                Kind::Attribute if node.parent_block().is_some() => self.check_addresses(node),
+                _ => {}
+            }
+        }
+    }
+
+    fn check_name(&mut self, name: Node<'a>) {
+        let used = Reference::at(name);
+        let Position::Value(limit) = position(name) else {
+            if let Some(used) = &used {
+                self.check_declared(used);
+            }
+            return;
+        };
+        let is_variable_or_local =
+            used.as_ref().is_some_and(|used| matches!(used.address.kind, AddressKind::Variable | AddressKind::Local));
+        // The settings of `terraform` have names of their own, such as `key_provider.pbkdf2.main`.
+        if (name.top().name() == "terraform" && !is_variable_or_local)
+            || (limit == Limit::Constant && name.document().is_json())
+        {
+            return;
+        }
+        let start = name.next_step().unwrap_or(name);
+        let is_instance_key = matches!(start.text(), "count.index" | "each.key");
+        let allowed = match limit {
+            Limit::Anything => None,
+            Limit::Constant => Some("a constant"),
+            Limit::Static if used.is_none() || is_variable_or_local => None,
+            Limit::Static => Some("variables and locals"),
+            Limit::OwnInstance if is_instance_key || matches!(name.text(), "self" | "path" | "terraform" | "tofu") => {
+                None
+            }
+            Limit::OwnInstance => Some("`self`, `count.index` and `each.key`, since this runs on destroy"),
+            Limit::InstanceKey if is_instance_key => None,
+            Limit::InstanceKey => Some("`count.index` and `each.key`"),
+        };
+        match (allowed, used) {
+            (Some(allowed), _) => self.report(
+                Mistake::Misplaced,
+                start,
+                format!("`{}` stands where Terraform takes only {allowed}", start.text()),
+            ),
+            (None, Some(used)) => {
+                self.check_declared(&used);
+                self.check_steps(&used);
+            }
+            (None, None) => self.check_built_in(name),
+        }
+    }
+
+    fn check_declared(&mut self, used: &Reference<'a>) {
+        let Reference { address, node } = used;
+        if address.kind != AddressKind::Provider {
+            if self.module.declaration(address).is_none() {
+                self.report(Mistake::Undeclared(address.clone()), *node, format!("`{address}` is not declared"));
+            }
+            return;
+        }
+        // A default configuration needs no block, and a caller or Terragrunt may supply any other.
+        let module = self.module;
+        if !address.name.is_empty() && module.locate(address).is_none() && module.is_root() && module.units().is_empty()
+        {
+            self.report(Mistake::Provider, *node, format!("no provider block configures `{}`", address.reference()));
+        }
+    }
+
+    fn check_built_in(&mut self, name: Node<'a>) {
+        let declaration =
+            name.ancestors().find(|outer| outer.name() == "data" && outer.kind() == Kind::Block).unwrap_or(name.top());
+        let is_repeated_by = |setting| {
+            declaration.name() == "removed"
+                || self.module.attribute(declaration, setting).is_some_and(|own| !own.contains(name))
+        };
+        let is_about_self = |outer: Node<'_>| matches!(outer.name(), "provisioner" | "connection" | "postcondition");
+        let problem = match name.text() {
+            "each" if !is_repeated_by("for_each") => {
+                "`each` means something only in a block that has `for_each`".to_owned()
+            }
+            "count" if !is_repeated_by("count") => {
+                "`count` means something only in a block that has `count`".to_owned()
+            }
+            "self" if !name.ancestors().any(is_about_self) => {
+                "`self` means something only in a provisioner, a connection or a postcondition".to_owned()
+            }
+            "each" | "count" | "self" | "path" | "terraform" | "tofu" | "caller" => return,
+            other => format!("`{other}` alone is no reference; a string needs quotes"),
+        };
+        self.report(Mistake::InvalidReference, name, problem);
+    }
+
+    /// Terraform checks the constant steps that follow the name of a block before it evaluates anything.
+    fn check_steps(&mut self, used: &Reference<'a>) {
+        let address = &used.address;
+        let is_call = address.kind == AddressKind::Module;
+        let Some(block) = self.module.declaration(address).filter(|_| is_call || address.kind.is_typed()) else {
+            return;
+        };
+        let is_repeated = self.module.is_repeated(block);
+        let mut steps = used.node.following_steps();
+        let Some(first) = steps.next() else { return };
+        let is_constant_index = |step: Node<'_>| {
+            step.as_index().is_some_and(|index| matches!(index.key.kind(), Kind::String | Kind::Number))
+        };
+        let has_constant_key = is_constant_index(first);
+        if !is_call && is_repeated && first.kind() == Kind::GetAttr {
+            self.report(
+                Mistake::InvalidReference,
+                first,
+                format!("`{address}` has several instances, so this needs a key"),
+            );
+        } else if !is_call && !is_repeated && has_constant_key {
+            self.report(Mistake::InvalidReference, first, format!("`{address}` has one instance, and takes no key"));
+        } else if has_constant_key && let Some(second) = steps.next().filter(|second| is_constant_index(*second)) {
+            self.report(
+                Mistake::InvalidReference,
+                second,
+                format!("an instance of `{address}` is read with `.name`, not with an index"),
+            );
+        }
+        if is_call
+            && !reference::is_tried(used.node)
+            && let Some(call) = self.module.call(block)
+            && let Some(name) = used.output_read(is_repeated)
+            && call.callee.output(name).is_none()
+        {
+            self.report(
+                Mistake::UnknownOutput,
+                used.node,
+                format!("{} has no output `{name}`", call.callee.described()),
+            );
+        }
+    }
+
+    fn check_function(&mut self, call: Node<'a>) {
+        if position(call) == Position::Value(Limit::Constant) && !call.document().is_json() {
+            self.report(
+                Mistake::Misplaced,
+                call,
+                format!("`{}` is called where Terraform takes only a constant", call.name()),
+            );
+        }
+        if let Some(provider) = reference::provider_of_function(call)
+            && !self.module.requirements().iter().any(|entry| entry.name() == provider)
+        {
+            self.report(
+                Mistake::Provider,
+                call,
+                format!("`{}` needs `{provider}` in `required_providers`", call.name()),
+            );
+        }
+    }
+
+    /// An argument that takes addresses must have nothing else.
+    fn check_addresses(&mut self, argument: Node<'a>) {
+        let Some(value) = argument.value() else { return };
+        let Position::Address(role) = position(value) else { return };
+        let is_list = matches!(role, AddressRole::DependsOn | AddressRole::Trigger | AddressRole::Action);
+        let entries: Vec<_> =
+            if is_list && value.kind() == Kind::List { value.children().collect() } else { vec![value] };
+        for entry in entries {
+            let start = entry.traversal_start();
+            let is_address = match (role, Reference::at(start)) {
+                _ if entry.chain().any(|step| step.kind().is_splat()) || (is_list && entry == value) => false,
+                (AddressRole::DependsOn, Some(used)) => {
+                    let names_attribute = used.node.following_steps().any(|step| step.kind() == Kind::GetAttr);
+                    used.address.kind == AddressKind::Module || !names_attribute
+                }
+                (AddressRole::Trigger, Some(used)) => used.address.kind.is_typed(),
+                (AddressRole::Action, Some(used)) => used.address.kind == AddressKind::Action,
+                _ => matches!(start.kind(), Kind::Variable | Kind::String),
+            };
+            if !is_address {
+                let message = format!("`{}` takes only addresses, and this is none", block::item_name(argument));
+                self.report(Mistake::Misplaced, entry, message);
+            }
+        }
+    }
+}

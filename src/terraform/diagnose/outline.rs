@@ -1,0 +1,86 @@
+//! What the rest of a repository can tell of some blocks.
+
+use std::collections::BTreeSet;
+
+use crate::syntax::{Kind, Node};
+use crate::terraform::reference::Reference;
+use crate::terraform::{Address, Module, block};
+
+/// Facts in words, only ever compared with others.
+pub(crate) type Outline = BTreeSet<String>;
+
+/// While an edit leaves this as it is, it can add no mistake outside these top-level blocks.
+///
+/// It has what they declare, what that refers to, and how they call modules. It lacks constants, versions and the
+/// arguments of providers, which are all that most fixes change.
+pub(crate) fn outline<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Outline {
+    let mut facts = Outline::new();
+    for &top in blocks {
+        match top.name() {
+            "locals" | "check" => {
+                for item in block::items(top) {
+                    add_declaration(item, &mut facts);
+                }
+            }
+            "terraform" => add_settings(top, &mut facts),
+            "moved" | "removed" | "import" => {
+                let ends = ["from", "to", "provider"].map(|name| block::attribute(top, name).map(Node::text));
+                facts.insert(format!("{} {ends:?}", top.name()));
+            }
+            "module" => {
+                add_declaration(top, &mut facts);
+                let callee = module.call(top).map(|call| call.callee.path());
+                facts.insert(format!("{} calls {callee:?}", top.label(0)));
+            }
+            _ => add_declaration(top, &mut facts),
+        }
+    }
+    facts
+}
+
+fn add_declaration(item: Node<'_>, facts: &mut Outline) {
+    let Some(address) = Address::of(item) else { return };
+    facts.insert(address.to_string());
+    for used in Reference::within(item) {
+        // Which argument of a call has the reference matters, and which output it reads.
+        let argument = match block::enclosing_argument(used.node) {
+            Some((argument, _)) if item.name() == "module" => argument.name(),
+            _ => "",
+        };
+        let steps =
+            used.node.following_steps().take(if used.node.traversal_start().text() == "module" { 2 } else { 0 });
+        facts.insert(format!(
+            "{address} {argument} uses {} {:?}",
+            used.address,
+            steps.map(Node::name).collect::<Vec<_>>()
+        ));
+    }
+    for call in item
+        .descendants()
+        .filter(|node| matches!(node.function(), Some("sensitive" | "nonsensitive" | "ephemeralasnull")))
+    {
+        facts.insert(format!("{address} calls {}", call.text()));
+    }
+    for setting in block::items(item) {
+        match (item.name(), setting.name()) {
+            ("variable" | "output", "sensitive" | "ephemeral") => facts.insert(format!("{address} {}", setting.text())),
+            (_, name @ ("count" | "for_each")) | ("variable", name @ "default") => {
+                facts.insert(format!("{address} has {name}"))
+            }
+            ("provider", name) if !matches!(name, "alias" | "version") => {
+                facts.insert(format!("{address} has settings"))
+            }
+            _ => continue,
+        };
+    }
+}
+
+fn add_settings(terraform: Node<'_>, facts: &mut Outline) {
+    for setting in block::items(terraform).filter(|setting| setting.kind() == Kind::Block) {
+        facts.insert(format!("terraform {}", setting.name()));
+    }
+    for entry in block::named(terraform, "required_providers").flat_map(block::items) {
+        let aliases = entry.value().and_then(|value| block::attribute(value, "configuration_aliases"));
+        facts.insert(format!("requires {} {:?}", entry.name(), aliases.map(Node::text)));
+    }
+}

@@ -1,0 +1,27 @@
+//! Where a value goes, where it comes from, and what changes it on its way.
+//!
+//! Forwards, [`readers`] finds what reads one attribute of an object, and [`consumers`] the resources that take any value
+//! from it. Backwards, [`origins`] finds what a value is made from. At a module's border, a variable converts its value,
+//! fills in a default and may mark it: `received.rs` says how.
+
+mod constant;
+mod dependencies;
+mod facts;
+mod forward;
+mod holder;
+mod maps;
+mod marks;
+mod origins;
+mod readers;
+mod received;
+mod types;
+
+pub(crate) use dependencies::{is_known_before_apply, needs, refers_to, upstream};
+pub(crate) use maps::map_parts;
+pub(super) use marks::Tracker as MarkTracker;
+pub(crate) use marks::{Mark, Marked};
+pub(crate) use origins::{Origin, origins};
+pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, readers};
+pub(super) use readers::{Start, readers_from};
+pub(crate) use received::Conversion;
+pub(crate) use types::Type;

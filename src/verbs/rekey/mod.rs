@@ -1,0 +1,127 @@
+//! `rekey`: turns `count` into `for_each`, and moves each instance to its key.
+
+mod keys;
+
+use keys::{Keys, element_of};
+
+use super::builder::Edits;
+use super::moves::{Move, record_moves};
+use super::{FixBuilder, Site, replace};
+use crate::pattern;
+use crate::reason::{Refusal, reason};
+use crate::syntax::{self, Code, Node, Slot};
+use crate::terraform::{Address, AddressKind, Limit, Position, Usage, UsageKind, position, reference, usages};
+use crate::text::{Edit, Span};
+
+pub(super) fn rekey<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, given: Vec<String>) -> Result<(), Refusal> {
+    let module = site.module;
+    let (block, address) = site.declaration()?;
+    let parts = module.parts(block);
+    let count = match module.find(block, &["count"])[..] {
+        [] if module.is_repeated(block) => return Ok(()),
+        [] => return Err(reason!("`{address}` has no `count`")),
+        [count] if parts.len() == module.declarations(&address).len() => {
+            count.as_attribute().ok_or("`count` is not an attribute")?
+        }
+        _ => return Err(reason!("`{address}` is declared in several files; merge them first")),
+    };
+    let indexes: Vec<_> = parts.iter().flat_map(|part| reference::uses_of(*part, "count", "index")).collect();
+    let keys = Keys::choose(fix, module, count.value, &indexes, given)?;
+
+    let mut edits = Edits::default();
+    edits.replace(count.key, "for_each".to_owned());
+    replace::expression(fix, &mut edits, count.value, keys.for_each.clone());
+    for index in indexes {
+        rewrite_index(&mut edits, &keys, index)?;
+    }
+    for usage in fix.assume_complete(usages(module, &address)) {
+        rewrite_usage(fix, &mut edits, &keys, usage, &address)?;
+    }
+    fix.apply(edits)?;
+
+    if matches!(address.kind, AddressKind::Resource | AddressKind::Module) {
+        fix.needs_terraform(module, "1.1", "a `moved` block")?;
+        let to_key = |(index, key): (usize, &String)| Move {
+            from: format!("{address}[{index}]"),
+            to: format!("{address}[{}]", syntax::quote(key)),
+        };
+        let moves: Vec<_> = keys.keys.iter().enumerate().map(to_key).collect();
+        record_moves(fix, module, &moves, Some(block))?;
+    }
+    Ok(())
+}
+
+/// Keeps what a `count.index` in the block gives.
+fn rewrite_index<'a>(edits: &mut Edits<'a>, keys: &Keys<'a>, index: Node<'a>) -> Result<(), Refusal> {
+    if reference::binder_at(index, "each").is_some() {
+        return Err(reason!("`each` means something else at ", index));
+    }
+    match keys.set_of.and_then(|list| element_of(list, index)) {
+        Some(element) => edits.replace(element, "each.key".to_owned()),
+        None if position(index) == Position::Value(Limit::Anything) => edits.replace(index, "each.value".to_owned()),
+        // A destroy provisioner and a trigger know the key alone.
+        None => edits.replace(index, format!("{}[each.key]", keys.literal_indexes())),
+    }
+    Ok(())
+}
+
+/// Keeps what a use of the old list of instances gives.
+fn rewrite_usage<'a>(
+    fix: &mut FixBuilder<'a>,
+    edits: &mut Edits<'a>,
+    keys: &Keys<'a>,
+    usage: Usage<'a>,
+    address: &Address,
+) -> Result<(), Refusal> {
+    let used = usage.node;
+    // The list of keys for an index that is computed, and whether the use wants the whole list as a value.
+    let (order, is_value) = match usage.kind {
+        // These say what was, and the new `moved` blocks carry on from them.
+        UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside => return Ok(()),
+        UsageKind::Value => (Some(keys.order.clone()), true),
+        UsageKind::TestValue => (None, true),
+        UsageKind::Trigger | UsageKind::ActionTrigger | UsageKind::ImportTarget => {
+            (Some(Code::term(keys.literal_list())), false)
+        }
+        UsageKind::DependsOn | UsageKind::TestTarget | UsageKind::ExpectedFailure => (None, false),
+        UsageKind::Shared(reason) => return Err(reason),
+        UsageKind::ProviderChoice
+        | UsageKind::PassedProvider
+        | UsageKind::TestProvider
+        | UsageKind::Argument
+        | UsageKind::ValueFile
+        | UsageKind::TestVariable
+        | UsageKind::UnitInput
+        | UsageKind::OutputRead(_)
+        | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key")),
+    };
+    fix.cover(usage.module);
+    let needs_constant = || reason!("the reference at ", used, " needs a constant key");
+    let Some((step, index)) = used.next_step().and_then(|step| Some((step, step.as_index()?))) else {
+        let is_counted = used.parent().is_some_and(|call| call.function() == Some("length"));
+        if !is_value || is_counted {
+            return Ok(());
+        }
+        let order = order.ok_or_else(needs_constant)?.fit(Slot::ARGUMENT);
+        return replace::transplant(fix, edits, used, Code::term(format!("[for key in {order} : {address}[key]]")));
+    };
+    match pattern::literal(index.key).interpolated().and_then(|number| number.parse::<usize>().ok()) {
+        Some(number) => {
+            let key = keys
+                .keys
+                .get(number)
+                .ok_or_else(|| reason!("the reference at ", used, " is to an instance that has no key"))?;
+            edits.add(
+                used,
+                [Edit::replace(Span::new(used.span().end, step.span().end), format!("[{}]", syntax::quote(key)))],
+            );
+        }
+        None => {
+            let order = order.ok_or_else(needs_constant)?;
+            replace::check_names(fix, &order, used)?;
+            let Span { start, end } = index.key.span();
+            edits.add(used, [Edit::insert(start, format!("{}[", order.fit(Slot::BASE))), Edit::insert(end, "]")]);
+        }
+    }
+    Ok(())
+}
