@@ -3,7 +3,7 @@
 //! Fixes that can be made together are tried together, since nearly all are sound. Only when they add an error are they
 //! halved, and halved again, to find the one at fault.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
 use super::batch::Batch;
@@ -120,7 +120,9 @@ fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding]) -> Vec<Add
     if after.is_empty() {
         return Vec::new();
     }
-    let added = subtract(after, errors(|file| &file.before));
+    let mut added = subtract(after, errors(|file| &file.before));
+    let mut said = BTreeSet::new();
+    added.retain(|error| said.insert(error.diagnostic.message.render(|_| String::new())));
     added.into_iter().map(|error| error.in_words(overlay)).collect()
 }
 
@@ -175,11 +177,17 @@ struct Error {
 fn subtract(after: Vec<Error>, before: Vec<Error>) -> Vec<Error> {
     let words = |error: &Error| error.diagnostic.message.render(|_| String::new());
     let mut old: BTreeMap<String, Vec<Mistake>> = BTreeMap::new();
+    let mut missing_already = BTreeSet::new();
     for error in before {
+        if matches!(error.diagnostic.mistake, Mistake::Undeclared(_) | Mistake::Provider) {
+            missing_already.insert((error.module, words(&error)));
+        }
         old.entry(words(&error)).or_default().push(error.diagnostic.mistake);
     }
     let mut added = after;
     added.retain(|error| old.get_mut(&words(error)).and_then(Vec::pop).is_none());
+    // One more mention of a name that the module lacked already is the same error. A codemod's tests are full of those.
+    added.retain(|error| !missing_already.contains(&(error.module, words(error))));
     let mut left: Vec<_> = old.values().flatten().map(discriminant).collect();
     added.retain(|error| match left.iter().position(|sort| *sort == discriminant(&error.diagnostic.mistake)) {
         Some(index) => {

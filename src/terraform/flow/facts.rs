@@ -190,7 +190,8 @@ impl<'a> Module<'a> {
         })
     }
 
-    /// Whether people may be using `""` to mean "none" here. What a provider computes is taken to have content.
+    /// Whether people may be using `""` to mean "none" here. What a provider computes is taken to have content, and an
+    /// arm that is written as `""` does not count, since its condition tells when it applies.
     pub fn may_be_empty_text(self, expression: Node<'a>) -> bool {
         self.admits_empty_text(expression, &Fuel::new())
     }
@@ -199,7 +200,7 @@ impl<'a> Module<'a> {
         let node = node.peeled();
         let admits = |inner| self.admits_empty_text(inner, fuel);
         if let Some(choice) = node.as_conditional() {
-            return choice.arms().into_iter().any(admits);
+            return choice.arms().into_iter().any(|arm| arm.text() != "\"\"" && admits(arm));
         }
         if let Some(call) = node.as_call() {
             let has_content =
