@@ -177,17 +177,15 @@ struct Error {
 fn subtract(after: Vec<Error>, before: Vec<Error>) -> Vec<Error> {
     let words = |error: &Error| error.diagnostic.message.render(|_| String::new());
     let mut old: BTreeMap<String, Vec<Mistake>> = BTreeMap::new();
-    let mut missing_already = BTreeSet::new();
+    let mut had_already = BTreeSet::new();
     for error in before {
-        if matches!(error.diagnostic.mistake, Mistake::Undeclared(_) | Mistake::Provider) {
-            missing_already.insert((error.module, words(&error)));
-        }
+        had_already.insert((error.module, words(&error)));
         old.entry(words(&error)).or_default().push(error.diagnostic.mistake);
     }
     let mut added = after;
     added.retain(|error| old.get_mut(&words(error)).and_then(Vec::pop).is_none());
     // One more mention of a name that the module lacked already is the same error. A codemod's tests are full of those.
-    added.retain(|error| !missing_already.contains(&(error.module, words(error))));
+    added.retain(|error| !had_already.contains(&(error.module, words(error))));
     let mut left: Vec<_> = old.values().flatten().map(discriminant).collect();
     added.retain(|error| match left.iter().position(|sort| *sort == discriminant(&error.diagnostic.mistake)) {
         Some(index) => {

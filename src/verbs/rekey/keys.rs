@@ -104,6 +104,11 @@ impl<'a> Keys<'a> {
         } else if !given.is_empty() && given != keys {
             return None;
         }
+        if module.constant(list).code().is_none() {
+            for above in module.transitive_callers() {
+                fix.assume_no_other_caller(above);
+            }
+        }
         let text = Code::of(list).fit(Slot::ARGUMENT);
         let is_only_indexed =
             indexes.iter().all(|index| element_of(list, *index).is_some_and(|element| element.next_step().is_none()));
@@ -129,15 +134,16 @@ impl<'a> Keys<'a> {
     ) -> Result<Self, Refusal> {
         let seen = Seen::of(module, count);
         let number = |value: &Value<'_>| value.interpolated()?.parse::<usize>().ok();
-        let fixed = if seen.is_presumed { None } else { seen.only().and_then(number) };
+        let everywhere = if seen.is_presumed { None } else { seen.only().and_then(number) };
         let most = seen.values.iter().filter_map(number).max().unwrap_or(0);
-        if most > keys.len() || fixed.is_some_and(|fixed| fixed != keys.len()) {
+        if most > keys.len() || everywhere.is_some_and(|count| count != keys.len()) {
             let known = if seen.is_presumed { "larger in some environment".to_owned() } else { most.to_string() };
             return Err(reason!("`count` is {known}, and ", keys.len(), " keys are given"));
         }
         let mut chosen = Self { order: Code::term(""), for_each: String::new(), set_of: None, keys };
         let list = chosen.literal_list();
-        if fixed.is_some() {
+        // A count that callers decide stays theirs to decide.
+        if number(&module.constant(count)).is_some() {
             chosen.for_each = if needs_index { chosen.literal_indexes() } else { format!("toset({list})") };
             chosen.order = Code::term(list);
             return Ok(chosen);
