@@ -31,7 +31,9 @@ pub(crate) enum Limit {
     Static,
     /// `self`, `count.index`, `each.key`, `path` and `terraform`, as it is evaluated while its resource is destroyed.
     OwnInstance,
-    /// `count.index` and `each.key`.
+    /// `each.key` and `each.value`, and it may call no function.
+    Each,
+    /// The whole of it is a constant, `count.index` or `each.key`. Nothing is worked out there.
     InstanceKey,
 }
 
@@ -145,8 +147,8 @@ impl AddressRole {
     /// What the `KEY` of `TYPE.NAME[KEY]` may be.
     fn of_key(self) -> Position {
         match self {
-            Self::ImportTarget | Self::Action => VALUE,
-            Self::Trigger => Position::Value(Limit::InstanceKey),
+            Self::ImportTarget => Position::Value(Limit::Each),
+            Self::Trigger | Self::Action => Position::Value(Limit::InstanceKey),
             Self::DependsOn
             | Self::MovedFrom
             | Self::MovedTo

@@ -49,8 +49,10 @@ impl<'a> Checker<'a> {
                 None
             }
             Limit::OwnInstance => Some("`self`, `count.index` and `each.key`, since this runs on destroy"),
-            Limit::InstanceKey if is_instance_key => None,
-            Limit::InstanceKey => Some("`count.index` and `each.key`"),
+            Limit::Each if name.text() == "each" => None,
+            Limit::Each => Some("`each.key` and `each.value`"),
+            Limit::InstanceKey if is_instance_key && is_whole_key(start) => None,
+            Limit::InstanceKey => Some("a constant, `count.index` or `each.key`, by itself"),
         };
         match (allowed, used) {
             (Some(allowed), _) => self.report(
@@ -150,11 +152,13 @@ impl<'a> Checker<'a> {
     }
 
     fn check_function(&mut self, call: Node<'a>) {
-        if position(call) == Position::Value(Limit::Constant) && !call.document().is_json() {
+        let takes_no_call =
+            matches!(position(call), Position::Value(Limit::Constant | Limit::Each | Limit::InstanceKey));
+        if takes_no_call && !call.document().is_json() {
             self.report(
                 Mistake::Misplaced,
                 call,
-                format!("`{}` is called where Terraform takes only a constant", call.name()),
+                format!("`{}` is called where Terraform takes no function", call.name()),
             );
         }
         if let Some(provider) = reference::provider_of_function(call)
@@ -193,4 +197,10 @@ impl<'a> Checker<'a> {
             }
         }
     }
+}
+
+/// Whether this is all that stands between the brackets of an address: `a.b[KEY]`.
+fn is_whole_key(key: Node<'_>) -> bool {
+    let Some(step) = key.parent() else { return false };
+    step.as_index().is_some_and(|index| index.key == key) && matches!(position(step), Position::Address(_))
 }

@@ -59,8 +59,11 @@ fn rewrite_index<'a>(edits: &mut Edits<'a>, keys: &Keys<'a>, index: Node<'a>) ->
     match keys.set_of.and_then(|list| element_of(list, index)) {
         Some(element) => edits.replace(element, "each.key".to_owned()),
         None if position(index) == Position::Value(Limit::Anything) => edits.replace(index, "each.value".to_owned()),
-        // A destroy provisioner and a trigger know the key alone.
-        None => edits.replace(index, format!("{}[each.key]", keys.literal_indexes())),
+        // A destroy provisioner knows the key alone.
+        None if position(index) == Position::Value(Limit::OwnInstance) => {
+            edits.replace(index, format!("{}[each.key]", keys.literal_indexes()));
+        }
+        None => return Err(reason!("the code at ", index, " needs the index, and may use only `each.key`")),
     }
     Ok(())
 }
@@ -80,10 +83,12 @@ fn rewrite_usage<'a>(
         UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside => return Ok(()),
         UsageKind::Value => (Some(keys.order.clone()), true),
         UsageKind::TestValue => (None, true),
-        UsageKind::Trigger | UsageKind::ActionTrigger | UsageKind::ImportTarget => {
-            (Some(Code::term(keys.literal_list())), false)
-        }
-        UsageKind::DependsOn | UsageKind::TestTarget | UsageKind::ExpectedFailure => (None, false),
+        UsageKind::ImportTarget => (Some(Code::term(keys.literal_list())), false),
+        UsageKind::Trigger
+        | UsageKind::ActionTrigger
+        | UsageKind::DependsOn
+        | UsageKind::TestTarget
+        | UsageKind::ExpectedFailure => (None, false),
         UsageKind::Shared(reason) => return Err(reason),
         UsageKind::ProviderChoice
         | UsageKind::PassedProvider
