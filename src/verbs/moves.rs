@@ -56,6 +56,9 @@ pub(super) fn record_moves<'a>(
                 );
             }
         }
+        for record in &way_there {
+            blocks.extend(moves_of_instances(fix, module, &spelling(record.to), to)?);
+        }
         if way_there.len() == 1 {
             edits.retype(first.from.document(), first.from.span(), from);
             edits.retype(first.to.document(), first.to.span(), to);
@@ -68,16 +71,56 @@ pub(super) fn record_moves<'a>(
     if blocks.is_empty() { Ok(()) } else { place(fix, module, "moved", &blocks.join("\n\n"), near) }
 }
 
+/// A state that never left `home` now never passes through `away`, so it needs its own copy of the moves made there.
+///
+/// ```text
+/// before:   a -> b    b[0] -> b["x"]
+/// b to a:   b -> a    b[0] -> b["x"]    a[0] -> a["x"]
+/// ```
+fn moves_of_instances<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    away: &str,
+    home: &str,
+) -> Result<Vec<String>, Refusal> {
+    if away.ends_with(']') {
+        return Ok(Vec::new());
+    }
+    let records = records_of(fix, module, away);
+    let mut blocks = Vec::new();
+    for start in records.iter().filter(|usage| matches!(usage.kind, UsageKind::MovedFrom)) {
+        let end = records
+            .iter()
+            .find(|usage| matches!(usage.kind, UsageKind::MovedTo) && usage.node.top() == start.node.top());
+        match end {
+            Some(end) => {
+                blocks.push(format!("moved {{\nfrom = {home}{}\nto = {home}{}\n}}", rest(start.node), rest(end.node)));
+            }
+            None if rest(start.node).is_empty() => {}
+            None => {
+                return Err(reason!("the move at ", start.node, " would miss a state that is still at `{home}`"));
+            }
+        }
+    }
+    Ok(blocks)
+}
+
+/// What follows the name of a block in an address: the `[0]` of `a.b[0]`.
+fn rest(name: Node<'_>) -> &str {
+    name.following_steps()
+        .last()
+        .map_or("", |last| Span::new(name.span().end, last.span().end).of(name.document().text()))
+}
+
 /// Terraform rejects a declaration at an address that something has been moved or removed from.
 pub(super) fn check_unrecorded<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, address: &str) -> Result<(), Refusal> {
     let key = &address[address.find('[').unwrap_or(address.len())..];
     for Usage { node, kind, .. } in records_of(fix, module, address) {
-        let rest = node
-            .following_steps()
-            .last()
-            .map_or("", |last| Span::new(node.span().end, last.span().end).of(node.document().text()));
-        let is_same_instance =
-            if key.is_empty() { node.following_steps().all(|step| step.as_index().is_some()) } else { rest == key };
+        let is_same_instance = if key.is_empty() {
+            node.following_steps().all(|step| step.as_index().is_some())
+        } else {
+            rest(node) == key
+        };
         if matches!(kind, UsageKind::MovedFrom | UsageKind::Removed) && is_same_instance {
             return Err(reason!("`{address}` is in use as an old address at ", node));
         }

@@ -16,7 +16,10 @@ impl<'a> Checker<'a> {
                     }
                 }
                 Kind::Call { .. } => self.check_function(node),
-                Kind::Attribute if node.parent_block().is_some() => self.check_addresses(node),
+                Kind::Attribute if node.parent_block().is_some() => {
+                    self.check_addresses(node);
+                    self.check_condition(node);
+                }
                 _ => {}
             }
         }
@@ -169,6 +172,17 @@ impl<'a> Checker<'a> {
                 call,
                 format!("`{}` needs `{provider}` in `required_providers`", call.name()),
             );
+        }
+    }
+
+    fn check_condition(&mut self, argument: Node<'a>) {
+        let is_check =
+            |owner: Node<'_>| matches!(owner.name(), "precondition" | "postcondition" | "validation" | "assert");
+        if argument.name() == "condition"
+            && argument.parent_block().is_some_and(is_check)
+            && !argument.descendants().any(|node| node.kind() == Kind::Variable && reference::binder(node).is_none())
+        {
+            self.report(Mistake::Misplaced, argument, "the condition refers to nothing, so it would check nothing");
         }
     }
 

@@ -10,7 +10,7 @@ use super::{FixBuilder, Site, replace};
 use crate::pattern;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Node, Slot};
-use crate::terraform::{Address, AddressKind, Limit, Position, Usage, UsageKind, position, reference, usages};
+use crate::terraform::{Address, AddressKind, Limit, Located, Position, Usage, UsageKind, position, reference, usages};
 use crate::text::{Edit, Span};
 
 pub(super) fn rekey<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, given: Vec<String>) -> Result<(), Refusal> {
@@ -77,6 +77,7 @@ fn rewrite_usage<'a>(
     address: &Address,
 ) -> Result<(), Refusal> {
     let used = usage.node;
+    let usage_in = Located { module: usage.module, node: used };
     // The list of keys for an index that is computed, and whether the use wants the whole list as a value.
     let (order, is_value) = match usage.kind {
         // These say what was, and the new `moved` blocks carry on from them.
@@ -107,6 +108,7 @@ fn rewrite_usage<'a>(
         if !is_value || is_counted {
             return Ok(());
         }
+        check_secret_column(fix, &usage_in, address);
         let order = order.ok_or_else(needs_constant)?.fit(Slot::ARGUMENT);
         return replace::transplant(fix, edits, used, Code::term(format!("[for key in {order} : {address}[key]]")));
     };
@@ -129,4 +131,19 @@ fn rewrite_usage<'a>(
         }
     }
     Ok(())
+}
+
+/// `terraform validate` knows nothing of `module.a[*].secret`. But of the `for` that takes its place it knows the length
+/// and the marks, and not the type. `join` and its like reject a collection that is made of that.
+fn check_secret_column<'a>(fix: &mut FixBuilder<'a>, used: &Located<'a>, address: &Address) {
+    let Located { module, node } = *used;
+    let Some(read) = node.next_step().filter(|step| step.kind().is_splat()).and_then(Node::next_step) else { return };
+    let Some(call) = module.call_named(&address.name).filter(|_| address.kind == AddressKind::Module) else { return };
+    let is_converted =
+        read.with_wrappers().parent().is_some_and(|call| matches!(call.function(), Some("tolist" | "toset")));
+    if is_converted
+        && call.callee.output(read.name()).is_some_and(|output| call.callee.flag(output, "sensitive") == Some(true))
+    {
+        fix.assume(reason!("`terraform validate` still accepts what is done with the sensitive values at ", node));
+    }
 }

@@ -226,10 +226,13 @@ impl<'a> Passage<'_, 'a> {
             let read = whole.following_steps().nth(1).ok_or("the reader is gone")?;
             replace::check_names(fix, &sent, whole)?;
             let kept_until = if column.is_whole() { whole.span().end } else { read.base().unwrap_or(whole).span().end };
-            return fix.edit(
-                whole,
-                [Edit::replace(whole.span(), sent.text), Edit::delete(Span::new(kept_until, read.span().end))],
-            );
+            let mut edits =
+                vec![Edit::replace(whole.span(), sent.text), Edit::delete(Span::new(kept_until, read.span().end))];
+            // `a.0.name.1` must not become `column.0.1`, which HCL reads as one number.
+            if let Some(index) = read.base().filter(|pick| pick.kind() == Kind::LegacyIndex).and_then(Node::as_index) {
+                edits.push(Edit::replace(Span::new(whole.span().end, kept_until), format!("[{}]", index.key.text())));
+            }
+            return fix.edit(whole, edits);
         }
         let read = attribute_read(self.source(), &used);
         let code = read.map_or_else(|| new.reference(), |read| format!("{new}.{}", read.name()));
