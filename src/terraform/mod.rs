@@ -9,6 +9,8 @@ mod deep;
 pub(crate) mod diagnose;
 mod environment;
 mod file_kind;
+#[cfg(test)]
+mod fixtures;
 pub(crate) mod flow;
 mod graph;
 pub(crate) mod history;
