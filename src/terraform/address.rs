@@ -27,29 +27,48 @@ pub(crate) struct Address {
 }
 
 impl AddressKind {
-    /// Each with the word that starts its address, and the name of its block.
-    const ALL: [(Self, &str, &str); 9] = [
-        (Self::Resource, "resource", "resource"),
-        (Self::Data, "data", "data"),
-        (Self::Ephemeral, "ephemeral", "ephemeral"),
-        (Self::Module, "module", "module"),
-        (Self::Variable, "var", "variable"),
-        (Self::Local, "local", "locals"),
-        (Self::Output, "output", "output"),
-        (Self::Provider, "provider", "provider"),
-        (Self::Action, "action", "action"),
+    const ALL: [Self; 9] = [
+        Self::Resource,
+        Self::Data,
+        Self::Ephemeral,
+        Self::Module,
+        Self::Variable,
+        Self::Local,
+        Self::Output,
+        Self::Provider,
+        Self::Action,
     ];
 
     pub fn of_prefix(word: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, prefix, _)| *prefix == word).map(|entry| entry.0)
+        Self::ALL.into_iter().find(|kind| kind.prefix() == word)
     }
 
     fn of_block(word: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, _, block)| *block == word).map(|entry| entry.0)
+        Self::ALL.into_iter().find(|kind| kind.block_name() == word)
     }
 
+    /// The word that starts an address.
     pub fn prefix(self) -> &'static str {
-        Self::ALL[self as usize].1
+        match self {
+            Self::Variable => "var",
+            Self::Local => "local",
+            _ => self.block_name(),
+        }
+    }
+
+    /// The word that starts a declaration.
+    fn block_name(self) -> &'static str {
+        match self {
+            Self::Resource => "resource",
+            Self::Data => "data",
+            Self::Ephemeral => "ephemeral",
+            Self::Module => "module",
+            Self::Variable => "variable",
+            Self::Local => "locals",
+            Self::Output => "output",
+            Self::Provider => "provider",
+            Self::Action => "action",
+        }
     }
 
     /// Whether its blocks have a type and belong to a provider.
@@ -74,14 +93,20 @@ impl Address {
     /// Reads `TYPE.NAME`, `var.NAME`, `provider.NAME.ALIAS` and the like. A block's name does for its prefix.
     pub fn from_names(names: &[impl AsRef<str>]) -> Option<Self> {
         let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
-        let (first, rest) = names.split_first().filter(|_| names.iter().all(|name| syntax::is_identifier(name)))?;
-        match (AddressKind::of_prefix(first).or_else(|| AddressKind::of_block(first)), rest) {
-            (None, [name]) => Some(Self::new(AddressKind::Resource, first, name)),
-            (Some(AddressKind::Provider), [kind]) => Some(Self::new(AddressKind::Provider, kind, "")),
-            (Some(category), [kind, name]) if category.is_typed() || category == AddressKind::Provider => {
-                Some(Self::new(category, kind, name))
-            }
-            (Some(category), [name]) if !category.is_typed() => Some(Self::named(category, name)),
+        if !names.iter().all(|name| syntax::is_identifier(name)) {
+            return None;
+        }
+        let (first, rest) = names.split_first()?;
+        let Some(kind) = AddressKind::of_prefix(first).or_else(|| AddressKind::of_block(first)) else {
+            // Any other word is the type of a resource.
+            let [name] = rest else { return None };
+            return Some(Self::new(AddressKind::Resource, first, name));
+        };
+        let is_provider = kind == AddressKind::Provider;
+        match rest {
+            [type_name] if is_provider => Some(Self::new(kind, type_name, "")),
+            [type_name, name] if is_provider || kind.is_typed() => Some(Self::new(kind, type_name, name)),
+            [name] if !kind.is_typed() => Some(Self::named(kind, name)),
             _ => None,
         }
     }
@@ -93,6 +118,7 @@ impl Address {
             let is_local = holder.is_some_and(|holder| holder.name() == "locals" && holder == holder.top());
             return is_local.then(|| Self::named(AddressKind::Local, item.name()));
         }
+        // A `check` is the only block that can hold a declaring block: its own data source.
         if item.kind() != Kind::Block || holder.is_some_and(|holder| holder.name() != "check") {
             return None;
         }
@@ -109,10 +135,12 @@ impl Address {
 
     /// The provider configuration in `provider = NAME.ALIAS`, quoted or not.
     pub fn of_provider_reference(value: Node<'_>) -> Option<Self> {
+        // OpenTofu may pick an instance of it: `aws.regional[each.key]`.
         let value = value.peeled().chain().find(|node| node.kind() != Kind::Index)?;
         let text = value.string().unwrap_or(value.text().into());
-        let (kind, alias) = text.split_once('.').unwrap_or((&text, ""));
-        syntax::is_identifier(kind.trim()).then(|| Self::new(AddressKind::Provider, kind.trim(), alias.trim()))
+        let (type_name, alias) = text.split_once('.').unwrap_or((&text, ""));
+        syntax::is_identifier(type_name.trim())
+            .then(|| Self::new(AddressKind::Provider, type_name.trim(), alias.trim()))
     }
 
     /// The provider configuration that a resource of this type has by default.
@@ -123,7 +151,7 @@ impl Address {
     /// Words that every declaration of it has. Some may be empty.
     pub(super) fn declaring_words(&self) -> [&str; 4] {
         let is_aliased = self.kind == AddressKind::Provider && !self.name.is_empty();
-        [&self.name, &self.type_name, AddressKind::ALL[self.kind as usize].2, if is_aliased { "alias" } else { "" }]
+        [&self.name, &self.type_name, self.kind.block_name(), if is_aliased { "alias" } else { "" }]
     }
 
     /// How code refers to it. The same as its display, but for a provider's prefix.

@@ -8,6 +8,13 @@ use crate::syntax::Node;
 /// Stands for Terraform itself where a provider's name is asked for.
 pub(crate) const TERRAFORM: &str = "terraform";
 
+/// Whether the version in a root's lock file counts, which it does only until the next upgrade.
+#[derive(Clone, Copy, PartialEq)]
+enum Locks {
+    Count,
+    Ignore,
+}
+
 fn source_among(requirements: &[Node<'_>], local_name: &str) -> String {
     let entry = requirements.iter().rfind(|entry| entry.name() == local_name);
     let written = entry.and_then(|entry| block::attribute(entry.value()?, "source")?.string());
@@ -31,15 +38,15 @@ impl<'a> Module<'a> {
 
     /// The local names under which this module requires, configures or uses a provider.
     pub fn local_names(self, provider: &str) -> Vec<String> {
-        let used = self.declared().filter_map(|(address, item)| {
-            if address.kind == AddressKind::Provider { Some(address) } else { self.provider_of(item) }
-        });
         let requirements = self.requirements();
-        let mut names: Vec<_> = requirements
-            .iter()
-            .map(|entry| entry.name().to_owned())
-            .chain(used.map(|address| address.type_name))
-            .collect();
+        let mut names: Vec<_> = requirements.iter().map(|entry| entry.name().to_owned()).collect();
+        for (address, item) in self.declared() {
+            if address.kind == AddressKind::Provider {
+                names.push(address.type_name);
+            } else if let Some(used) = self.provider_of(item) {
+                names.push(used.type_name);
+            }
+        }
         names.sort();
         names.dedup();
         names.retain(|name| Self::is_provider(&source_among(&requirements, name), provider));
@@ -49,13 +56,14 @@ impl<'a> Module<'a> {
     /// The expressions that constrain a provider's version here, leaving out those that an override file replaces.
     pub fn constraints(self, provider: &str) -> Vec<Node<'a>> {
         if provider == TERRAFORM {
-            return self.last_word(self.settings("required_version").collect()).filter_map(Node::value).collect();
+            return self.not_overridden(self.settings("required_version").collect()).filter_map(Node::value).collect();
         }
         let requirements = self.requirements();
         let is_wanted = |name: &str| Self::is_provider(&source_among(&requirements, name), provider);
         let mut constraints = Vec::new();
         let entries = requirements.iter().copied().filter(|entry| is_wanted(entry.name())).collect();
-        for value in self.last_word(entries).filter_map(Node::value) {
+        for value in self.not_overridden(entries).filter_map(Node::value) {
+            // An entry is `aws = "~> 5.0"` or `aws = { version = "~> 5.0" }`.
             constraints.extend(if value.string().is_some() { Some(value) } else { block::attribute(value, "version") });
         }
         for configuration in self.blocks_with("provider", "version").filter(|block| is_wanted(block.label(0))) {
@@ -66,7 +74,7 @@ impl<'a> Module<'a> {
     }
 
     /// The settings that count, of which an override file replaces all earlier ones of the same name.
-    fn last_word(self, settings: Vec<Node<'a>>) -> impl Iterator<Item = Node<'a>> {
+    fn not_overridden(self, settings: Vec<Node<'a>>) -> impl Iterator<Item = Node<'a>> {
         let overrides: Vec<_> =
             settings.iter().copied().filter(|setting| self.is_override(setting.document())).collect();
         settings.into_iter().filter(move |setting| {
@@ -75,6 +83,7 @@ impl<'a> Module<'a> {
         })
     }
 
+    /// What its own constraints admit. One that cannot be read rules nothing out.
     pub(super) fn own_range(self, provider: &str) -> Range {
         let range = |value: Node<'a>| {
             let text = value.string()?;
@@ -90,7 +99,8 @@ impl<'a> Module<'a> {
 
     /// The version in this module's lock file.
     pub fn locked(self, provider: &str) -> Option<Range> {
-        let lock = self.overlay.document(self.files(FileKind::Lock).next()?.1)?;
+        let (_, file) = self.files(FileKind::Lock).next()?;
+        let lock = self.overlay.document(file)?;
         let entry =
             lock.root().children().find(|entry| Self::is_provider(&source::provider(entry.label(0)), provider))?;
         Range::series(&block::attribute(entry, "version")?.string()?)
@@ -99,38 +109,46 @@ impl<'a> Module<'a> {
     /// What its own constraints, its callers' and their lock files admit, narrowed by the user's target.
     pub fn admitted(self, provider: &str) -> Range {
         let admitted =
-            self.overlay.admitted(self.id, provider, || self.inherited(provider, &mut BTreeMap::new(), true));
-        let targets = self
-            .overlay
-            .repository()
-            .targets
-            .iter()
-            .filter(|(name, _)| name == provider.rsplit('/').next().unwrap_or(provider));
-        targets.map(|(_, target)| admitted.and(target)).find(|narrowed| !narrowed.is_empty()).unwrap_or(admitted)
+            self.overlay.admitted(self.id, provider, || self.inherited(provider, &mut BTreeMap::new(), Locks::Count));
+        let short_name = provider.rsplit('/').next().unwrap_or(provider);
+        for (name, target) in &self.overlay.repository().targets {
+            if name == short_name {
+                let narrowed = admitted.and(target);
+                if !narrowed.is_empty() {
+                    return narrowed;
+                }
+            }
+        }
+        admitted
     }
 
     /// What constraints alone guarantee: its own and its callers'.
     pub fn guaranteed(self, provider: &str) -> Range {
-        self.inherited(provider, &mut BTreeMap::new(), false)
+        self.inherited(provider, &mut BTreeMap::new(), Locks::Ignore)
     }
 
-    fn inherited(self, provider: &str, seen: &mut BTreeMap<FolderId, Range>, uses_locks: bool) -> Range {
-        if let Some(known) = seen.insert(self.id, Range::any()) {
-            seen.insert(self.id, known.clone());
-            return known;
+    /// The versions that it may get in any root that leads to it.
+    fn inherited(self, provider: &str, seen: &mut BTreeMap<FolderId, Range>, locks: Locks) -> Range {
+        if let Some(known) = seen.get(&self.id) {
+            return known.clone();
         }
+        // This is what a circle of calls finds when it comes back here.
+        seen.insert(self.id, Range::any());
         let own = self.own_range(provider);
+        // A caller that admits none of this module's versions is out of date, and says nothing.
+        let narrowed_by = |outer: Range| {
+            let both = own.and(&outer);
+            if both.is_empty() { own.clone() } else { both }
+        };
         let mut callers: Vec<_> = self.callers().into_iter().map(|call| call.caller).collect();
         callers.dedup();
-        // A caller that admits none of this module's versions is out of date, and says nothing.
-        let agreed =
-            |outer: Range| Some(own.and(&outer)).filter(|both| !both.is_empty()).unwrap_or_else(|| own.clone());
-        let mut range = callers
-            .into_iter()
-            .map(|caller| agreed(caller.inherited(provider, seen, uses_locks)))
-            .fold(Range::none(), Range::or);
+        let mut range = Range::none();
+        for caller in callers {
+            range = range.or(narrowed_by(caller.inherited(provider, seen, locks)));
+        }
         if self.is_applied() {
-            range = range.or(agreed(self.locked(provider).filter(|_| uses_locks).unwrap_or_else(Range::any)));
+            let locked = self.locked(provider).filter(|_| locks == Locks::Count);
+            range = range.or(narrowed_by(locked.unwrap_or_else(Range::any)));
         }
         seen.insert(self.id, range.clone());
         range

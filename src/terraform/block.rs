@@ -2,7 +2,8 @@
 //!
 //! A *scope* is something that holds items: a file, a block or an object.
 
-use crate::syntax::{Kind, Node};
+use crate::syntax::{self, Kind, Node};
+use crate::text::Span;
 
 pub(crate) fn is_dynamic(item: Node<'_>) -> bool {
     item.kind() == Kind::Block && item.name() == "dynamic" && item.labels().count() == 1
@@ -37,7 +38,8 @@ pub(crate) fn iterator(block: Node<'_>) -> &str {
 pub(crate) fn container(scope: Node<'_>) -> Option<Node<'_>> {
     match scope.kind() {
         Kind::Block if is_dynamic(scope) => {
-            outer_body(outer_body(scope)?.children().find(|item| item.name() == "content")?)
+            let content = outer_body(scope)?.children().find(|item| item.name() == "content")?;
+            outer_body(content)
         }
         Kind::Block => outer_body(scope),
         Kind::File | Kind::Body | Kind::Object => Some(scope),
@@ -48,7 +50,15 @@ pub(crate) fn container(scope: Node<'_>) -> Option<Node<'_>> {
 /// The scope that holds an item.
 pub(crate) fn holder(item: Node<'_>) -> Option<Node<'_>> {
     let scope = item.ancestors().skip(1).find(|node| matches!(node.kind(), Kind::Block | Kind::Object | Kind::File))?;
-    Some(scope.ancestors().nth(2).filter(|outer| scope.name() == "content" && is_dynamic(*outer)).unwrap_or(scope))
+    Some(dynamic_of_content(scope).unwrap_or(scope))
+}
+
+/// The dynamic block of which this is the `content`.
+fn dynamic_of_content(item: Node<'_>) -> Option<Node<'_>> {
+    if item.name() != "content" {
+        return None;
+    }
+    item.parent_block().filter(|outer| is_dynamic(*outer))
 }
 
 pub(crate) fn items(scope: Node<'_>) -> impl Iterator<Item = Node<'_>> {
@@ -71,7 +81,8 @@ pub(crate) fn scopes(item: Node<'_>) -> Vec<Node<'_>> {
         Some(list) if list.kind() == Kind::List => {
             list.children().map(Node::peeled).filter(|element| element.kind() == Kind::Object).collect()
         }
-        Some(value) => Some(value).filter(|value| value.kind() == Kind::Object).into_iter().collect(),
+        Some(object) if object.kind() == Kind::Object => vec![object],
+        Some(_) => Vec::new(),
     }
 }
 
@@ -92,44 +103,49 @@ pub(crate) const ANY_DEPTH: &str = "**";
 
 /// The names that lead from its top-level block to an item.
 pub(crate) fn path_of(item: Node<'_>) -> Vec<String> {
-    let is_content = |node: &Node<'_>| node.name() == "content" && node.ancestors().nth(2).is_some_and(is_dynamic);
-    let steps = item.ancestors().filter(|node| node.kind().is_item() && *node != item.top() && !is_content(node));
-    let mut path: Vec<_> = steps.map(|node| item_name(node).to_owned()).collect();
+    let mut path = Vec::new();
+    for node in item.ancestors() {
+        if node.kind().is_item() && node != item.top() && dynamic_of_content(node).is_none() {
+            path.push(item_name(node).to_owned());
+        }
+    }
     path.reverse();
     path
 }
 
 /// The attribute of a block that holds `node`, however deep in its value, with that block.
 pub(crate) fn enclosing_argument(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
-    let in_body = |node: &Node<'_>| {
-        node.kind() == Kind::Attribute && node.parent().is_some_and(|parent| parent.kind() == Kind::Body)
-    };
-    let argument = node.ancestors().find(in_body)?;
-    Some((argument, argument.ancestors().nth(2)?))
+    node.ancestors()
+        .filter(|outer| outer.kind() == Kind::Attribute)
+        .find_map(|argument| Some((argument, argument.parent_block()?)))
 }
 
 /// The entries of `ignore_changes` that name `path`, something in it or something that holds it.
 /// Each comes with the nodes that spell its names.
-pub(crate) fn ignored_changes<'a>(
-    resource: Node<'a>,
-    path: &[String],
-) -> Vec<(Node<'a>, Vec<(&'a str, crate::text::Span)>)> {
-    let lists = find(resource, &["lifecycle", "ignore_changes"])
-        .into_iter()
-        .filter_map(Node::value)
-        .filter(|list| list.kind() == Kind::List);
-    let overlaps =
-        |names: &[(&str, _)]| !names.is_empty() && names.iter().zip(path).all(|((name, _), wanted)| name == wanted);
-    lists.flat_map(Node::children).map(|entry| (entry, names_in(entry))).filter(|(_, names)| overlaps(names)).collect()
+pub(crate) fn ignored_changes<'a>(resource: Node<'a>, path: &[String]) -> Vec<(Node<'a>, Vec<(&'a str, Span)>)> {
+    let mut found = Vec::new();
+    for setting in find(resource, &["lifecycle", "ignore_changes"]) {
+        let Some(list) = setting.value().filter(|list| list.kind() == Kind::List) else { continue };
+        for entry in list.children() {
+            let names = names_in(entry);
+            // The two overlap if they agree as far as the shorter goes.
+            if !names.is_empty() && names.iter().zip(path).all(|((name, _), wanted)| name == wanted) {
+                found.push((entry, names));
+            }
+        }
+    }
+    found
 }
 
 /// The names in `a[0].b`, or in the quoted `"a.0.b"` of Terraform 0.11.
-fn names_in(entry: Node<'_>) -> Vec<(&str, crate::text::Span)> {
+fn names_in(entry: Node<'_>) -> Vec<(&str, Span)> {
+    let mut names = Vec::new();
     let mut start = entry.span().start;
-    let words = entry.text().split(['"', '.', '[', ']', ' ']).map(|word| {
-        let span = crate::text::Span::new(start, start + word.len());
-        start = span.end + 1;
-        (word, span)
-    });
-    words.filter(|(word, _)| crate::syntax::is_identifier(word)).collect()
+    for word in entry.text().split(['"', '.', '[', ']', ' ']) {
+        if syntax::is_identifier(word) {
+            names.push((word, Span::new(start, start + word.len())));
+        }
+        start += word.len() + 1;
+    }
+    names
 }

@@ -11,26 +11,13 @@ pub(crate) struct Version {
 }
 
 impl Version {
+    /// No version is below this.
     const ZERO: Self = Self { numbers: [0; 3], is_release: false };
+    /// Every version is below this.
     const BEYOND: Self = Self { numbers: [u32::MAX; 3], is_release: true };
 
-    /// Reads `1`, `v1.2` or `1.2.3-beta`, and says how many numbers were written.
-    fn with_precision(text: &str) -> Option<(Self, usize)> {
-        let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
-        // A version is written into constraints and sources as it is.
-        let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-+".contains(&byte));
-        let core = text.split(['-', '+']).next().filter(|_| is_plain)?;
-        let (mut numbers, mut precision) = ([0; 3], 0);
-        for part in core.split('.') {
-            *numbers.get_mut(precision)? = part.parse().ok().filter(|number| *number < u32::MAX)?;
-            precision += 1;
-        }
-        (core == text || precision == 3)
-            .then_some((Self { numbers, is_release: !text[core.len()..].starts_with('-') }, precision))
-    }
-
     pub fn parse(text: &str) -> Option<Self> {
-        Self::with_precision(text).map(|(version, _)| version)
+        Written::parse(text).map(|written| written.version)
     }
 
     /// The first version that differs within its first `precision` numbers.
@@ -45,56 +32,107 @@ impl Version {
         Self { is_release: true, ..self }
     }
 
-    fn written(self, precision: usize) -> String {
+    fn to_text(self, precision: usize) -> String {
         self.numbers[..precision].iter().map(u32::to_string).collect::<Vec<_>>().join(".")
     }
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.written(3))
+        formatter.write_str(&self.to_text(3))
     }
 }
 
-/// A set of versions, as stretches from a first version up to one that is left out.
+/// A version as it is written.
+struct Written {
+    version: Version,
+    /// How many of the three numbers are given. `~> 1.2` and `~> 1.2.0` differ only in this.
+    precision: usize,
+}
+
+impl Written {
+    /// Reads `1`, `v1.2` or `1.2.3-beta`.
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
+        // A version is written into constraints and sources as it is.
+        if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-+".contains(&byte)) {
+            return None;
+        }
+        let (dotted, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
+        let mut numbers = [0; 3];
+        let mut precision = 0;
+        for part in dotted.split('.') {
+            // Each number must have a next one.
+            *numbers.get_mut(precision)? = part.parse().ok().filter(|number| *number < u32::MAX)?;
+            precision += 1;
+        }
+        if !suffix.is_empty() && precision < 3 {
+            return None;
+        }
+        Some(Self { version: Version { numbers, is_release: !suffix.starts_with('-') }, precision })
+    }
+}
+
+/// The versions from `start` up to `end`, which is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Interval {
+    start: Version,
+    end: Version,
+}
+
+/// A set of versions.
 #[derive(Clone, Debug)]
-pub(crate) struct Range(Vec<(Version, Version)>);
+pub(crate) struct Range {
+    intervals: Vec<Interval>,
+}
 
 impl Range {
     pub fn any() -> Self {
-        Self(vec![(Version::ZERO, Version::BEYOND)])
+        Self::between(Version::ZERO, Version::BEYOND)
     }
 
     pub fn none() -> Self {
-        Self(Vec::new())
+        Self { intervals: Vec::new() }
+    }
+
+    fn between(start: Version, end: Version) -> Self {
+        Self { intervals: vec![Interval { start, end }] }
     }
 
     /// The versions that start with the given numbers: `5` is every 5.x.
     pub fn series(text: &str) -> Option<Self> {
-        Version::with_precision(text).map(|(version, precision)| Self(vec![(version, version.next(precision))]))
+        let Written { version, precision } = Written::parse(text)?;
+        Some(Self::between(version, version.next(precision)))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.intervals.is_empty()
     }
 
     pub fn and(&self, other: &Self) -> Self {
-        let overlaps =
-            self.0.iter().flat_map(|one| other.0.iter().map(|other| (one.0.max(other.0), one.1.min(other.1))));
-        Self(overlaps.filter(|(first, beyond)| first < beyond).collect())
+        let mut intervals = Vec::new();
+        for own in &self.intervals {
+            for theirs in &other.intervals {
+                let overlap = Interval { start: own.start.max(theirs.start), end: own.end.min(theirs.end) };
+                if overlap.start < overlap.end {
+                    intervals.push(overlap);
+                }
+            }
+        }
+        Self { intervals }
     }
 
     pub fn or(mut self, other: Self) -> Self {
-        self.0.extend(other.0);
-        self.0.sort();
-        self.0.dedup_by(|next, stretch| {
-            let joins = next.0 <= stretch.1;
-            if joins {
-                stretch.1 = stretch.1.max(next.1);
+        self.intervals.extend(other.intervals);
+        self.intervals.sort();
+        let mut intervals: Vec<Interval> = Vec::new();
+        for next in self.intervals {
+            match intervals.last_mut() {
+                Some(last) if next.start <= last.end => last.end = last.end.max(next.end),
+                _ => intervals.push(next),
             }
-            joins
-        });
-        self
+        }
+        Self { intervals }
     }
 
     /// True if all of these versions are among `wanted`, false if none is, and otherwise unknown.
@@ -105,7 +143,7 @@ impl Range {
         } else if both.is_empty() {
             Some(false)
         } else {
-            (both.0 == self.0).then_some(true)
+            (both.intervals == self.intervals).then_some(true)
         }
     }
 }
@@ -118,9 +156,11 @@ enum Comparison {
     AtLeast,
     Below,
     AtMost,
+    /// `~>`, which lets only the last of the given numbers rise.
     Compatible,
 }
 
+/// One part of a constraint, such as `>= 1.2`. Its spans are in the text of the whole constraint.
 struct Clause {
     comparison: Comparison,
     version: Version,
@@ -138,10 +178,12 @@ pub(crate) struct Constraint<'t> {
 /// A constraint after a bump.
 pub(crate) struct Raised {
     pub text: String,
+    /// Whether an upper bound had to rise as well.
     pub lifts_cap: bool,
 }
 
 impl Clause {
+    /// `start` is where `text` lies in the constraint.
     fn parse(text: &str, start: usize) -> Option<Self> {
         use Comparison::{Above, AtLeast, AtMost, Below, Compatible, Exactly, Not};
         let start = start + text.len() - text.trim_start().len();
@@ -158,38 +200,41 @@ impl Clause {
         ];
         let (operator, comparison) = operators.into_iter().find(|(operator, _)| text.starts_with(operator))?;
         let number = text[operator.len()..].trim_start();
-        let (version, precision) = Version::with_precision(number)?;
-        let number = Span::new(start + text.len() - number.trim_start_matches(['v', 'V']).len(), start + text.len());
+        let Written { version, precision } = Written::parse(number)?;
+        let end = start + text.len();
+        let number = Span::new(end - number.trim_start_matches(['v', 'V']).len(), end);
         Some(Self { comparison, version, precision, operator: Span::new(start, start + operator.len()), number })
     }
 
     fn range(&self) -> Range {
-        let (at, after) =
-            (self.version, if self.version.is_release { self.version.next(3) } else { self.version.truncated(3) });
-        Range(match self.comparison {
-            Comparison::Exactly => vec![(at, after)],
-            Comparison::Not => vec![(Version::ZERO, at), (after, Version::BEYOND)],
-            Comparison::Above => vec![(after, Version::BEYOND)],
-            Comparison::AtLeast => vec![(at, Version::BEYOND)],
-            Comparison::Below => vec![(Version::ZERO, at)],
-            Comparison::AtMost => vec![(Version::ZERO, after)],
-            Comparison::Compatible => vec![(at, at.next((self.precision - 1).max(1)))],
-        })
+        let at = self.version;
+        // What comes after a pre-release is its release.
+        let after = if at.is_release { at.next(3) } else { at.truncated(3) };
+        match self.comparison {
+            Comparison::Exactly => Range::between(at, after),
+            Comparison::Not => Range::between(Version::ZERO, at).or(Range::between(after, Version::BEYOND)),
+            Comparison::Above => Range::between(after, Version::BEYOND),
+            Comparison::AtLeast => Range::between(at, Version::BEYOND),
+            Comparison::Below => Range::between(Version::ZERO, at),
+            Comparison::AtMost => Range::between(Version::ZERO, after),
+            Comparison::Compatible => Range::between(at, at.next((self.precision - 1).max(1))),
+        }
     }
 
-    fn is_floor(&self) -> bool {
+    fn is_lower_bound(&self) -> bool {
         !matches!(self.comparison, Comparison::Not | Comparison::Below | Comparison::AtMost)
     }
 }
 
 impl<'t> Constraint<'t> {
     pub fn parse(text: &'t str) -> Option<Self> {
+        let mut clauses = Vec::new();
         let mut start = 0;
-        let clause = |part: &str| {
+        for part in text.split(',') {
+            clauses.push(Clause::parse(part, start)?);
             start += part.len() + 1;
-            Clause::parse(part, start - part.len() - 1)
-        };
-        Some(Self { text, clauses: text.split(',').map(clause).collect::<Option<_>>()? })
+        }
+        Some(Self { text, clauses })
     }
 
     pub fn range(&self) -> Range {
@@ -198,46 +243,59 @@ impl<'t> Constraint<'t> {
 
     /// The same as `required_version` reads it, where `~> 1` has no upper limit.
     pub fn range_of_terraform(&self) -> Range {
-        self.clauses.iter().fold(Range::any(), |range, clause| match clause {
-            Clause { comparison: Comparison::Compatible, precision: 1, version, .. } => {
-                range.and(&Range(vec![(*version, Version::BEYOND)]))
-            }
-            _ => range.and(&clause.range()),
-        })
+        let mut range = Range::any();
+        for clause in &self.clauses {
+            let is_open = clause.comparison == Comparison::Compatible && clause.precision == 1;
+            range = range.and(&if is_open { Range::between(clause.version, Version::BEYOND) } else { clause.range() });
+        }
+        range
     }
 
     /// Raises the lower bound to `to`, in the constraint's own style. `None` if it rules `to` out by name.
+    ///
+    /// ```hcl
+    /// version = "~> 4.2"            # "~> 5.0", when raised to 5.0.0
+    /// version = ">= 4.2, < 5.0"     # ">= 5.0, < 6.0"
+    /// version = "< 7.0"             # ">= 5.0, < 7.0"
+    /// ```
     pub fn raised(&self, to: &str) -> Option<Raised> {
-        let (target, _) = Version::with_precision(to)?;
-        if self.clauses.iter().any(|clause| clause.is_floor() && clause.version > target) {
+        let target = Version::parse(to)?;
+        if self.clauses.iter().any(|clause| clause.is_lower_bound() && clause.version > target) {
             return Some(Raised { text: self.text.to_owned(), lifts_cap: false });
         }
-        let (mut edits, mut lifts_cap) = (Vec::new(), false);
+        let mut edits = Vec::new();
+        let mut lifts_cap = false;
         for clause in &self.clauses {
-            let floor = target.truncated(clause.precision);
-            let exact = if floor == target {
-                floor.written(clause.precision)
+            // The target in as many numbers as the clause has, and in as many as it takes to be exact.
+            let rounded = target.truncated(clause.precision);
+            let exact = if rounded == target {
+                rounded.to_text(clause.precision)
             } else {
                 to.trim_start_matches(['v', 'V']).to_owned()
             };
             let number = match clause.comparison {
                 Comparison::Not if clause.version == target => return None,
                 Comparison::Exactly | Comparison::AtMost if clause.version < target => exact,
-                Comparison::Below if clause.version <= target => target.next(1).written(clause.precision),
-                Comparison::Above if floor == target => {
+                Comparison::Below if clause.version <= target => target.next(1).to_text(clause.precision),
+                Comparison::Above if rounded == target => {
                     edits.push(Edit::replace(clause.operator, ">="));
                     exact
                 }
-                Comparison::Above | Comparison::AtLeast | Comparison::Compatible if clause.version < floor => {
-                    if target.is_release { floor.written(clause.precision) } else { exact }
+                Comparison::Above | Comparison::AtLeast | Comparison::Compatible if clause.version < rounded => {
+                    if target.is_release {
+                        rounded.to_text(clause.precision)
+                    } else {
+                        exact
+                    }
                 }
                 _ => continue,
             };
-            lifts_cap |= !clause.is_floor();
+            lifts_cap |= !clause.is_lower_bound();
             edits.push(Edit::replace(clause.number, number));
         }
-        if !self.clauses.iter().any(Clause::is_floor) {
-            edits.push(Edit::insert(0, format!(">= {}, ", target.written(self.clauses.first()?.precision.max(2)))));
+        if !self.clauses.iter().any(Clause::is_lower_bound) {
+            let precision = self.clauses.first()?.precision.max(2);
+            edits.push(Edit::insert(0, format!(">= {}, ", target.to_text(precision))));
         }
         Some(Raised { text: Patch::new(edits)?.apply(self.text), lifts_cap })
     }
