@@ -1,4 +1,6 @@
 //! When a companion resource exists, and how it is repeated.
+//!
+//! A *gate* is the condition under which it exists. `None` stands for one that always holds.
 
 use super::{fresh_name, substituted};
 use crate::reason::{Refusal, reason};
@@ -12,8 +14,8 @@ const FUEL: usize = 100;
 
 /// The condition under which at least one of the items reaches the provider, unless one always does.
 pub(super) fn any_present<'a>(module: Module<'a>, items: &[Node<'a>]) -> Option<Code> {
-    let tests: Option<Vec<_>> = items.iter().map(|item| presence(module, *item)).collect();
-    tests?.into_iter().reduce(|one, other| joined(one, "||", other, Precedence::Or))
+    let tests = items.iter().map(|item| presence(module, *item)).collect::<Option<Vec<_>>>()?;
+    tests.into_iter().reduce(|one, other| joined(one, "||", other, Precedence::Or))
 }
 
 fn presence<'a>(module: Module<'a>, item: Node<'a>) -> Option<Code> {
@@ -21,71 +23,106 @@ fn presence<'a>(module: Module<'a>, item: Node<'a>) -> Option<Code> {
         return is_set(module, value, FUEL);
     }
     let collection = collection(item)?;
-    if matches!(collection.kind(), Kind::List | Kind::Object) && collection.child(0).is_some() {
+    if matches!(collection.kind(), Kind::List | Kind::Object) && collection.children().next().is_some() {
         return None;
     }
-    let length = || Code {
-        text: format!("length({}) > 0", Code::of(collection).fit(Slot::ARGUMENT)),
-        precedence: Precedence::Comparison,
-    };
-    Some(optional(collection).map_or_else(length, |(condition, _)| condition))
+    if let Some(optional) = optional(collection) {
+        return Some(optional.condition);
+    }
+    let text = format!("length({}) > 0", Code::of(collection).fit(Slot::ARGUMENT));
+    Some(Code { text, precedence: Precedence::Comparison })
 }
 
 /// The test avoids the value where it can, because the value is often unknown until the apply.
+///
+/// ```hcl
+/// policy = var.policy                               # var.policy != null
+/// policy = var.on ? data.a.policy.json : null       # var.on
+/// ```
 fn is_set<'a>(module: Module<'a>, value: Node<'a>, fuel: usize) -> Option<Code> {
     let value = value.peeled();
+    if fuel == 0 {
+        return is_not_null(module, value);
+    }
     let inner = |code| is_set(module, code, fuel / 2);
     let is_nothing = |arm: Node<'a>| matches!(arm.text(), "null" | "\"\"");
-    match (value.kind(), &value.children().collect::<Vec<_>>()[..], value.chain().last().and_then(Reference::at)) {
-        _ if fuel == 0 => {}
-        (Kind::Conditional, &[condition, yes, no], _) => match (is_nothing(yes), is_nothing(no)) {
-            (_, true) => return both(Some(Code::of(condition.peeled())), inner(yes)),
-            (true, _) => return both(Some(negated(condition)), inner(no)),
-            _ if inner(yes).is_none() && inner(no).is_none() => return None,
-            _ => {}
-        },
+    if let Some(choice) = value.as_conditional() {
+        if is_nothing(choice.if_false) {
+            return both(Some(Code::of(choice.condition.peeled())), inner(choice.if_true));
+        }
+        if is_nothing(choice.if_true) {
+            return both(Some(negated(choice.condition)), inner(choice.if_false));
+        }
+        if inner(choice.if_true).is_none() && inner(choice.if_false).is_none() {
+            return None;
+        }
+    } else if let Some(source) = Reference::at(value.traversal_start()) {
         // Were a provider to report null, the plan would stop at the companion's required argument.
-        (_, _, Some(source)) if source.address.kind.is_typed() => return None,
-        (_, _, Some(source)) if source.address.kind == AddressKind::Local && source.node == value => {
-            if let Some(own) = module.local(&source.address.name) {
-                let test = inner(own);
-                if test.is_none() || own.peeled().kind() == Kind::Conditional {
-                    return test;
-                }
+        if source.address.kind.is_typed() {
+            return None;
+        }
+        if source.address.kind == AddressKind::Local
+            && source.node == value
+            && let Some(definition) = module.local(&source.address.name)
+        {
+            let test = inner(definition);
+            if test.is_none() || definition.peeled().kind() == Kind::Conditional {
+                return test;
             }
         }
-        _ => {}
     }
-    (!module.is_never_null(value)).then(|| Code {
-        text: format!("{} != null", operand(Code::of(value), Precedence::Comparison)),
-        precedence: Precedence::Equality,
-    })
+    is_not_null(module, value)
+}
+
+fn is_not_null<'a>(module: Module<'a>, value: Node<'a>) -> Option<Code> {
+    if module.is_never_null(value) {
+        return None;
+    }
+    let text = format!("{} != null", operand(Code::of(value), Precedence::Comparison));
+    Some(Code { text, precedence: Precedence::Equality })
 }
 
 /// What a dynamic block goes through.
 pub(super) fn collection(item: Node<'_>) -> Option<Node<'_>> {
-    block::dynamic_setting(item, "for_each").filter(|_| block::is_dynamic(item)).map(Node::peeled)
+    if !block::is_dynamic(item) {
+        return None;
+    }
+    block::dynamic_setting(item, "for_each").map(Node::peeled)
 }
 
 /// The element of a collection that is written to have at most one.
 pub(super) fn only_element(collection: Node<'_>) -> Option<Node<'_>> {
-    let alone = collection.child(0).filter(|first| collection.kind() == Kind::List && first.next_sibling().is_none());
-    optional(collection).map(|(_, element)| element).or(alone)
-}
-
-/// The condition and the element of `CONDITION ? [ELEMENT] : []`, either way round.
-fn optional(collection: Node<'_>) -> Option<(Code, Node<'_>)> {
-    let [condition, yes, no] = collection.children().collect::<Vec<_>>()[..] else { return None };
-    let size = |arm: Node<'_>| {
-        (arm.kind() == Kind::List && collection.kind() == Kind::Conditional).then(|| arm.children().count())
-    };
-    match (size(yes)?, size(no)?) {
-        (1, 0) => Some((Code::of(condition.peeled()), yes.child(0)?)),
-        (0, 1) => Some((negated(condition), no.child(0)?)),
-        _ => None,
+    match optional(collection) {
+        Some(optional) => Some(optional.element),
+        None => list_of_one(collection),
     }
 }
 
+/// The `ELEMENT` of `[ELEMENT]`.
+fn list_of_one(list: Node<'_>) -> Option<Node<'_>> {
+    list.children().next().filter(|first| list.kind() == Kind::List && first.next_sibling().is_none())
+}
+
+/// A list that has one element while a condition holds, and otherwise none.
+struct Optional<'a> {
+    condition: Code,
+    element: Node<'a>,
+}
+
+/// Reads `CONDITION ? [ELEMENT] : []`, either way round.
+fn optional(collection: Node<'_>) -> Option<Optional<'_>> {
+    let choice = collection.as_conditional()?;
+    let is_empty = |arm: Node<'_>| arm.kind() == Kind::List && arm.children().next().is_none();
+    if is_empty(choice.if_false) {
+        Some(Optional { element: list_of_one(choice.if_true)?, condition: Code::of(choice.condition.peeled()) })
+    } else if is_empty(choice.if_true) {
+        Some(Optional { element: list_of_one(choice.if_false)?, condition: negated(choice.condition) })
+    } else {
+        None
+    }
+}
+
+/// The opposite as a person would write it: `a != b` for `a == b`, and `a` for `!a`.
 fn negated(condition: Node<'_>) -> Code {
     let condition = condition.peeled();
     let compared = |left, sign, right| Code {
@@ -112,6 +149,7 @@ fn joined(one: Code, sign: &str, other: Code, precedence: Precedence) -> Code {
     Code { text: format!("{} {sign} {}", operand(one, precedence), operand(other, precedence)), precedence }
 }
 
+/// The text of `code`, in parentheses if it binds less tightly than `least`.
 fn operand(code: Code, least: Precedence) -> String {
     let is_loose = code.precedence < least;
     Code { precedence: if is_loose { code.precedence } else { Precedence::Term }, ..code }.fit(Slot::OPERAND)
@@ -134,25 +172,28 @@ impl Repetition {
         item: &str,
         gate: Option<Code>,
     ) -> Result<Self, Refusal> {
-        let (count, each) = (block::attribute(resource, "count"), block::attribute(resource, "for_each"));
-        let key = count.map(|_| "count.index").or(each.map(|_| "each.key"));
+        let count = block::attribute(resource, "count");
+        let for_each = block::attribute(resource, "for_each");
+        let key = count.map(|_| "count.index").or(for_each.map(|_| "each.key"));
         let Some(gate) = gate else {
             let own = ["count", "for_each"].into_iter().flat_map(|name| block::named(resource, name)).next();
             return Ok(Self { argument: own.map(|own| own.text().to_owned()), key });
         };
         let parsed = fix.overlay.fragment(&gate.clone().fit(Slot::VALUE)).ok_or("the condition is not valid HCL")?;
-        let values = each.filter(|_| !reference::uses_of(parsed, "each", "value").is_empty());
-        if values.into_iter().chain([parsed]).any(|code| !flow::is_known_before_apply(module, code)) {
+        let mut deciding = Vec::new();
+        if !reference::uses_of(parsed, "each", "value").is_empty() {
+            deciding.extend(for_each);
+        }
+        deciding.push(parsed);
+        if deciding.into_iter().any(|code| !flow::is_known_before_apply(module, code)) {
             fix.assume(format!("whether `{item}` is set is known before the apply, as `count` and `for_each` require"));
         }
-        let argument = match each {
-            _ if !reference::uses_of(parsed, "count", "index").is_empty() => {
-                return Err(reason!(
-                    "whether `{item}` is set depends on `count.index`, which a `count` cannot express"
-                ));
-            }
-            Some(each) => filtered(each, parsed),
-            None => format!("count = {}", counted(count, gate)),
+        if !reference::uses_of(parsed, "count", "index").is_empty() {
+            return Err(reason!("whether `{item}` is set depends on `count.index`, which a `count` cannot express"));
+        }
+        let argument = match for_each {
+            Some(collection) => format!("for_each = {}", gated_for_each(collection, parsed)),
+            None => format!("count = {}", gated_count(count, gate)),
         };
         Ok(Self { argument: Some(argument), key })
     }
@@ -165,28 +206,45 @@ impl Repetition {
 
 /// The condition of a `count` that is `CONDITION ? 1 : 0`.
 pub(super) fn switch(count: Node<'_>) -> Option<String> {
-    let [on, one, zero] = count.peeled().children().collect::<Vec<_>>()[..] else { return None };
-    let is_switch = count.peeled().kind() == Kind::Conditional && one.text() == "1" && zero.text() == "0";
-    is_switch.then(|| operand(Code::of(on), Precedence::Or))
+    let choice = count.peeled().as_conditional()?;
+    let is_switch = choice.if_true.text() == "1" && choice.if_false.text() == "0";
+    is_switch.then(|| operand(Code::of(choice.condition), Precedence::Or))
 }
 
 /// The resource's own switch goes first: while it is off, `gate` may have no value.
-fn counted(count: Option<Node<'_>>, gate: Code) -> String {
-    let (gate, term) = (operand(gate, Precedence::Or), |code| operand(Code::of(code), Precedence::Or));
+///
+/// ```hcl
+/// count = var.size              # GATE ? var.size : 0
+/// count = var.create ? 1 : 0    # var.create ? (GATE ? 1 : 0) : 0
+/// ```
+fn gated_count(count: Option<Node<'_>>, gate: Code) -> String {
+    let gate = operand(gate, Precedence::Or);
+    let term = |code| operand(Code::of(code), Precedence::Or);
     let Some(count) = count.map(Node::peeled) else { return format!("{gate} ? 1 : 0") };
-    match (count.kind(), &count.children().collect::<Vec<_>>()[..]) {
-        (Kind::Conditional, &[on, number, zero]) if zero.text() == "0" => {
-            format!("{} ? ({gate} ? {} : 0) : 0", term(on), term(number))
-        }
-        _ => format!("{gate} ? {} : 0", term(count)),
+    if let Some(choice) = count.as_conditional()
+        && choice.if_false.text() == "0"
+    {
+        return format!("{} ? ({gate} ? {} : 0) : 0", term(choice.condition), term(choice.if_true));
     }
+    format!("{gate} ? {} : 0", term(count))
 }
 
-fn filtered<'a>(each: Node<'a>, gate: Node<'a>) -> String {
-    let (key, value) = (fresh_name("key", &[gate]), fresh_name("value", &[gate]));
-    let renamed = [("key", &key), ("value", &value)].into_iter().flat_map(|(member, name)| {
-        reference::uses_of(gate, "each", member).into_iter().map(move |used| (used, Code::term(name)))
-    });
-    let (condition, each) = (substituted(gate, gate.span(), renamed.collect()), Code::of(each).fit(Slot::ARGUMENT));
-    format!("for_each = {{ for {key}, {value} in {each} : {key} => {value} if {condition} }}")
+/// The elements for which `gate` holds. With the gate `each.value.acl != null`:
+///
+/// ```hcl
+/// for_each = var.all     # { for key, value in var.all : key => value if value.acl != null }
+/// ```
+fn gated_for_each<'a>(collection: Node<'a>, gate: Node<'a>) -> String {
+    let key = fresh_name("key", &[gate]);
+    let value = fresh_name("value", &[gate]);
+    let mut swaps = Vec::new();
+    for used in reference::uses_of(gate, "each", "key") {
+        swaps.push((used, Code::term(&key)));
+    }
+    for used in reference::uses_of(gate, "each", "value") {
+        swaps.push((used, Code::term(&value)));
+    }
+    let condition = substituted(gate, gate.span(), swaps);
+    let collection = Code::of(collection).fit(Slot::ARGUMENT);
+    format!("{{ for {key}, {value} in {collection} : {key} => {value} if {condition} }}")
 }

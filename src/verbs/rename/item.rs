@@ -1,4 +1,10 @@
 //! Renames, nests or lifts an attribute or a nested block.
+//!
+//! ```hcl
+//! size = 10               # volume_size = 10         from `size` to `volume_size`
+//! size = 10               # disk { size = 10 }       from `size` to `disk.size`
+//! disk { size = 10 }      # size = 10                from `disk.size` to `size`
+//! ```
 
 use super::Renaming;
 use super::readers::ReaderChange;
@@ -24,56 +30,68 @@ pub(super) struct Change<'c, 'a> {
 
 impl<'a> Change<'_, 'a> {
     pub fn apply(&self, fix: &mut FixBuilder<'a>, module: Module<'a>, scope: Node<'a>) -> Result<(), Refusal> {
-        let shared = self
-            .from
-            .iter()
-            .zip(self.to)
-            .take_while(|(old, new)| old == new)
-            .count()
-            .min(self.from.len().min(self.to.len()).saturating_sub(1));
-        let (old, new) = (&self.from[shared..], &self.to[shared..]);
+        // `old` and `new` are the parts of the paths that differ. Each keeps at least its last name.
+        let in_common = self.from.iter().zip(self.to).take_while(|(old, new)| old == new).count();
+        let shared = in_common.min(self.from.len().min(self.to.len()).saturating_sub(1));
+        let old = &self.from[shared..];
+        let new = &self.to[shared..];
+        let moves = old.len() > 1 || new.len() > 1;
         let uses = Site::uses(module, scope, self.from, self.side);
+
         let mut edits = Edits::default();
         let readers = ReaderChange { change: self, old, new };
         readers.apply(fix, &mut edits, uses.readers)?;
-        for part in module.parts(scope.top()).into_iter().filter(|_| self.side != Side::Reads) {
-            ignored_changes(fix, &mut edits, part, &uses.path, old.len(), new)?;
+        if self.side != Side::Reads {
+            for part in module.parts(scope.top()) {
+                rename_ignored(fix, &mut edits, part, &uses.path, old.len(), new)?;
+            }
         }
         fix.apply(edits)?;
+
         // A block in an override file replaces its namesake as a whole, where attributes merge one by one.
-        if shared == 0 && scope == scope.top() && old.len().max(new.len()) > 1 && !uses.written.is_empty() {
+        if moves && shared == 0 && scope == scope.top() && !uses.written.is_empty() {
             let mut involved = [old, new].into_iter().flat_map(|path| module.find(scope, &path[..1]));
             if let Some(item) = involved.find(|item| module.is_override(item.document())) {
                 return Err(reason!("the override at ", item, " would come to hide more or less than it does"));
             }
         }
-        let holder = |item: Node<'a>| {
-            std::iter::successors(block::holder(item), |inner| block::holder(*inner)).nth(old.len() - 1)
-        };
-        let taken = uses
-            .written
-            .iter()
-            .filter_map(|item| holder(*item))
-            .flat_map(|holder| module.find(holder, new))
-            .find(|found| !uses.written.contains(found));
-        if let Some(taken) =
-            taken.filter(|taken| taken.kind() == Kind::Attribute || !new.starts_with(old) || old == new)
-        {
-            return Err(reason!("`", self.to.join("."), "` is set as well, at ", taken, "; keep one of the two"));
-        }
-        let mut edits = Edits::default();
+        self.check_unset(module, &uses.written, old, new)?;
+
         let written = uses.written.iter().map(|item| fix.fresh(*item)).collect::<Result<Vec<_>, Refusal>>()?;
-        let ((name, path), moves) = (new.split_last().ok_or("the new path is empty")?, old.len() > 1 || new.len() > 1);
+        let (name, blocks) = new.split_last().ok_or("the new path is empty")?;
+        let mut edits = Edits::default();
         for item in &written {
             // An attribute that moves is renamed on its way, since a neighbour here may have the new name.
             let waits = moves && item.kind() == Kind::Attribute;
-            self.in_place(fix, &mut edits, *item, if waits { item.name() } else { name })?;
+            self.rename_in_place(fix, &mut edits, *item, if waits { item.name() } else { name })?;
         }
         fix.apply(edits)?;
-        written
-            .into_iter()
-            .filter(|_| moves)
-            .try_for_each(|item| shift(fix, fix.fresh(item)?, old.len() - 1, path, name))
+        if moves {
+            for item in written {
+                move_item(fix, fix.fresh(item)?, old.len() - 1, blocks, name)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses if something stands at the new path already.
+    fn check_unset(
+        &self,
+        module: Module<'a>,
+        written: &[Node<'a>],
+        old: &[String],
+        new: &[String],
+    ) -> Result<(), Refusal> {
+        let starts = written.iter().filter_map(|item| holders(*item).nth(old.len() - 1));
+        let Some(taken) = starts.flat_map(|start| module.find(start, new)).find(|found| !written.contains(found))
+        else {
+            return Ok(());
+        };
+        let nests_under_own_name = new.starts_with(old) && old != new;
+        if taken.kind() == Kind::Attribute || !nests_under_own_name {
+            return Err(reason!("`", self.to.join("."), "` is set as well, at ", taken, "; keep one of the two"));
+        }
+        Ok(())
     }
 
     pub(super) fn filled(&self, template: &'a Pattern, value: Node<'a>, slot: Slot) -> Result<String, Refusal> {
@@ -82,7 +100,7 @@ impl<'a> Change<'_, 'a> {
         Ok(Filler { holes: &holes, ..*self.filler }.expression(template.node(), slot)?)
     }
 
-    fn in_place(
+    fn rename_in_place(
         &self,
         fix: &mut FixBuilder<'a>,
         edits: &mut Edits<'a>,
@@ -104,6 +122,11 @@ impl<'a> Change<'_, 'a> {
     }
 }
 
+/// The scopes around an item, the nearest first.
+fn holders(item: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(block::holder(item), |inner| block::holder(*inner))
+}
+
 /// A dynamic block's iterator takes the block's name, unless that name means something else in it.
 fn rename_iterator<'a>(edits: &mut Edits<'a>, dynamic: Node<'a>, name: &str) {
     let variables = || dynamic.descendants().filter(|node| node.kind() == Kind::Variable);
@@ -112,20 +135,23 @@ fn rename_iterator<'a>(edits: &mut Edits<'a>, dynamic: Node<'a>, name: &str) {
         .collect();
     let is_taken = variables().any(|node| node.text() == name)
         || uses.iter().any(|used| reference::binder_at(*used, name).is_some());
-    match block::outer_body(dynamic).filter(|_| is_taken) {
-        Some(body) => edits.add(
-            body,
-            edit::add(
-                body,
-                Additions { attributes: vec![format!("iterator = {}", dynamic.label(0))], ..Additions::default() },
-            ),
-        ),
-        None => uses.into_iter().for_each(|used| edits.rename(used, name)),
+    if is_taken && let Some(body) = block::outer_body(dynamic) {
+        let attributes = vec![format!("iterator = {}", dynamic.label(0))];
+        edits.add(body, edit::add(body, Additions { attributes, ..Additions::default() }));
+        return;
+    }
+    for used in uses {
+        edits.rename(used, name);
     }
 }
 
-/// `path` is the old one from the resource, and its last `changed` names become `new`.
-fn ignored_changes<'a>(
+/// Follows the change in `ignore_changes`. `path` is the old one from the resource, and its last `changed` names become
+/// `new`.
+///
+/// ```hcl
+/// ignore_changes = [size]     # [disk[0].size]
+/// ```
+fn rename_ignored<'a>(
     fix: &mut FixBuilder<'a>,
     edits: &mut Edits<'a>,
     resource: Node<'a>,
@@ -138,94 +164,132 @@ fn ignored_changes<'a>(
     let is_listed = block::ignored_changes(resource, &renamed).iter().any(|(_, names)| names.len() == renamed.len())
         && renamed != path;
     for (entry, names) in block::ignored_changes(resource, path) {
-        match names.get(kept).zip(names.get(path.len() - 1)) {
-            Some(_) if is_listed && !entry.document().is_json() => edits.add(entry, edit::delete(&[entry])),
-            Some(((_, first), (_, last))) => {
-                edits.retype(entry.document(), Span::new(first.start, last.end), &new.join("[0]."))
-            }
-            None if names.len() > kept => {
-                fix.assume(format!("`{}` need not be ignored as `{}` is", renamed.join("."), entry.text()))
-            }
-            None => {}
+        // An entry for a block above all that changes stays right.
+        let Some((_, first)) = names.get(kept) else { continue };
+        let Some((_, last)) = names.get(path.len() - 1) else {
+            fix.assume(format!("`{}` need not be ignored as `{}` is", renamed.join("."), entry.text()));
+            continue;
+        };
+        if is_listed && !entry.document().is_json() {
+            edits.add(entry, edit::delete(&[entry]));
+        } else {
+            edits.retype(entry.document(), Span::new(first.start, last.end), &new.join("[0]."));
         }
     }
     Ok(())
 }
 
-/// What an attribute of a lone `dynamic` block over `CONDITION ? [ELEMENT] : []`, or the reverse, is worth outside it.
-fn optional_value<'a>(dynamic: Node<'a>, item: Node<'a>) -> Option<String> {
-    let is_alone = block::is_dynamic(dynamic) && block::named(block::holder(dynamic)?, dynamic.label(0)).count() == 1;
-    let choice = block::dynamic_setting(dynamic, "for_each").filter(|_| is_alone)?.peeled();
-    let [condition, yes, no] = choice.children().collect::<Vec<_>>()[..] else { return None };
+/// The value that an attribute has outside its block, if that is a lone `dynamic` with one element at most.
+///
+/// ```hcl
+/// dynamic "disk" {                          # var.big ? 100 : null
+///   for_each = var.big ? [100] : []
+///   content { size = disk.value }
+/// }
+/// ```
+fn value_outside<'a>(dynamic: Node<'a>, item: Node<'a>) -> Option<String> {
+    if !block::is_dynamic(dynamic) || block::named(block::holder(dynamic)?, dynamic.label(0)).count() != 1 {
+        return None;
+    }
+    let choice = block::dynamic_setting(dynamic, "for_each")?.peeled().as_conditional()?;
     let has_length = |list: Node<'a>, length| list.kind() == Kind::List && list.children().count() == length;
-    let (full, empty) = if has_length(yes, 0) { (no, yes) } else { (yes, no) };
-    let element =
-        full.child(0).filter(|_| choice.kind() == Kind::Conditional && has_length(full, 1) && has_length(empty, 0))?;
-    let swap = |used: Node<'a>| (used, if used.name() == "key" { Code::term("0") } else { Code::of(element) });
-    let (value, swaps) = (item.value()?, iterator_uses(dynamic).ok()?.into_iter().map(swap).collect());
-    let inner = Code { text: substituted(value, value.span(), swaps), ..Code::of(value) };
-    let fitted = |code: Code, place| code.fit(Slot::within(place, Slot::VALUE));
-    let (condition, inner) = (fitted(Code::of(condition), condition), fitted(inner, full));
-    Some(if full == yes { format!("{condition} ? {inner} : null") } else { format!("{condition} ? null : {inner}") })
+    let full = choice.arms().into_iter().find(|arm| has_length(*arm, 1))?;
+    if !choice.arms().into_iter().any(|arm| has_length(arm, 0)) {
+        return None;
+    }
+    let element = full.children().next()?;
+    let value = item.value()?;
+    let mut swaps = Vec::new();
+    for used in iterator_uses(dynamic).ok()? {
+        swaps.push((used, if used.name() == "key" { Code::term("0") } else { Code::of(element) }));
+    }
+    let value = Code { text: substituted(value, value.span(), swaps), ..Code::of(value) };
+    let value = value.fit(Slot::within(full, Slot::VALUE));
+    let condition = Code::of(choice.condition).fit(Slot::within(choice.condition, Slot::VALUE));
+    if full == choice.if_true {
+        return Some(format!("{condition} ? {value} : null"));
+    }
+    Some(format!("{condition} ? null : {value}"))
 }
 
-/// Moves an item out of `levels` blocks, and then down into the blocks of `path`.
-fn shift<'a>(
+/// Moves an item out of `levels` blocks, and then down into the blocks of `path`. Missing ones are written.
+fn move_item<'a>(
     fix: &mut FixBuilder<'a>,
     item: Node<'a>,
     levels: usize,
     path: &[String],
     name: &str,
 ) -> Result<(), Refusal> {
-    let holders: Vec<_> =
-        std::iter::successors(block::holder(item), |inner| block::holder(*inner)).take(levels + 1).collect();
-    let (&start, left) = holders.split_last().ok_or("this is in no block")?;
-    let is_single = |block: Node<'a>| {
-        block.kind() == Kind::Block
-            && !block::is_dynamic(block)
-            && block::holder(block).is_some_and(|holder| block::named(holder, block.name()).count() == 1)
+    let around: Vec<_> = holders(item).take(levels + 1).collect();
+    let (&start, exited) = around.split_last().ok_or("this is in no block")?;
+    let new_value = match exited {
+        [only] => value_outside(*only, item),
+        _ => None,
     };
-    let (mut target, mut missing) = (start, path);
-    let optional = Some(left).filter(|left| left.len() == 1).and_then(|left| optional_value(left[0], item));
-    let mut passed = if optional.is_some() { Vec::new() } else { left.to_vec() };
-    while let Some(found) = missing.first().and_then(|name| block::named(target, name).find(|found| *found != item)) {
-        passed.push(found);
-        (target, missing) = (found, &missing[1..]);
+    let mut crossed = if new_value.is_some() { Vec::new() } else { exited.to_vec() };
+    let mut target = start;
+    let mut missing = path;
+    while let [next, rest @ ..] = missing
+        && let Some(found) = block::named(target, next).find(|found| *found != item)
+    {
+        crossed.push(found);
+        target = found;
+        missing = rest;
     }
-    if let Some(obstacle) = passed.into_iter().find(|block| !is_single(*block)) {
+    if let Some(obstacle) = crossed.into_iter().find(|block| !is_single_block(*block)) {
         return Err(reason!(
             "the block at ",
             obstacle,
             " is repeated, dynamic or computed, so nothing can move through it"
         ));
     }
-    let mut own = edit::with_comments(item).to_owned();
-    if let Some((key, value)) = item.child(0).zip(item.value()) {
-        let range = |span: Span| span.start - edit::extent(item).start..span.end - edit::extent(item).start;
-        optional.into_iter().for_each(|code| own.replace_range(range(value.span()), &code));
-        own.replace_range(range(key.span()), name);
+
+    let mut text = moved_text(item, name, new_value);
+    for block in missing.iter().rev() {
+        text = format!("{block} {{\n{text}\n}}");
     }
-    let text = missing.iter().rev().fold(own, |inner, name| format!("{name} {{\n{inner}\n}}"));
-    // A block that held nothing else goes too, unless it has comments of its own.
-    let has_only = |block: &&Node<'a>| {
-        block::items(**block).count() == 1
-            && item.document().comments_in(edit::extent(**block)).len()
-                == item.document().comments_in(edit::extent(item)).len()
-    };
-    let gone = left.iter().take_while(has_only).last().copied().unwrap_or(item);
-    if target == start && left.is_empty() && block::items(start).count() == 1 && edit::has_own_lines(item) {
+    if target == start && exited.is_empty() && block::items(start).count() == 1 && edit::has_own_lines(item) {
         return fix.edit(item, [Edit::replace(edit::extent(item), text)]);
     }
+    // A block that held nothing else goes too, unless it has comments of its own.
+    let comments = |node: Node<'a>| item.document().comments_in(edit::extent(node)).len();
+    let mut gone = item;
+    for &block in exited {
+        if block::items(block).count() != 1 || comments(block) != comments(item) {
+            break;
+        }
+        gone = block;
+    }
     fix.edit(item, edit::cut(&[gone]))?;
+
     let container = block::container(fix.fresh(target)?)
         .filter(|container| container.kind() == Kind::Body)
         .ok_or("only a block can take a nested item")?;
     let mut additions = Additions::default();
     if missing.is_empty() && item.kind() == Kind::Attribute {
-        &mut additions.attributes
+        additions.attributes.push(text);
     } else {
-        &mut additions.blocks
+        additions.blocks.push(text);
     }
-    .push(text);
     fix.edit(container, edit::add(container, additions))
+}
+
+fn is_single_block(item: Node<'_>) -> bool {
+    item.kind() == Kind::Block
+        && !block::is_dynamic(item)
+        && block::holder(item).is_some_and(|holder| block::named(holder, item.name()).count() == 1)
+}
+
+/// An item with its comments. An attribute gets its new name and value here; a block has been renamed already.
+fn moved_text(item: Node<'_>, name: &str, new_value: Option<String>) -> String {
+    let mut text = edit::with_comments(item).to_owned();
+    let Some(attribute) = item.as_attribute() else { return text };
+    let start = edit::extent(item).start;
+    let range = |node: Node<'_>| node.span().start - start..node.span().end - start;
+    // The value goes first, since a new name would shift it.
+    if let Some(value) = new_value {
+        text.replace_range(range(attribute.value), &value);
+    }
+    text.replace_range(range(attribute.key), name);
+    text
 }

@@ -25,25 +25,9 @@ impl State {
     /// Checks, before the rename, that the old object can be dealt with in this way.
     pub(super) fn check<'a>(self, fix: &mut FixBuilder<'a>, module: Module<'a>, old: &Address) -> Result<(), Refusal> {
         match self {
-            Self::Move => return fix.needs_terraform(module, "1.1", "a `moved` block"),
-            Self::Forget => return guarantee_terraform(fix, module, "1.7", "a `removed` block"),
-            Self::Replace => {}
-        }
-        let mut settings =
-            module.declarations(old).into_iter().flat_map(|part| block::find(part, &["lifecycle", "prevent_destroy"]));
-        if let Some(setting) = settings.next_back()
-            && setting.value().is_some_and(|value| value.text() != "false")
-        {
-            return Err(reason!("`{old}` has `prevent_destroy` at ", setting, ", which a new address would bypass"));
-        }
-        let users = fix.assume_complete(usages(module, old));
-        match users.iter().find(|usage| matches!(usage.kind, UsageKind::ImportTarget)) {
-            Some(import) => Err(reason!(
-                "the `import` block at ",
-                import.node,
-                " would adopt the old object again; remove it first"
-            )),
-            None => Ok(()),
+            Self::Move => fix.needs_terraform(module, "1.1", "a `moved` block"),
+            Self::Forget => guarantee_terraform(fix, module, "1.7", "a `removed` block"),
+            Self::Replace => check_replaceable(fix, module, old),
         }
     }
 
@@ -63,14 +47,29 @@ impl State {
         fix.announce(module, old);
         fix.announce(module, new);
         if self == Self::Forget {
-            place(
-                fix,
-                module,
-                "removed",
-                &format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}"),
-                near,
-            )?;
+            let text = format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}");
+            place(fix, module, "removed", &text, near)?;
         }
         Ok(())
     }
+}
+
+fn check_replaceable<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, old: &Address) -> Result<(), Refusal> {
+    let mut settings =
+        module.declarations(old).into_iter().flat_map(|part| block::find(part, &["lifecycle", "prevent_destroy"]));
+    // The last one counts, since override files come last.
+    if let Some(setting) = settings.next_back()
+        && setting.value().is_some_and(|value| value.text() != "false")
+    {
+        return Err(reason!("`{old}` has `prevent_destroy` at ", setting, ", which a new address would bypass"));
+    }
+    let uses = fix.assume_complete(usages(module, old));
+    if let Some(import) = uses.iter().find(|usage| matches!(usage.kind, UsageKind::ImportTarget)) {
+        return Err(reason!(
+            "the `import` block at ",
+            import.node,
+            " would adopt the old object again; remove it first"
+        ));
+    }
+    Ok(())
 }
