@@ -1,4 +1,13 @@
 //! `hoist`: moves a child's provider block to its roots, and passes it back down.
+//!
+//! ```hcl
+//! # Before, in the child           # After, in the root
+//! provider "aws" {                 provider "aws" {
+//!   region = var.region              alias  = "app"
+//! }                                  region = "eu-west-1"
+//!                                  }
+//!                                  module "app" { providers = { aws = aws.app } }
+//! ```
 
 use super::declare::require_provider;
 use super::placement::place;
@@ -8,23 +17,30 @@ use crate::syntax::{self, Node, Slot, edit};
 use crate::terraform::{Address, AddressKind, Call, Module, Route, block, is_empty_provider, same_settings};
 use crate::text::{Edit, Patch, Span};
 
+/// A call of the module, and the configuration that it is to pass.
+struct Passing<'a> {
+    call: Call<'a>,
+    outer: Address,
+}
+
 pub(super) fn hoist<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
-    let (module, (block, provider)) = (site.module, site.declaration()?);
+    let module = site.module;
+    let (block, provider) = site.declaration()?;
     check(module, block, &provider)?;
     fix.assume_no_other_caller(module);
     let routes = module.routes().ok_or("the module is reached in too many ways")?;
-    let bodies = routes.iter().map(|route| restated(route, block)).collect::<Result<Vec<_>, Refusal>>()?;
+    let texts = routes.iter().map(|route| restated(route, block)).collect::<Result<Vec<_>, Refusal>>()?;
     fix.edit(block, edit::cut(&[block]))?;
-    let mut aliases: Vec<(Call<'a>, Address)> = Vec::new();
-    for (route, body) in routes.iter().zip(bodies) {
-        let Some(&last) = route.calls.last() else { continue };
-        let outer = configure(fix, route, &provider, &body, last.name())?;
-        match aliases.iter().find(|(call, _)| call.block == last.block && call.caller == last.caller) {
-            Some((_, other)) if *other != outer => {
-                return Err(reason!(last.shown(), " needs different settings on the ways that lead to it"));
+    let mut passings: Vec<Passing<'a>> = Vec::new();
+    for (route, text) in routes.iter().zip(texts) {
+        let Some(&call) = route.calls.last() else { continue };
+        let outer = configure_root(fix, route, &provider, &text, call.name())?;
+        match passings.iter().find(|known| known.call.block == call.block && known.call.caller == call.caller) {
+            Some(known) if known.outer != outer => {
+                return Err(reason!(call.shown(), " needs different settings on the ways that lead to it"));
             }
             Some(_) => {}
-            None => aliases.push((last, outer)),
+            None => passings.push(Passing { call, outer }),
         }
     }
     if !provider.name.is_empty() {
@@ -32,7 +48,7 @@ pub(super) fn hoist<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(),
     } else if !module.requirements().iter().any(|entry| entry.name() == provider.type_name) {
         require_provider(fix, module, &provider.type_name, &module.provider_source(&provider.type_name), "")?;
     }
-    for (call, outer) in &aliases {
+    for Passing { call, outer } in &passings {
         wire::pass(fix, Call { block: fix.fresh(call.block)?, ..*call }, &provider, outer)?;
         wire::wire(fix, call.caller, outer)?;
     }
@@ -41,45 +57,50 @@ pub(super) fn hoist<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(),
 }
 
 fn check<'a>(module: Module<'a>, block: Node<'a>, provider: &Address) -> Result<(), Refusal> {
-    let passed = module.callers().into_iter().find(|call| call.passed(provider).is_some());
-    Err(match (module.units().first(), passed) {
-        _ if provider.kind != AddressKind::Provider => "only a provider block can be hoisted".into(),
-        _ if module.is_applied() => {
-            reason!(module.shown(), " is also applied by itself, and needs the block for that")
-        }
-        (Some(unit), _) => reason!("the Terragrunt unit ", unit.folder.shown(), " runs this module as a root"),
-        (_, Some(call)) => reason!(call.shown(), " passes a configuration of this name as well; keep one of the two"),
-        _ if module.declarations(provider).len() > 1 => {
-            "the block is declared in several files; merge them first".into()
-        }
-        _ if block::attribute(block, "version").is_some() => "the block has a `version`; run `modernize` first".into(),
-        _ if block::attribute(block, "for_each").is_some() => "the block has several instances".into(),
-        _ => return Ok(()),
-    })
+    let passing = module.callers().into_iter().find(|call| call.passed(provider).is_some());
+    let units = module.units();
+    if provider.kind != AddressKind::Provider {
+        return Err("only a provider block can be hoisted".into());
+    }
+    if module.is_applied() {
+        return Err(reason!(module.shown(), " is also applied by itself, and needs the block for that"));
+    }
+    if let Some(unit) = units.first() {
+        return Err(reason!("the Terragrunt unit ", unit.folder.shown(), " runs this module as a root"));
+    }
+    if let Some(call) = passing {
+        return Err(reason!(call.shown(), " passes a configuration of this name as well; keep one of the two"));
+    }
+    if module.declarations(provider).len() > 1 {
+        return Err("the block is declared in several files; merge them first".into());
+    }
+    if block::attribute(block, "version").is_some() {
+        return Err("the block has a `version`; run `modernize` first".into());
+    }
+    if block::attribute(block, "for_each").is_some() {
+        return Err("the block has several instances".into());
+    }
+    Ok(())
 }
 
 /// The block with its comments, in the terms of the route's root.
 fn restated<'a>(route: &Route<'a>, block: Node<'a>) -> Result<String, Refusal> {
     let whole = edit::extent(block);
-    let values = block
-        .descendants()
-        .filter(|node| block::enclosing_argument(*node).is_some_and(|(argument, _)| argument.value() == Some(*node)));
-    let edit = |value: Node<'a>| {
+    let is_argument_value =
+        |node: &Node<'a>| block::enclosing_argument(*node).is_some_and(|(argument, _)| argument.value() == Some(*node));
+    let mut edits = Vec::new();
+    for value in block.descendants().filter(is_argument_value) {
         let code = route.restate(value).map_err(|name| {
             reason!("the value at ", value, " uses {name}, which ", route.root().described(), " cannot express")
         })?;
-        Ok(Edit::replace(
-            Span::new(value.span().start - whole.start, value.span().end - whole.start),
-            code.fit(Slot::VALUE),
-        ))
-    };
-    Ok(Patch::new(values.map(edit).collect::<Result<_, Refusal>>()?)
-        .unwrap_or_default()
-        .apply(whole.of(block.document().text())))
+        let within_block = Span::new(value.span().start - whole.start, value.span().end - whole.start);
+        edits.push(Edit::replace(within_block, code.fit(Slot::VALUE)));
+    }
+    Ok(Patch::new(edits).unwrap_or_default().apply(whole.of(block.document().text())))
 }
 
 /// Finds or writes the root's block with these settings, and returns its address there.
-fn configure<'a>(
+fn configure_root<'a>(
     fix: &mut FixBuilder<'a>,
     route: &Route<'a>,
     provider: &Address,
@@ -87,37 +108,19 @@ fn configure<'a>(
     call_name: &str,
 ) -> Result<Address, Refusal> {
     let root = route.root();
-    let new = fix.overlay.items(text).and_then(|file| file.child(0)).ok_or("the restated block is not valid")?;
-    if root.provider_source(&provider.type_name) != route.module.provider_source(&provider.type_name) {
+    let new =
+        fix.overlay.items(text).and_then(|file| file.children().next()).ok_or("the restated block is not valid")?;
+    let source = route.module.provider_source(&provider.type_name);
+    if root.provider_source(&provider.type_name) != source {
         if root.requirements().iter().any(|entry| entry.name() == provider.type_name) {
             return Err(reason!("`", provider.type_name, "` is another provider in ", root.described()));
         }
-        require_provider(fix, root, &provider.type_name, &route.module.provider_source(&provider.type_name), "")?;
+        require_provider(fix, root, &provider.type_name, &source, "")?;
     }
-    let between = || route.calls.iter().skip(1).map(|call| call.caller);
-    let is_alike = |address: &Address| matches!(root.declarations(address)[..], [found] if same_settings(found, new, &[]) && !is_empty_provider(found));
-    // An alias must mean the same, or nothing yet, in the modules that it goes through.
-    let is_clear = |address: &Address| {
-        between().all(|module| {
-            module.declaration(address).is_none()
-                && module.callers().iter().all(|call| call.passed(address).is_none_or(|outer| outer == *address))
-        })
-    };
-    let own = Some(provider.clone()).filter(|provider| !provider.name.is_empty() || route.calls.len() == 1);
-    let existing = own.into_iter().chain(root.declared().map(|(address, _)| address).filter(|address| {
-        address.kind == AddressKind::Provider && address.type_name == provider.type_name && !address.name.is_empty()
-    }));
-    if let Some(found) = existing.into_iter().find(|address| is_alike(address) && is_clear(address)) {
+    if let Some(found) = reusable(route, provider, new) {
         return Ok(found);
     }
-    let names = [provider.name.clone(), [call_name, &provider.name].join("_").trim_end_matches('_').to_owned()];
-    let mut candidates = names
-        .into_iter()
-        .chain((2..100).map(|number| format!("{call_name}_{number}")))
-        .map(|name| Address { name, ..provider.clone() });
-    let outer = candidates
-        .find(|address| !address.name.is_empty() && root.locate(address).is_none() && is_clear(address))
-        .ok_or("no alias is free")?;
+    let outer = free_alias(route, provider, call_name).ok_or("no alias is free")?;
     fix.claim(root, &outer);
     fix.cover(root);
     let near = root.blocks("provider").last();
@@ -125,9 +128,52 @@ fn configure<'a>(
     Ok(outer)
 }
 
+/// A configuration of the root that has the settings of `new` already.
+fn reusable<'a>(route: &Route<'a>, provider: &Address, new: Node<'a>) -> Option<Address> {
+    let root = route.root();
+    let mut candidates = Vec::new();
+    // The root's default is offered only to a module that the root calls itself.
+    if !provider.name.is_empty() || route.calls.len() == 1 {
+        candidates.push(provider.clone());
+    }
+    for (address, _) in root.declared() {
+        if address.kind == AddressKind::Provider && address.type_name == provider.type_name && !address.name.is_empty()
+        {
+            candidates.push(address);
+        }
+    }
+    candidates.into_iter().find(|address| {
+        let [found] = root.declarations(address)[..] else { return false };
+        same_settings(found, new, &[]) && !is_empty_provider(found) && can_pass_down(route, address)
+    })
+}
+
+/// The block's own alias if that is free, and otherwise one that is named for the call.
+fn free_alias(route: &Route<'_>, provider: &Address, call_name: &str) -> Option<Address> {
+    let with_call = format!("{call_name}_{}", provider.name).trim_end_matches('_').to_owned();
+    let numbered = (2..100).map(|number| format!("{call_name}_{number}"));
+    for name in [provider.name.clone(), with_call].into_iter().chain(numbered) {
+        let address = Address { name, ..provider.clone() };
+        if !address.name.is_empty() && route.root().locate(&address).is_none() && can_pass_down(route, &address) {
+            return Some(address);
+        }
+    }
+    None
+}
+
+/// An alias must mean the same, or nothing yet, in the modules that it goes through.
+fn can_pass_down(route: &Route<'_>, alias: &Address) -> bool {
+    let mut between = route.calls.iter().skip(1).map(|call| call.caller);
+    between.all(|module| {
+        module.declaration(alias).is_none()
+            && module.callers().iter().all(|call| call.passed(alias).is_none_or(|outer| outer == *alias))
+    })
+}
+
 /// The text of a file that holds just `block`, with some of the block's attributes set.
 pub(super) fn with_settings(block: Node<'_>, settings: &[(&str, String)], text: &str) -> String {
-    let (mut edits, mut additions) = (Vec::new(), edit::Additions::default());
+    let mut edits = Vec::new();
+    let mut additions = edit::Additions::default();
     for (name, value) in settings {
         match block::attribute(block, name) {
             Some(old) => edits.push(Edit::replace(old.span(), value)),
@@ -135,6 +181,8 @@ pub(super) fn with_settings(block: Node<'_>, settings: &[(&str, String)], text: 
             None => additions.attributes.push(format!("{name} = {value}")),
         }
     }
-    edits.extend(block::outer_body(block).map(|body| edit::add(body, additions)).unwrap_or_default());
+    if let Some(body) = block::outer_body(block) {
+        edits.extend(edit::add(body, additions));
+    }
     Patch::new(edits).unwrap_or_default().apply(text)
 }

@@ -1,4 +1,13 @@
 //! `wire`: passes an aliased provider from where it is configured down to a module that uses it.
+//!
+//! For a module that uses `aws.west`:
+//!
+//! ```hcl
+//! aws = { configuration_aliases = [aws.west] }      # in its `required_providers`
+//! providers = { aws.west = aws.west }               # in each call, up to a module that has the provider block
+//! ```
+//!
+//! A *proxy* is an empty provider block, which is how a module received a configuration before Terraform 0.15.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +17,6 @@ use super::declare::require_provider;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Kind, Node};
-use crate::terraform::terragrunt::Unit;
 use crate::terraform::{Address, Call, FolderId, Module, block, is_empty_provider};
 
 pub(super) fn wire<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, provider: &Address) -> Result<(), Refusal> {
@@ -19,7 +27,7 @@ pub(super) fn wire<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, provider: &
     let proxies = module.declarations(provider);
     let is_bare = !proxies.is_empty() && proxies.iter().all(|proxy| block::items(*proxy).next().is_none());
     let is_passed = !module.is_applied() && module.callers().iter().all(|call| call.passed(provider).is_some());
-    if !is_bare || !is_passed || fix.needs_terraform(module, "0.15", "").is_err() {
+    if !is_bare || !is_passed || needs_proxies(fix, module) {
         return Ok(());
     }
     let mut edits = Edits::default();
@@ -28,6 +36,12 @@ pub(super) fn wire<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, provider: &
     require_provider(fix, module, &provider.type_name, &module.provider_source(&provider.type_name), "")
 }
 
+/// Whether the module admits no version of Terraform that has `configuration_aliases`.
+fn needs_proxies<'a>(fix: &FixBuilder<'a>, module: Module<'a>) -> bool {
+    fix.needs_terraform(module, "0.15", "").is_err()
+}
+
+/// Sees to it that the module has this alias, and so each caller that must pass it.
 fn supply<'a>(
     fix: &mut FixBuilder<'a>,
     module: Module<'a>,
@@ -47,60 +61,76 @@ fn supply<'a>(
         if module.is_applied() || callers.iter().all(|call| call.passed(provider).is_none()) {
             return Ok(());
         }
-        // Before `configuration_aliases`, such a block was the way to receive an alias.
-        if fix.needs_terraform(module, "0.15", "").is_err() {
+        if needs_proxies(fix, module) {
             return Ok(());
         }
-        if let Some(call) = callers.iter().find(|call| call.passed(provider).is_none()) {
-            return Err(reason!(
-                call.shown(),
-                " does not pass `",
-                provider.reference(),
-                "`, and so configures it from the environment through the block at ",
-                proxy
-            ));
-        }
-        if block::attribute(proxy, "version").is_some() {
-            return Err(reason!("the provider block at ", proxy, " has a `version`; run `modernize` first"));
-        }
-        let mut edits = Edits::default();
-        edits.remove(&module.declarations(provider), edit::delete);
-        fix.apply(edits)?;
-    } else if module.is_applied() {
-        // A module that declares the alias and has no caller here is called from elsewhere.
-        let is_supplied = module.locate(provider).is_some() || (module.is_root() && !module.units().is_empty());
-        if !is_supplied {
-            return Err(reason!(
-                shown_root(module),
-                " does not configure `",
-                provider.reference(),
-                "`; add a provider block with that alias there"
-            ));
-        }
-    }
-    // A unit can only generate the block, as text.
-    let may_generate = |unit: &Unit<'a>| {
-        unit.documents().iter().any(|document| document.text().contains(&format!("\"{}\"", provider.name)))
-    };
-    if let Some(unit) = module
-        .units()
-        .into_iter()
-        .find(|unit| own.is_none() && module.locate(provider).is_none() && !may_generate(unit))
-    {
-        return Err(reason!(
-            "the Terragrunt unit ",
-            unit.folder.shown(),
-            " is not seen to configure `",
-            provider.reference(),
-            "`"
-        ));
+        delete_proxy(fix, module, provider, proxy)?;
+    } else if module.locate(provider).is_none() {
+        // A module that lists the alias and has no caller here is called from elsewhere, and needs no such check.
+        check_configured_as_root(module, provider)?;
     }
     receive(fix, module, provider)?;
-    for Call { caller, block, .. } in callers {
-        let call = Call { caller, block: fix.fresh(block)?, callee: module };
-        let outer =
-            call.passed(provider).map_or_else(|| pass(fix, call, provider, provider).map(|()| provider.clone()), Ok)?;
-        supply(fix, caller, &outer, seen)?;
+    for call in callers {
+        let call = Call { block: fix.fresh(call.block)?, callee: module, ..call };
+        let outer = match call.passed(provider) {
+            Some(outer) => outer,
+            None => {
+                pass(fix, call, provider, provider)?;
+                provider.clone()
+            }
+        };
+        supply(fix, call.caller, &outer, seen)?;
+    }
+    Ok(())
+}
+
+fn delete_proxy<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    provider: &Address,
+    proxy: Node<'a>,
+) -> Result<(), Refusal> {
+    if let Some(call) = module.callers().iter().find(|call| call.passed(provider).is_none()) {
+        return Err(reason!(
+            call.shown(),
+            " does not pass `",
+            provider.reference(),
+            "`, and so configures it from the environment through the block at ",
+            proxy
+        ));
+    }
+    if block::attribute(proxy, "version").is_some() {
+        return Err(reason!("the provider block at ", proxy, " has a `version`; run `modernize` first"));
+    }
+    let mut edits = Edits::default();
+    edits.remove(&module.declarations(provider), edit::delete);
+    fix.apply(edits)
+}
+
+/// Where a module is run as a root, no caller can pass it an alias that it lacks. Only Terragrunt can supply one.
+fn check_configured_as_root(module: Module<'_>, provider: &Address) -> Result<(), Refusal> {
+    let units = module.units();
+    let is_run_by_units = module.is_root() && !units.is_empty();
+    if module.is_applied() && !is_run_by_units {
+        return Err(reason!(
+            shown_root(module),
+            " does not configure `",
+            provider.reference(),
+            "`; add a provider block with that alias there"
+        ));
+    }
+    // A unit can only generate the block, as text.
+    let quoted_alias = format!("\"{}\"", provider.name);
+    for unit in units {
+        if !unit.documents().iter().any(|document| document.text().contains(&quoted_alias)) {
+            return Err(reason!(
+                "the Terragrunt unit ",
+                unit.folder.shown(),
+                " is not seen to configure `",
+                provider.reference(),
+                "`"
+            ));
+        }
     }
     Ok(())
 }
@@ -115,21 +145,16 @@ pub(super) fn receive<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, provider
         return Ok(());
     }
     fix.needs_terraform(module, "0.15", "`configuration_aliases`")?;
-    let callers = module.callers();
-    let mut sources = std::iter::once(module)
-        .chain(callers.iter().map(|call| call.caller))
-        .filter(|module| module.requirements().iter().any(|entry| entry.name() == provider.type_name));
-    let source = sources.next().unwrap_or(module).provider_source(&provider.type_name);
-    if source != module.provider_source(&provider.type_name) {
-        fix.assume(format!("`{}` in {} is meant to be {source}", provider.type_name, module.shown()));
+    let name = &provider.type_name;
+    // A module that does not say which provider it means by the name gets the one that a caller means.
+    let mut candidates = vec![module];
+    candidates.extend(module.callers().iter().map(|call| call.caller));
+    let requiring = candidates.into_iter().find(|other| other.requirements().iter().any(|entry| entry.name() == name));
+    let source = requiring.unwrap_or(module).provider_source(name);
+    if source != module.provider_source(name) {
+        fix.assume(format!("`{name}` in {} is meant to be {source}", module.shown()));
     }
-    require_provider(
-        fix,
-        module,
-        &provider.type_name,
-        &source,
-        &format!("configuration_aliases = [{}]", provider.reference()),
-    )
+    require_provider(fix, module, name, &source, &format!("configuration_aliases = [{}]", provider.reference()))
 }
 
 /// Adds `inner = outer` to a call's `providers`.
@@ -143,24 +168,24 @@ pub(super) fn pass<'a>(
     add_entry(fix, call, inner, outer)?;
     // A call with a map must list each default that the callee itself hands on in one.
     while let Some(call) = open.pop() {
-        let entries = call
-            .callee
-            .blocks("module")
-            .filter_map(|block| block::attribute(block, "providers"))
-            .flat_map(block::items);
-        let handed_on: BTreeSet<_> =
-            entries.filter_map(|entry| Address::of_provider_reference(entry.value()?)).collect();
-        for default in
-            handed_on.iter().filter(|provider| provider.name.is_empty() && call.callee.declaration(provider).is_none())
-        {
+        for default in handed_on(call.callee) {
+            if !default.name.is_empty() || call.callee.declaration(&default).is_some() {
+                continue;
+            }
             let call = Call { block: fix.fresh(call.block)?, ..call };
-            if call.argument("providers").is_some() && call.passed(default).is_none() {
-                add_entry(fix, call, default, default)?;
+            if call.argument("providers").is_some() && call.passed(&default).is_none() {
+                add_entry(fix, call, &default, &default)?;
                 open.extend(call.caller.callers());
             }
         }
     }
     Ok(())
+}
+
+/// The configurations that a module passes in the `providers` of its own calls.
+fn handed_on(module: Module<'_>) -> BTreeSet<Address> {
+    let maps = module.blocks("module").filter_map(|call| block::attribute(call, "providers"));
+    maps.flat_map(block::items).filter_map(Node::value).filter_map(Address::of_provider_reference).collect()
 }
 
 fn add_entry<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>, inner: &Address, outer: &Address) -> Result<(), Refusal> {
@@ -176,13 +201,8 @@ fn add_entry<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>, inner: &Address, oute
         None => {
             let body = block::outer_body(call.block).ok_or("the call has no body")?;
             let gap = if block::items(call.block).count() > 0 { "\n" } else { "" };
-            fix.edit(
-                body,
-                edit::add(
-                    body,
-                    Additions { attributes: vec![format!("{gap}providers = {{\n{entry}\n}}")], ..Additions::default() },
-                ),
-            )
+            let attributes = vec![format!("{gap}providers = {{\n{entry}\n}}")];
+            fix.edit(body, edit::add(body, Additions { attributes, ..Additions::default() }))
         }
     }
 }
