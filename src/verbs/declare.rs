@@ -17,7 +17,10 @@ pub(super) fn declare<'a>(
     filler: &Filler<'_, 'a>,
     near: Option<Node<'a>>,
 ) -> Result<(), Refusal> {
-    template.children().try_for_each(|block| declare_text(fix, module, &filler.items(block)?, near))
+    for block in template.children() {
+        declare_text(fix, module, &filler.items(block)?, near)?;
+    }
+    Ok(())
 }
 
 /// Adds one block, or merges it into the one that the module has. `near` is the code that it is about.
@@ -27,66 +30,79 @@ pub(super) fn declare_text<'a>(
     text: &str,
     near: Option<Node<'a>>,
 ) -> Result<(), Refusal> {
-    let new = fix
-        .overlay
-        .items(text)
-        .and_then(|file| file.child(0))
-        .ok_or_else(|| reason!("`{text}` is not a valid block"))?;
-    let address = Address::of(new);
-    let variable =
-        address.as_ref().filter(|address| address.kind == AddressKind::Variable).map(|variable| variable.name.as_str());
-    if let Some(name) = variable.filter(|name| RESERVED_VARIABLES.contains(name) || !syntax::is_identifier(name)) {
-        return Err(reason!("a variable cannot be named ", syntax::quote(name), "; remove or rename the key"));
-    }
-    let existing = match (&address, new.name()) {
-        (Some(address), _) => module.declarations(address),
-        (None, "terraform") => settings(module, new),
-        (None, "locals") => block::items(new)
-            .find_map(|local| module.declaration(&Address::of(local)?))
-            .map(Node::top)
-            .into_iter()
-            .collect(),
-        (None, kind) if module.blocks(kind).any(|found| pattern::same(found, new)) => return Ok(()),
-        _ => Vec::new(),
+    let Some(new) = fix.overlay.items(text).and_then(|file| file.children().next()) else {
+        return Err(reason!("`{text}` is not a valid block"));
     };
-    match (address, new.name()) {
-        (Some(address), _) => fix.claim(module, address),
-        (None, kind @ ("terraform" | "locals")) => fix.claim(module, kind),
-        _ => {}
+    let kind = new.name();
+    let mut existing = Vec::new();
+    if let Some(address) = Address::of(new) {
+        check_variable_name(&address)?;
+        existing = module.declarations(&address);
+        fix.claim(module, address);
+    } else if kind == "terraform" {
+        existing = terraform_blocks_for(module, new);
+        fix.claim(module, kind);
+    } else if kind == "locals" {
+        let declared = block::items(new).find_map(|local| module.declaration(&Address::of(local)?));
+        existing.extend(declared.map(Node::top));
+        fix.claim(module, kind);
+    } else if module.blocks(kind).any(|found| pattern::same(found, new)) {
+        return Ok(());
     }
     fix.cover(module);
-    if let ("moved", Some(from), Some(to)) = (new.name(), block::attribute(new, "from"), block::attribute(new, "to")) {
+    if kind == "moved"
+        && let Some(from) = block::attribute(new, "from")
+        && let Some(to) = block::attribute(new, "to")
+    {
         return record_moves(fix, module, &[Move { from: from.text().to_owned(), to: to.text().to_owned() }], near);
     }
     if existing.is_empty() {
-        return place(fix, module, new.name(), text, near);
+        return place(fix, module, kind, text, near);
     }
     let filler = Filler { holes: &Holes::default(), is_never_null: &|_| false };
-    existing.into_iter().try_for_each(|found| ensure(fix, module, fix.fresh(found)?, new, &filler))
+    for found in existing {
+        ensure(fix, module, fix.fresh(found)?, new, &filler)?;
+    }
+    Ok(())
+}
+
+fn check_variable_name(address: &Address) -> Result<(), Refusal> {
+    let name = address.name.as_str();
+    if address.kind == AddressKind::Variable && (RESERVED_VARIABLES.contains(&name) || !syntax::is_identifier(name)) {
+        return Err(reason!("a variable cannot be named ", syntax::quote(name), "; remove or rename the key"));
+    }
+    Ok(())
 }
 
 /// The `terraform` blocks that must take `new`. A module may have only one of each setting.
-fn settings<'a>(module: Module<'a>, new: Node<'a>) -> Vec<Node<'a>> {
+fn terraform_blocks_for<'a>(module: Module<'a>, new: Node<'a>) -> Vec<Node<'a>> {
     let has_setting =
         |found: &Node<'a>| block::items(new).any(|setting| block::named(*found, setting.name()).next().is_some());
-    let (overrides, bases): (Vec<_>, Vec<_>) =
-        module.blocks("terraform").filter(has_setting).partition(|found| module.is_override(found.document()));
-    let names_entry = |found: &Node<'a>| {
+    let has_entry = |found: &Node<'a>| {
         block::items(new).any(|setting| {
             block::items(setting).any(|entry| !block::find(*found, &[setting.name(), entry.name()]).is_empty())
         })
     };
-    let mut found: Vec<_> = overrides.into_iter().filter(names_entry).collect();
-    if found.is_empty() {
-        found = bases;
+    let (mut overrides, bases): (Vec<_>, Vec<_>) =
+        module.blocks("terraform").filter(has_setting).partition(|found| module.is_override(found.document()));
+    // An override that has the same entry would hide a change to the block that it overrides.
+    overrides.retain(has_entry);
+    if !overrides.is_empty() {
+        return overrides;
     }
-    if found.is_empty() {
-        found.extend(module.blocks("terraform").find(|settings| module.is_home(settings.document())));
+    if !bases.is_empty() {
+        return bases;
     }
-    found
+    module.blocks("terraform").find(|found| module.is_home(found.document())).into_iter().collect()
 }
 
 /// Adds to a provider's entry in `required_providers`, which is written first if there is none.
+///
+/// An entry that is only a version has no room for more, so it becomes an object:
+///
+/// ```hcl
+/// aws = "~> 5.0"     # aws = { source = "hashicorp/aws", version = "~> 5.0" }
+/// ```
 pub(super) fn require_provider<'a>(
     fix: &mut FixBuilder<'a>,
     module: Module<'a>,
@@ -100,10 +116,6 @@ pub(super) fn require_provider<'a>(
         fix.edit(version, [Edit::replace(version.span(), format!("{{\n{source}\nversion = {}\n}}", version.text()))])?;
     }
     let lines = if entry.is_some() { setting.to_owned() } else { format!("{source}\n{setting}") };
-    declare_text(
-        fix,
-        module,
-        &format!("terraform {{\nrequired_providers {{\n{name} = {{\n{}\n}}\n}}\n}}", lines.trim_end()),
-        None,
-    )
+    let text = format!("terraform {{\nrequired_providers {{\n{name} = {{\n{}\n}}\n}}\n}}", lines.trim_end());
+    declare_text(fix, module, &text, None)
 }

@@ -1,4 +1,11 @@
 //! `ensure`: merges a template into a block or an object.
+//!
+//! What is missing is added, and a value that differs is never overwritten. With the template `tags = { Team = "a" }`:
+//!
+//! ```hcl
+//! tags = { Name = "web" }    # tags = { Name = "web", Team = "a" }
+//! tags = { Team = "b" }      # refused
+//! ```
 
 use super::FixBuilder;
 use super::builder::Edits;
@@ -20,7 +27,7 @@ pub(super) fn ensure<'a>(
     filler: &Filler<'_, 'a>,
 ) -> Result<(), Refusal> {
     let mut merger = Merger { module, filler, edits: Edits::default() };
-    merger.scope(fix, scope, template)?;
+    merger.merge_scope(fix, scope, template)?;
     fix.apply(merger.edits)
 }
 
@@ -48,88 +55,92 @@ impl<'a> Merger<'_, 'a> {
             .ok_or_else(|| "a name in the template is not known".into())
     }
 
-    fn scope(&mut self, fix: &mut FixBuilder<'a>, scope: Node<'a>, template: Node<'a>) -> Result<(), Refusal> {
+    fn merge_scope(&mut self, fix: &mut FixBuilder<'a>, scope: Node<'a>, template: Node<'a>) -> Result<(), Refusal> {
         let container = block::container(scope).ok_or("this is not a block or an object")?;
+        let in_object = container.kind() == Kind::Object;
         let mut additions = Additions::default();
         for item in block::items(template) {
             let name = self.name(item)?;
-            let labels: Vec<_> = item
-                .labels()
-                .filter(|_| !block::is_dynamic(item))
-                .filter_map(|label| self.filler.name(label))
-                .collect();
-            let mut existing = self.module.find(scope, &[&name]);
-            existing.retain(|found| labels.iter().enumerate().all(|(position, label)| found.label(position) == label));
-            match (item.value(), existing.last()) {
-                (Some(value), None) => {
-                    let list = if scope == scope.top() && LEADING.contains(&name.as_str()) {
-                        &mut additions.leading
-                    } else {
-                        &mut additions.attributes
-                    };
-                    list.push(self.entry(item, value, container.kind() == Kind::Object)?);
+            let mut existing = self.counterparts(scope, item, &name);
+            if let Some(&last) = existing.last() {
+                if let Some(value) = item.value() {
+                    let found = last.value().ok_or_else(|| reason!("`{name}` is a block here"))?;
+                    self.merge_value(fix, &name, found, value)?;
+                } else {
+                    // The blocks of an override file replace all earlier ones of their name.
+                    existing.retain(|found| found.document().path() == last.document().path());
+                    for found in existing {
+                        self.merge_block(fix, found, item)?;
+                    }
                 }
-                (None, None) if container.kind() == Kind::Object => {
-                    return Err(reason!("an object cannot hold the block `{name}`"));
+            } else if let Some(value) = item.value() {
+                let entry = self.entry(item, value, in_object)?;
+                if scope == scope.top() && LEADING.contains(&name.as_str()) {
+                    additions.leading.push(entry);
+                } else {
+                    additions.attributes.push(entry);
                 }
-                (None, None) => additions.blocks.push(self.filler.items(item)?),
-                (Some(value), Some(found)) => {
-                    self.value(fix, &name, found.value().ok_or_else(|| reason!("`{name}` is a block here"))?, value)?
-                }
-                (None, Some(last)) => self.blocks(
-                    fix,
-                    item,
-                    existing.iter().copied().filter(|found| found.document().path() == last.document().path()),
-                )?,
+            } else if in_object {
+                return Err(reason!("an object cannot hold the block `{name}`"));
+            } else {
+                additions.blocks.push(self.filler.items(item)?);
             }
         }
         self.edits.add(container, edit::add(container, additions));
         Ok(())
     }
 
-    fn blocks(
-        &mut self,
-        fix: &mut FixBuilder<'a>,
-        template: Node<'a>,
-        existing: impl Iterator<Item = Node<'a>>,
-    ) -> Result<(), Refusal> {
-        for found in existing {
-            let scopes = block::scopes(found);
-            if scopes.is_empty() {
-                return Err(reason!("`", found.name(), "` is computed at ", found));
+    /// The items of `scope` that have the name and the labels of a template's item.
+    fn counterparts(&self, scope: Node<'a>, item: Node<'a>, name: &str) -> Vec<Node<'a>> {
+        let mut found = self.module.find(scope, &[name]);
+        // The label of a dynamic block is its name.
+        if !block::is_dynamic(item) {
+            for (position, label) in item.labels().filter_map(|label| self.filler.name(label)).enumerate() {
+                found.retain(|other| other.label(position) == label);
             }
-            let has_elements =
-                |collection| matches!(self.module.constant(collection), Value::List(elements) if !elements.is_empty());
-            let may_be_empty =
-                block::is_dynamic(found) && !block::dynamic_setting(found, "for_each").is_some_and(has_elements);
-            if may_be_empty && block::items(template).next().is_some() {
-                fix.effects.unsettled =
-                    Some(reason!("the dynamic `", block::item_name(found), "` block at ", found, " may be empty"));
-                fix.assume(format!("the dynamic `{}` block is never empty", block::item_name(found)));
-            }
-            scopes.into_iter().try_for_each(|inner| self.scope(fix, inner, template))?;
+        }
+        found
+    }
+
+    fn merge_block(&mut self, fix: &mut FixBuilder<'a>, found: Node<'a>, template: Node<'a>) -> Result<(), Refusal> {
+        let scopes = block::scopes(found);
+        if scopes.is_empty() {
+            return Err(reason!("`", found.name(), "` is computed at ", found));
+        }
+        let has_elements =
+            |collection| matches!(self.module.constant(collection), Value::List(elements) if !elements.is_empty());
+        let may_be_empty =
+            block::is_dynamic(found) && !block::dynamic_setting(found, "for_each").is_some_and(has_elements);
+        // What is added to the content of a dynamic block holds only while there is an element.
+        if may_be_empty && block::items(template).next().is_some() {
+            let name = block::item_name(found);
+            fix.effects.unsettled = Some(reason!("the dynamic `", name, "` block at ", found, " may be empty"));
+            fix.assume(format!("the dynamic `{name}` block is never empty"));
+        }
+        for inner in scopes {
+            self.merge_scope(fix, inner, template)?;
         }
         Ok(())
     }
 
+    /// The text `key = value` for a template's attribute.
     fn entry(&self, item: Node<'a>, value: Node<'a>, in_object: bool) -> Result<String, Refusal> {
-        let key = self.filler.key(item.child(0).unwrap_or(item), in_object)?;
+        let key = self.filler.key(item.name_node().unwrap_or(item), in_object)?;
         Ok(format!("{key} = {}", self.filler.expression(value, Slot::VALUE)?))
     }
 
     fn filled(&self, template: Node<'a>) -> Result<Node<'a>, Refusal> {
-        self.module
-            .overlay
-            .fragment(&self.filler.expression(template, Slot::VALUE)?)
-            .ok_or_else(|| "the template is not valid HCL".into())
+        let text = self.filler.expression(template, Slot::VALUE)?;
+        self.module.overlay.fragment(&text).ok_or_else(|| "the template is not valid HCL".into())
     }
 
+    /// Whether two expressions are the same code, or come to the same constant.
     fn agrees(&self, found: Node<'a>, wanted: Node<'a>) -> bool {
         let constant = |code| self.module.constant(code).interpolated();
         pattern::same(wanted, found) || constant(wanted).is_some_and(|wanted| constant(found) == Some(wanted))
     }
 
-    fn value(
+    fn merge_value(
         &mut self,
         fix: &mut FixBuilder<'a>,
         name: &str,
@@ -137,45 +148,64 @@ impl<'a> Merger<'_, 'a> {
         template: Node<'a>,
     ) -> Result<(), Refusal> {
         let wanted = self.filled(template)?;
-        match (template.kind(), found.peeled().kind()) {
-            _ if self.agrees(found, wanted) => {}
-            (Kind::Object, Kind::Object) if !self.may_hide_key(found.peeled(), template) => {
-                self.scope(fix, found.peeled(), template)?
-            }
-            (Kind::Object, Kind::Null) => self.edits.replace(found, wanted.text().to_owned()),
-            (Kind::Object, kind) if !matches!(kind, Kind::String | Kind::Number | Kind::Bool | Kind::List) => {
-                self.computed_map(found, template)?
-            }
-            (Kind::List, Kind::List) => {
-                let missing = wanted
-                    .children()
-                    .filter(|element| !found.peeled().children().any(|there| self.agrees(there, *element)));
-                let missing: Vec<_> = missing.map(|element| element.text().to_owned()).collect();
-                if !missing.is_empty() {
-                    self.edits.add(found, edit::add_elements(found.peeled(), &missing));
-                }
-            }
-            _ => return Err(reason!("`{name}` has another value at ", found)),
+        if self.agrees(found, wanted) {
+            return Ok(());
+        }
+        let existing = found.peeled();
+        if template.kind() == Kind::List && existing.kind() == Kind::List {
+            self.merge_list(existing, wanted);
+            return Ok(());
+        }
+        let may_be_map = !matches!(existing.kind(), Kind::String | Kind::Number | Kind::Bool | Kind::List);
+        if template.kind() != Kind::Object || !may_be_map {
+            return Err(reason!("`{name}` has another value at ", found));
+        }
+        match existing.kind() {
+            Kind::Object if !self.may_hide_key(existing, template) => self.merge_scope(fix, existing, template)?,
+            Kind::Null => self.edits.replace(found, wanted.text().to_owned()),
+            _ => self.merge_computed_map(found, template)?,
         }
         Ok(())
     }
 
+    fn merge_list(&mut self, list: Node<'a>, wanted: Node<'a>) {
+        let mut missing = Vec::new();
+        for element in wanted.children() {
+            if !list.children().any(|found| self.agrees(found, element)) {
+                missing.push(element.text().to_owned());
+            }
+        }
+        if !missing.is_empty() {
+            self.edits.add(list, edit::add_elements(list, &missing));
+        }
+    }
+
     /// Whether a computed key of `object` could turn out to be one of the template's.
     fn may_hide_key(&self, object: Node<'a>, template: Node<'a>) -> bool {
-        let mut computed = object.children().filter_map(|entry| entry.child(0)).filter(|key| key.string().is_none());
-        computed.any(|key| {
-            let could_be = |name: String| match self.module.constant(key).interpolated() {
-                Some(own) => own == name,
-                None => key.children().filter(|part| part.kind() == Kind::Text).all(|part| name.contains(part.text())),
-            };
-            block::items(template).filter_map(|item| self.name(item).ok()).any(could_be)
-        })
+        let names: Vec<_> = block::items(template).filter_map(|item| self.name(item).ok()).collect();
+        let mut entries = object.children().filter_map(Node::as_attribute);
+        entries.any(|entry| entry.key.string().is_none() && names.iter().any(|name| self.could_be(entry.key, name)))
+    }
+
+    /// `"${var.app}/role"` could be `web/role`, and could not be `Team`.
+    fn could_be(&self, key: Node<'a>, name: &str) -> bool {
+        match self.module.constant(key).interpolated() {
+            Some(known) => known == name,
+            None => key.children().filter(|part| part.kind() == Kind::Text).all(|part| name.contains(part.text())),
+        }
     }
 
     /// The new entries go first in a `merge`, so a value that is out of sight is never overwritten.
-    fn computed_map(&mut self, found: Node<'a>, template: Node<'a>) -> Result<(), Refusal> {
+    ///
+    /// ```hcl
+    /// tags = var.tags                           # merge({ Team = "a" }, var.tags)
+    /// tags = merge(var.tags, var.more)          # merge({ Team = "a" }, var.tags, var.more)
+    /// tags = merge({ Name = "web" }, var.tags)  # merge({ Name = "web", Team = "a" }, var.tags)
+    /// ```
+    fn merge_computed_map(&mut self, found: Node<'a>, template: Node<'a>) -> Result<(), Refusal> {
         let mut missing = Vec::new();
-        for (item, value) in block::items(template).filter_map(|item| Some((item, item.value()?))) {
+        for item in block::items(template) {
+            let Some(value) = item.value() else { continue };
             let name = self.name(item)?;
             match self.lookup(found, &name) {
                 Some(there) if self.agrees(there, self.filled(value)?) => {}
@@ -183,20 +213,22 @@ impl<'a> Merger<'_, 'a> {
                 None => missing.push(self.entry(item, value, true)?),
             }
         }
+        if missing.is_empty() {
+            return Ok(());
+        }
         let object = format!("{{ {} }}", missing.join(", "));
-        match Some(found.peeled()).filter(|call| call.name() == "merge").and_then(|merge| merge.arguments().next()) {
-            _ if missing.is_empty() => {}
-            Some(first) if first.kind() == Kind::Object && !self.may_hide_key(first, template) => {
-                self.edits.add(first, edit::add_elements(first, &missing))
-            }
-            Some(first) => {
-                let is_on_own_line = first
-                    .parent()
-                    .is_some_and(|call| call.text()[..first.span().start - call.span().start].contains('\n'));
-                self.edits
-                    .add(first, [Edit::insert(first.span().start, object + if is_on_own_line { ",\n" } else { ", " })]);
-            }
-            None => self.edits.replace(found, format!("merge({object}, {})", Code::of(found).fit(Slot::ARGUMENT))),
+        let map = found.peeled();
+        let first_merged = if map.name() == "merge" { map.arguments().next() } else { None };
+        let Some(first) = first_merged else {
+            self.edits.replace(found, format!("merge({object}, {})", Code::of(found).fit(Slot::ARGUMENT)));
+            return Ok(());
+        };
+        if first.kind() == Kind::Object && !self.may_hide_key(first, template) {
+            self.edits.add(first, edit::add_elements(first, &missing));
+        } else {
+            let is_on_own_line = map.text()[..first.span().start - map.span().start].contains('\n');
+            let separator = if is_on_own_line { ",\n" } else { ", " };
+            self.edits.add(first, [Edit::insert(first.span().start, object + separator)]);
         }
         Ok(())
     }

@@ -30,22 +30,19 @@ pub(super) fn replace<'a>(
     check_capture(target, template, filler)?;
     if target.kind().is_expression() != template.is_expression() {
         return Err("the template and the match are not both expressions".into());
-    } else if template.is_expression() {
+    }
+    if template.is_expression() {
         let new = filler.expression(template.node(), Slot::of(target))?;
         if let Some(code) = fix.overlay.fragment(&new) {
             check_place(target, code)?;
         }
         expression(fix, &mut edits, target, new);
-    } else if template.is_empty()
-        && target.document().is_json()
-        && target == target.top()
-        && target.kind() == Kind::Attribute
-    {
+    } else if template.is_empty() && is_json_member(target) {
         edits.retype(target.document(), with_comma(target), "");
     } else if template.is_empty() {
         edits.remove(&retire(fix, site.module, target)?, edit::delete);
     } else {
-        items(fix, &mut edits, site.module, target, template, filler)?;
+        replace_item(fix, &mut edits, site.module, target, template, filler)?;
     }
     fix.apply(edits)
 }
@@ -66,20 +63,25 @@ fn check_place(old: Node<'_>, new: Node<'_>) -> Result<(), Refusal> {
     }
 }
 
-/// A member of a JSON object with the comma that parts it from a neighbour.
-fn with_comma(member: Node<'_>) -> Span {
-    let previous = member.parent().and_then(|object| object.children().take_while(|other| *other != member).last());
-    match (member.next_sibling(), previous) {
-        (Some(next), _) => Span::new(member.span().start, next.span().start),
-        (None, Some(previous)) => Span::new(previous.span().end, member.span().end),
-        (None, None) => {
-            let before = &member.document().text()[..member.span().start];
-            Span::new(before.trim_end().len(), member.span().end)
-        }
-    }
+/// Whether this is a key at the top of a JSON file, as in a `.tfvars.json`.
+fn is_json_member(item: Node<'_>) -> bool {
+    item.document().is_json() && item == item.top() && item.kind() == Kind::Attribute
 }
 
-/// Swaps `old` for `new`, and doubts the fix if a comment would go.
+/// A member of a JSON object with the comma that parts it from a neighbour.
+fn with_comma(member: Node<'_>) -> Span {
+    if let Some(next) = member.next_sibling() {
+        return Span::new(member.span().start, next.span().start);
+    }
+    let previous = member.parent().and_then(|object| object.children().take_while(|other| *other != member).last());
+    let start = match previous {
+        Some(previous) => previous.span().end,
+        None => member.document().text()[..member.span().start].trim_end().len(),
+    };
+    Span::new(start, member.span().end)
+}
+
+/// Swaps `old` for `new`, and makes the fix unsafe if a comment would go.
 pub(super) fn expression<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, old: Node<'a>, new: String) {
     let document = old.document();
     if document.comments_in(old.span()).iter().any(|comment| !new.contains(comment.of(document.text()).trim_end())) {
@@ -88,7 +90,8 @@ pub(super) fn expression<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, ol
     edits.replace(old, new);
 }
 
-fn items<'a>(
+/// Swaps an attribute or a block for the items of a template.
+fn replace_item<'a>(
     fix: &mut FixBuilder<'a>,
     edits: &mut Edits<'a>,
     module: Module<'a>,
@@ -98,63 +101,79 @@ fn items<'a>(
 ) -> Result<(), Refusal> {
     let names: Vec<_> =
         template.root().children().filter_map(|item| filler.name(block::item_name_node(item)?)).collect();
-    let is_new = |name: &&String| *name != target.name() && target.kind() == Kind::Attribute;
-    if let Some(taken) = names
-        .iter()
-        .filter(is_new)
-        .find(|name| block::holder(target).is_some_and(|holder| module.attribute(holder, name).is_some()))
-    {
-        return Err(reason!("`{taken}` is set already"));
-    }
-    let keeps_key = template
-        .node()
-        .child(0)
-        .and_then(Hole::of)
-        .and_then(|hole| filler.holes.get(hole.name())?.node())
-        .is_some_and(|key| Some(key) == target.child(0));
-    let is_deleted = !keeps_key && !names.iter().any(|name| name == block::item_name(target));
+    check_unset(module, target, &names)?;
+    let is_deleted =
+        !repeats_key(template, target, filler) && !names.iter().any(|name| name == block::item_name(target));
+    let becomes_removed = names == ["removed"];
     if is_deleted {
         let others = retire(fix, module, target)?.into_iter().filter(|part| *part != target);
         let (overrides, twins): (Vec<_>, Vec<_>) = others.partition(|part| module.is_override(part.document()));
         edits.remove(&overrides, edit::delete);
         // Each tool reads one of two twins, and would destroy the object if its own had no such block.
-        for twin in twins.into_iter().filter(|_| names == ["removed"]) {
-            edits.replace(twin, filler.items(template.root())?);
+        if becomes_removed {
+            for twin in twins {
+                edits.replace(twin, filler.items(template.root())?);
+            }
         }
     }
-    let only = Some(template.node()).filter(|first| first.next_sibling().is_none());
-    match only.and_then(|new| new.child(0).zip(new.value())).zip(target.child(0).zip(target.value())) {
-        Some(((key, value), (old_key, old_value))) => {
-            if is_deleted {
-                edits.replace(
-                    old_key,
-                    filler.key(key, target.parent().is_some_and(|holder| holder.kind() == Kind::Object))?,
-                );
-            }
-            let new = filler.expression(value, Slot::of(old_value))?;
-            fix.overlay
-                .fragment(&new)
-                .filter(|code| !is_deleted && code.kind() != Kind::List)
-                .map_or(Ok(()), |code| check_place(old_value, code))?;
-            expression(fix, edits, old_value, new);
+
+    // From one attribute to another, key and value change apart, so that what is between them stays.
+    if template.node().next_sibling().is_none()
+        && let Some(new) = template.node().as_attribute()
+        && let Some(old) = target.as_attribute()
+    {
+        if is_deleted {
+            edits.replace(old.key, filler.key(new.key, old.is_in_object())?);
         }
+        let value = filler.expression(new.value, Slot::of(old.value))?;
+        if let Some(code) = fix.overlay.fragment(&value)
+            && !is_deleted
+            && code.kind() != Kind::List
+        {
+            check_place(old.value, code)?;
+        }
+        expression(fix, edits, old.value, value);
+        return Ok(());
+    }
+
+    let text = filler.items(template.root())?;
+    if becomes_removed {
         // The block is there to be deleted, and its comments go with it.
-        None if names == ["removed"] => edits.replace(target, filler.items(template.root())?),
-        None => {
-            let text = filler.items(template.root())?;
-            if is_deleted && let Some(body) = overriding_body(module, target, &names)? {
-                edits.remove(&[target], edit::delete);
-                edits.add(body, edit::add(body, edit::Additions { blocks: vec![text], ..edit::Additions::default() }));
-                return Ok(());
-            }
-            // A one-line block holds a single attribute at most.
-            match target.parent().filter(|body| body.kind() == Kind::Body && !edit::has_own_lines(target)) {
-                Some(body) => expression(fix, edits, body, format!("{{\n{text}\n}}")),
-                None => expression(fix, edits, target, text),
-            }
+        edits.replace(target, text);
+    } else if is_deleted && let Some(body) = overriding_body(module, target, &names)? {
+        edits.remove(&[target], edit::delete);
+        edits.add(body, edit::add(body, edit::Additions { blocks: vec![text], ..edit::Additions::default() }));
+    } else if let Some(body) = target.parent()
+        && body.kind() == Kind::Body
+        && !edit::has_own_lines(target)
+    {
+        // A one-line block holds a single attribute at most.
+        expression(fix, edits, body, format!("{{\n{text}\n}}"));
+    } else {
+        expression(fix, edits, target, text);
+    }
+    Ok(())
+}
+
+/// An attribute cannot give way to one that stands beside it already.
+fn check_unset<'a>(module: Module<'a>, target: Node<'a>, names: &[String]) -> Result<(), Refusal> {
+    if target.kind() != Kind::Attribute {
+        return Ok(());
+    }
+    let Some(holder) = block::holder(target) else { return Ok(()) };
+    for name in names {
+        if name != target.name() && module.attribute(holder, name).is_some() {
+            return Err(reason!("`{name}` is set already"));
         }
     }
     Ok(())
+}
+
+/// Whether the template starts with a hole that holds the target's own key, as `$key = ...` may.
+fn repeats_key<'a>(template: &'a Pattern, target: Node<'a>, filler: &Filler<'_, 'a>) -> bool {
+    let Some(hole) = template.node().name_node().and_then(Hole::of) else { return false };
+    let Some(key) = filler.holes.get(hole.name()).and_then(Value::node) else { return false };
+    target.name_node() == Some(key)
 }
 
 /// The body in another file that new nested blocks must go to. The blocks of one name in an override replace all those
@@ -166,28 +185,41 @@ fn overriding_body<'a>(module: Module<'a>, target: Node<'a>, names: &[String]) -
     }
     let has_name =
         |part: &Node<'a>| names.iter().any(|name| name != "lifecycle" && block::named(*part, name).next().is_some());
-    match module.parts(top).into_iter().rfind(has_name).filter(|last| *last != top) {
-        Some(last) if names.len() > 1 => {
-            Err(reason!("the override at ", last, " would come to hide more or less than it does"))
-        }
-        last => Ok(last.and_then(block::outer_body)),
+    let Some(last) = module.parts(top).into_iter().rfind(has_name) else { return Ok(None) };
+    if last == top {
+        return Ok(None);
     }
+    if names.len() > 1 {
+        return Err(reason!("the override at ", last, " would come to hide more or less than it does"));
+    }
+    Ok(block::outer_body(last))
 }
 
 /// A name must mean the same after the swap, whether the template or the captured code brings it.
+///
+/// ```hcl
+/// [for var in local.all : f(var)]     # the `var` of a template `var.size` would be the element here
+/// f(x)                                # and so would this `x`, as `$a` in `[for x in local.all : $a]`
+/// ```
 fn check_capture<'a>(target: Node<'a>, template: &'a Pattern, filler: &Filler<'_, 'a>) -> Result<(), Refusal> {
-    let free =
+    let names_in =
         |code: Node<'a>| code.descendants().filter(|node| node.kind() == Kind::Variable && Hole::of(*node).is_none());
-    let own = free(template.root()).filter(|name| reference::binder(*name).is_none());
-    let captured = template.holes().flat_map(|(place, hole)| {
-        let code =
-            filler.holes.get(hole.name()).map(Value::elements).unwrap_or_default().iter().filter_map(Value::node);
-        code.flat_map(free).filter(move |name| reference::binder_at(place, name.text()).is_some())
-    });
-    match own.filter(|name| reference::binder_at(target, name.text()).is_some()).chain(captured).next() {
-        Some(name) => Err(reason!("`", name.text(), "` would come to mean the variable of a `for` or `dynamic`")),
-        None => Ok(()),
+    let refusal =
+        |name: Node<'a>| reason!("`", name.text(), "` would come to mean the variable of a `for` or `dynamic`");
+    for name in names_in(template.root()) {
+        if reference::binder(name).is_none() && reference::binder_at(target, name.text()).is_some() {
+            return Err(refusal(name));
+        }
     }
+    for (place, hole) in template.holes() {
+        let values = filler.holes.get(hole.name()).map(Value::elements).unwrap_or_default();
+        for name in values.iter().filter_map(Value::node).flat_map(names_in) {
+            if reference::binder_at(place, name.text()).is_some() {
+                return Err(refusal(name));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Swaps `old` for code from elsewhere in the module, whose names must mean the same here.
@@ -202,11 +234,14 @@ pub(super) fn transplant<'a>(
     Ok(())
 }
 
+/// Refuses if a `for` or a `dynamic` around `place` would take over a name in `code`.
 pub(super) fn check_names<'a>(fix: &FixBuilder<'a>, code: &Code, place: Node<'a>) -> Result<(), Refusal> {
-    let names = fix.overlay.fragment(&code.clone().fit(Slot::VALUE)).into_iter().flat_map(Node::descendants);
-    let mut free = names.filter(|name| name.kind() == Kind::Variable && reference::binder(*name).is_none());
-    match free.find(|name| reference::binder_at(place, name.text()).is_some()) {
-        Some(name) => Err(reason!("`", name.text(), "` is the variable of a `for` or `dynamic` at ", place)),
-        None => Ok(()),
+    let Some(parsed) = fix.overlay.fragment(&code.clone().fit(Slot::VALUE)) else { return Ok(()) };
+    for name in parsed.descendants() {
+        let is_free = name.kind() == Kind::Variable && reference::binder(name).is_none();
+        if is_free && reference::binder_at(place, name.text()).is_some() {
+            return Err(reason!("`", name.text(), "` is the variable of a `for` or `dynamic` at ", place));
+        }
     }
+    Ok(())
 }

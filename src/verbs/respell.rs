@@ -44,21 +44,15 @@ impl Spelling {
     }
 
     pub fn is_old(self, node: Node<'_>) -> bool {
+        if node.document().is_json() {
+            return false;
+        }
         match self {
-            _ if node.document().is_json() => false,
             Self::Splats => node.kind() == Kind::LegacySplat,
             // After a legacy splat, brackets would index the result instead of each element.
-            Self::Indexes => {
-                node.kind() == Kind::LegacyIndex
-                    && !node
-                        .chain()
-                        .take_while(|step| step.kind() != Kind::Index)
-                        .any(|step| step.kind() == Kind::LegacySplat)
-            }
+            Self::Indexes => node.kind() == Kind::LegacyIndex && !is_in_legacy_splat(node),
             Self::References => node.kind() == Kind::String && wants_reference(node),
-            Self::Pairs => {
-                matches!(node.kind(), Kind::Call { .. }) && node.name() == "map" && position(node).is_value()
-            }
+            Self::Pairs => node.as_call().is_some_and(|call| call.name == "map") && position(node).is_value(),
             Self::Types => unquoted_type(node).is_some(),
             Self::Lookups => node.function() == Some("lookup") && node.arguments().count() == 2,
         }
@@ -66,18 +60,14 @@ impl Spelling {
 
     pub(super) fn apply<'a>(self, fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
         let Subject::Match(node) = site.subject else { return Ok(()) };
-        let step = Span::new(node.base().map_or(0, |base| base.span().end), node.span().end);
         let mut edits = Edits::default();
-        let dot = step.of(node.document().text()).rfind('.').map_or(step, |dot| Span::new(step.start + dot, step.end));
         match self {
-            Self::Splats => splat(&mut edits, node, dot)?,
+            Self::Splats => full_splat(&mut edits, node)?,
             Self::Indexes => {
-                edits.add(node, [Edit::replace(dot, format!("[{}]", node.child(1).map_or("", Node::text)))])
+                let key = node.as_index().map_or("", |index| index.key.text());
+                edits.add(node, [Edit::replace(from_dot(node), format!("[{key}]"))]);
             }
-            Self::References => {
-                let (old, new) = unquoted(fix, node)?;
-                replace::expression(fix, &mut edits, old, new);
-            }
+            Self::References => unquote_reference(fix, &mut edits, node)?,
             Self::Types => edits.add(node, unquoted_type(node).map(|bare| Edit::replace(node.span(), bare))),
             Self::Lookups => {
                 let lookup = node.as_call().ok_or("`lookup` takes a map and a key")?;
@@ -85,20 +75,35 @@ impl Spelling {
                     replace::expression(fix, &mut edits, node, new.fit(Slot::of(node)));
                 }
             }
-            Self::Pairs => pairs(&mut edits, node)?,
+            Self::Pairs => map_literal(&mut edits, node)?,
         }
         fix.apply(edits)
     }
 }
 
+/// Whether a step follows a `.*` with no bracket between them.
+fn is_in_legacy_splat(step: Node<'_>) -> bool {
+    let mut since_bracket = step.chain().take_while(|earlier| earlier.kind() != Kind::Index);
+    since_bracket.any(|earlier| earlier.kind() == Kind::LegacySplat)
+}
+
+/// The `.0` of `a.0`, or the `.*` of `a.*`, without any space before it.
+fn from_dot(step: Node<'_>) -> Span {
+    let after_base = Span::new(step.base().map_or(0, |base| base.span().end), step.span().end);
+    let dot = after_base.of(step.document().text()).rfind('.').unwrap_or(0);
+    Span::new(after_base.start + dot, after_base.end)
+}
+
 /// A legacy splat ends at the first bracket, and a full one only at a parenthesis.
-fn splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>, star: Span) -> Result<(), Refusal> {
-    let last = std::iter::successors(Some(splat), |step| {
-        step.next_step().filter(|next| matches!(next.kind(), Kind::GetAttr | Kind::LegacyIndex))
-    })
-    .last()
-    .unwrap_or(splat);
-    edits.add(splat, [Edit::replace(star, "[*]")]);
+///
+/// ```hcl
+/// a.*.id        # a[*].id
+/// a.*.id[0]     # (a[*].id)[0]
+/// ```
+fn full_splat<'a>(edits: &mut Edits<'a>, splat: Node<'a>) -> Result<(), Refusal> {
+    let dotted = splat.following_steps().take_while(|step| matches!(step.kind(), Kind::GetAttr | Kind::LegacyIndex));
+    let last = dotted.last().unwrap_or(splat);
+    edits.add(splat, [Edit::replace(from_dot(splat), "[*]")]);
     if last.next_step().is_some() {
         if splat.base().is_some_and(|base| base.splats_over(Kind::GetAttr)) {
             return Err("inside another splat, this one cannot end in a parenthesis; write a `for`".into());
@@ -118,23 +123,32 @@ fn wants_reference(string: Node<'_>) -> bool {
         )
 }
 
-/// The code that gives way, and what takes its place.
-fn unquoted<'a>(fix: &FixBuilder<'a>, string: Node<'a>) -> Result<(Node<'a>, String), Refusal> {
+/// Takes the quotes from a reference or a keyword.
+///
+/// ```hcl
+/// depends_on     = ["aws_vpc.main"]     # [aws_vpc.main]
+/// ignore_changes = ["*"]                # all
+/// ```
+fn unquote_reference<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, string: Node<'a>) -> Result<(), Refusal> {
     let text = string.string().unwrap_or_default();
-    let ignores_all = |list: &Node<'a>| {
-        text == "*" && list.children().count() == 1 && list.parent().is_some_and(|item| item.name() == "ignore_changes")
-    };
-    if let Some(list) = string.parent().filter(ignores_all) {
-        return Ok((list, "all".to_owned()));
+    if text == "*"
+        && let Some(list) = string.parent()
+        && list.children().count() == 1
+        && list.parent().is_some_and(|item| item.name() == "ignore_changes")
+    {
+        replace::expression(fix, edits, list, "all".to_owned());
+        return Ok(());
     }
-    let is_plain = |step: Node<'a>| match step.kind() {
+    let is_constant = |step: Node<'a>| match step.kind() {
         Kind::Variable | Kind::GetAttr | Kind::LegacyIndex => true,
-        Kind::Index => step.child(1).is_some_and(|key| matches!(key.kind(), Kind::String | Kind::Number)),
+        Kind::Index => step.as_index().is_some_and(|index| matches!(index.key.kind(), Kind::String | Kind::Number)),
         _ => false,
     };
-    let bare = fix.overlay.fragment(&text).filter(|code| code.chain().all(is_plain));
-    bare.map(|code| (string, code.text().to_owned()))
-        .ok_or_else(|| reason!(string.text(), " is no reference even without its quotes; write what it stands for"))
+    let Some(bare) = fix.overlay.fragment(&text).filter(|code| code.chain().all(is_constant)) else {
+        return Err(reason!(string.text(), " is no reference even without its quotes; write what it stands for"));
+    };
+    replace::expression(fix, edits, string, bare.text().to_owned());
+    Ok(())
 }
 
 /// Terraform 0.12 read the quoted collections as holding any one type, whatever its messages suggest.
@@ -149,6 +163,11 @@ fn unquoted_type(string: Node<'_>) -> Option<&'static str> {
 }
 
 /// The index that is the same as a `lookup`, if there is one.
+///
+/// ```hcl
+/// lookup(var.sizes, "web")        # var.sizes["web"]
+/// lookup(aws_vpc.main, "id")      # aws_vpc.main.id
+/// ```
 fn indexed<'a>(module: Module<'a>, lookup: FunctionCall<'a>) -> Option<Code> {
     let map = lookup.argument(0)?;
     let key = lookup.argument(1)?;
@@ -182,21 +201,27 @@ fn indexed<'a>(module: Module<'a>, lookup: FunctionCall<'a>) -> Option<Code> {
 }
 
 /// Only the name and the commas between keys and values change, so comments and lines stay.
-fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Result<(), Refusal> {
-    let (source, arguments) = (call.document().text(), call.arguments().collect::<Vec<_>>());
+///
+/// ```hcl
+/// map("a", 1, var.key, 2)     # tomap({ "a" = 1, (var.key) = 2 })
+/// ```
+fn map_literal<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Result<(), Refusal> {
+    let source = call.document().text();
+    let arguments: Vec<_> = call.arguments().collect();
     if call.function().is_none() {
         return Err("the pairs are expanded from a list; build the map with `zipmap` or a `for`".into());
     }
     if arguments.len() % 2 == 1 {
         return Err("`map` has a key without a value".into());
     }
-    let opener = call.span().start + call.text().find('(').map_or(0, |position| position + 1);
+    let after_opening = call.span().start + call.text().find('(').map_or(0, |position| position + 1);
     let space = |next_to: usize| {
         if arguments.is_empty() || source[next_to..].starts_with(char::is_whitespace) { "" } else { " " }
     };
-    let mut changes = vec![Edit::replace(Span::new(call.span().start, opener), format!("tomap({{{}", space(opener)))];
-    for pair in arguments.chunks(2) {
-        let (key, value) = (pair[0], pair[1]);
+    let mut changes =
+        vec![Edit::replace(Span::new(call.span().start, after_opening), format!("tomap({{{}", space(after_opening)))];
+    let (pairs, _) = arguments.as_chunks();
+    for &[key, value] in pairs {
         let between = Span::new(key.span().end, value.span().start);
         if !call.document().comments_in(between).is_empty() {
             return Err("a comment stands between a key and its value".into());
@@ -216,10 +241,10 @@ fn pairs<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Result<(), Refusal> {
             format!("{key_text} = {}", Code::of(value).fit(Slot::VALUE)),
         ));
     }
-    let closer = call.span().end - 1;
+    let closing = call.span().end - 1;
     changes.push(Edit::replace(
-        Span::new(closer, closer + 1),
-        format!("{}}})", space(source.floor_char_boundary(closer - 1))),
+        Span::new(closing, closing + 1),
+        format!("{}}})", space(source.floor_char_boundary(closing - 1))),
     ));
     edits.add(call, changes);
     Ok(())

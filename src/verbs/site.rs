@@ -56,8 +56,12 @@ impl<'a> Site<'a> {
 
     /// The top-level block, with what it declares.
     pub(super) fn declaration(&self) -> Result<(Node<'a>, Address), Refusal> {
-        let top = self.block()?.ancestors().find_map(|node| Some((node, Address::of(node)?)));
-        top.ok_or_else(|| "this block has no address".into())
+        for node in self.block()?.ancestors() {
+            if let Some(address) = Address::of(node) {
+                return Ok((node, address));
+            }
+        }
+        Err("this block has no address".into())
     }
 
     /// This site after the edits made since. A subject that is gone gives way to its scope.
@@ -88,20 +92,25 @@ impl<'a> Site<'a> {
 
     /// The nodes at which the site may be reported, the most telling first. A module has none.
     pub fn places(&self) -> Vec<Node<'a>> {
-        match (&self.subject, self.scope) {
-            (Subject::Match(node), _) => vec![*node],
-            (Subject::Item(path, side), Some(scope)) => {
-                let Uses { path, written, readers } = Self::uses(self.module, scope, path, *side);
-                let ignored = block::ignored_changes(scope.top(), &path).into_iter();
-                let ignored = ignored
-                    .filter(|(_, names)| *side != Side::Reads && names.len() >= path.len())
-                    .map(|(entry, _)| entry);
-                // A place that is out of sight is none to report at.
-                let readers = readers.seen(drop).into_iter().map(|reader| reader.node);
-                written.into_iter().take(1).chain(readers).chain(ignored).collect()
-            }
-            (_, scope) => scope.into_iter().collect(),
+        if let Subject::Match(node) = self.subject {
+            return vec![node];
         }
+        let Some(scope) = self.scope else { return Vec::new() };
+        let Subject::Item(path, side) = &self.subject else { return vec![scope] };
+        let uses = Self::uses(self.module, scope, path, *side);
+        let mut places = Vec::new();
+        places.extend(uses.written.first());
+        // A place that is out of sight is none to report at.
+        places.extend(uses.readers.seen(drop).into_iter().map(|reader| reader.node));
+        if *side != Side::Reads {
+            for (entry, names) in block::ignored_changes(scope.top(), &uses.path) {
+                // A shorter entry names something that holds the item, and not the item.
+                if names.len() >= uses.path.len() {
+                    places.push(entry);
+                }
+            }
+        }
+        places
     }
 
     pub fn place(&self) -> Option<Node<'a>> {
