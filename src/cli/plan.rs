@@ -30,7 +30,7 @@ pub(super) fn plan(
     let excluded = excluded.map_err(|problem| Failure::General(format!("--exclude: {problem}")))?;
     let mut since = invocation.common.since.as_ref().map(|revision| Since::new(workspace, revision)).transpose()?;
     let ignore_files = if invocation.common.no_ignore { IgnoreFiles::Disregard } else { IgnoreFiles::Respect };
-    let listing = Listing::new(workspace, ignore_files);
+    let listing = Listing::new(workspace, ignore_files)?;
 
     // The repository as the latest scope left it, and what all scopes so far came to.
     let mut latest = None;

@@ -157,6 +157,8 @@ pub(super) enum Files {
     Terraform,
     Tfvars,
     Terragrunt,
+    Tests,
+    Stacks,
 }
 
 pub(super) type Guards = Many<TextOr<GuardFile>>;

@@ -9,7 +9,7 @@ use super::disk;
 use super::format::{ParamFile, ParamType};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
-use crate::terraform::Version;
+use crate::terraform::Tag;
 use crate::text::{self, BOM};
 
 pub(crate) struct Param {
@@ -136,7 +136,7 @@ impl Param {
             | (ParamType::List, toml::Value::Array(_))
             | (ParamType::Map, toml::Value::Table(_)) => data(value),
             (ParamType::Choice, toml::Value::String(text)) if self.choices.contains(text) => data(value),
-            (ParamType::Version, toml::Value::String(text)) if Version::parse(text).is_some() => data(value),
+            (ParamType::Version, toml::Value::String(text)) if Tag::parse(text).is_some() => data(value),
             (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
             (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
             (ParamType::WorkspaceVariables, toml::Value::String(path)) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Argument, Codemod, Message, functions};
-use crate::pattern::{Hole, Holes, Path, Pattern};
+use crate::pattern::{Hole, Holes, Path, Pattern, Segment};
 use crate::syntax::Node;
 use crate::terraform::FileKind;
 use crate::verbs::{Side, Site, Spelling, Verb};
@@ -65,10 +65,9 @@ impl Guard {
     /// What to say when the condition is neither true nor false.
     pub fn undecided(&self) -> String {
         for call in self.condition.root().descendants().filter_map(Node::as_call) {
-            if let Some(explain) = functions::named(call.name).and_then(|function| function.explain_unknown)
-                && let Some(argument) = call.argument(0).and_then(Node::string)
-            {
-                return explain(&argument, self.text());
+            if let Some(explain) = functions::named(call.name).and_then(|function| function.explain_unknown) {
+                let argument = call.argument(0).and_then(Node::string);
+                return explain(argument.as_deref().unwrap_or("NAME"), self.text());
             }
         }
         format!("tfmod cannot tell whether `{}`", self.text())
@@ -103,6 +102,16 @@ impl Rule {
     pub fn compares_with_commit(&self) -> bool {
         let mut called = self.wheres.iter().filter_map(|guard| functions::named(guard.condition.node().function()?));
         called.any(|function| function.compares_with_commit)
+    }
+
+    /// Whether it brings provider blocks up to a version. Those in a module's tests then need the same.
+    pub fn upgrades_provider_blocks(&self) -> bool {
+        let mut called = self.wheres.iter().filter_map(|guard| functions::named(guard.condition.node().function()?));
+        self.files == FileKind::Configuration
+            && self.scopes.iter().any(
+                |path| matches!(path.segments(), [Segment::Name(first), Segment::Name(_), ..] if first == "provider"),
+            )
+            && called.any(|function| function.asks_for_version)
     }
 
     /// Whether a site of this rule is a finding and no more.

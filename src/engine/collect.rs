@@ -88,7 +88,15 @@ impl Collector<'_> {
         if rule.is_for_whole_module() {
             return Vec::new();
         }
-        let mut documents: Vec<_> = files.iter().filter_map(|id| folder.overlay.document(*id)).collect();
+        let mut documents = Vec::new();
+        for id in files {
+            let file = self.repository.file(*id);
+            if file.kind == rule.files || file.kind == FileKind::Test {
+                documents.extend(folder.overlay.document(*id));
+            } else {
+                documents.extend(module.supplied_documents().filter(|generated| *generated.path() == file.path));
+            }
+        }
         if rule.files == FileKind::Variables {
             documents.retain(|document| module.owns_tfvars(folder, folder.name_of(document), document));
         }

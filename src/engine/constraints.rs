@@ -26,6 +26,9 @@ pub(super) fn check(overlay: &Overlay<'_>, finding: &mut PendingFinding, conflic
             None => modules.extend(repository.folder_at(paths::parent(&file.path))),
         }
     }
+    for file in finding.edits().iter().filter(|file| file.path.ends_with(".hcl")) {
+        modules.extend(repository.sharers(&file.path, &file.patch).contains(&finding.module).then_some(finding.module));
+    }
     if let Some(error) = modules.iter().find_map(|module| conflicts.get(module)) {
         finding.effects.assumptions.push(reason!("you mend the error that this run would add: ", *error));
     }

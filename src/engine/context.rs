@@ -5,7 +5,7 @@ use crate::codemod::rule::{Action, Guard, Needs, Rule, Selector};
 use crate::codemod::{Argument, Codemod, Context, Safety};
 use crate::pattern::{Hole, Holes};
 use crate::reason::{Reason, Refusal, reason};
-use crate::terraform::{Address, Overlay};
+use crate::terraform::{Address, FileKind, Overlay};
 use crate::verbs::{FixBuilder, Site, Subject};
 
 /// What stays the same for all the rules of one codemod.
@@ -156,6 +156,7 @@ impl<'a> RuleContext<'a> {
         let mut documents = Vec::new();
         if outer.scope.is_none() || rule.starts_at_module {
             documents.extend(outer.module.files(rule.files).filter_map(|(_, id)| fix.overlay.document(id)));
+            documents.extend(outer.module.supplied_documents().filter(|_| rule.files == FileKind::Configuration));
         }
         for Candidate { site, holes } in select::candidates(rule, &outer, holes, &documents) {
             let Some(site) = site.refreshed() else { continue };

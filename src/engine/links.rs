@@ -1,4 +1,4 @@
-//! A file that several modules link to is edited only if every one of them wants the same edit.
+//! Code that is part of several modules, by a link or through Terragrunt, is edited only if every one of them wants the same edit.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -8,6 +8,9 @@ use crate::finding::FileEdit;
 use crate::reason::{Reason, reason};
 use crate::terraform::{FolderId, Repository, paths};
 use crate::text::Edit;
+
+/// How many folders a message names.
+const MAX_NAMED: usize = 3;
 
 /// One way to edit a linked file.
 #[derive(PartialEq, Eq, Hash)]
@@ -38,7 +41,7 @@ pub(super) fn check_links(repository: &Repository, findings: &mut [PendingFindin
 fn gather_support(repository: &Repository, findings: &[PendingFinding]) -> HashMap<SharedEdit, Support> {
     let mut all: HashMap<SharedEdit, Support> = HashMap::new();
     for finding in findings {
-        for edit in finding.edits().iter().filter(|edit| sharers(repository, edit).len() > 1) {
+        for edit in finding.edits().iter().filter(|edit| !repository.sharers(&edit.path, &edit.patch).is_empty()) {
             let support = all.entry(SharedEdit::of(edit)).or_default();
             support.modules.insert(finding.module);
             support.modules.extend(&finding.effects.covered);
@@ -54,15 +57,16 @@ fn gather_support(repository: &Repository, findings: &[PendingFinding]) -> HashM
 
 /// Returns whether it changed the finding.
 fn check_fix(repository: &Repository, finding: &mut PendingFinding, all: &HashMap<SharedEdit, Support>) -> bool {
-    for edit in finding.edits().iter().filter(|edit| sharers(repository, edit).len() > 1) {
+    for edit in finding.edits() {
         let Some(support) = all.get(&SharedEdit::of(edit)) else { continue };
-        let others = sharers(repository, edit).iter().filter(|folder| !support.modules.contains(folder));
-        let others: Vec<_> = others.map(|folder| paths::shown(&repository.folder(*folder).path)).collect();
+        let mut others = repository.sharers(&edit.path, &edit.patch);
+        others.retain(|folder| !support.modules.contains(folder));
         if !others.is_empty() {
-            let (path, others) = (&edit.path, others.join(", "));
-            finding.refuse(reason!(
-                "{path} is linked into {others} as well, where the same edit is not known to be right"
-            ));
+            let path = &edit.path;
+            let is_link = repository.file_at(path).is_some_and(|id| repository.file(id).folders.len() > 1);
+            let how = if is_link { "is linked into" } else { "supplies this code to" };
+            let others = listed(repository, &others);
+            finding.refuse(reason!("{path} {how} {others} as well, where the same edit is not known to be right"));
             return true;
         }
         if finding.is_safe() && !support.assumptions.is_empty() {
@@ -73,8 +77,13 @@ fn check_fix(repository: &Repository, finding: &mut PendingFinding, all: &HashMa
     false
 }
 
-fn sharers<'r>(repository: &'r Repository, edit: &FileEdit) -> &'r [FolderId] {
-    repository.file_at(&edit.path).map_or(&[], |id| &repository.file(id).folders)
+fn listed(repository: &Repository, folders: &BTreeSet<FolderId>) -> String {
+    let names: Vec<_> =
+        folders.iter().take(MAX_NAMED).map(|folder| paths::shown(&repository.folder(*folder).path)).collect();
+    match folders.len() - names.len() {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names.join(", ")),
+    }
 }
 
 impl SharedEdit {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::rule_instance::RuleInstance;
 use super::words::Index;
+use crate::codemod::rule::Rule;
 use crate::finding::Failure;
 use crate::terraform::{Access, FileId, FileKind, FolderId, Module, Overlay, Problem, Repository};
 
@@ -33,17 +34,24 @@ impl SearchScope {
         folders: BTreeSet<FolderId>,
     ) -> Result<Self, Failure> {
         let searching = instances.iter().filter(|instance| instance.only_module().is_none());
-        let kinds: Vec<_> = searching.map(|instance| instance.rule.files).collect();
+        let mut kinds: Vec<_> = searching.map(|instance| instance.rule.files).collect();
+        kinds.extend(
+            instances.iter().any(|instance| instance.rule.upgrades_provider_blocks()).then_some(FileKind::Test),
+        );
         let mut files = with_sites(repository, files, &folders);
         files.retain(|id| kinds.contains(&repository.file(*id).kind));
 
         let overlay = Overlay::new(repository);
         let modules = || folders.iter().map(|folder| overlay.module(*folder));
+        if kinds.contains(&FileKind::Configuration) {
+            let supplying = modules().flat_map(Module::supplying_files);
+            files.extend(supplying.filter(|id| repository.file(*id).access == Access::Writable));
+        }
         let is_left_out = |id: FileId| repository.file(id).kind == FileKind::Configuration && !files.contains(&id);
         let is_partial = || repository.file_ids().any(is_left_out);
         let mut called = Files::new();
         if instances.iter().any(|instance| instance.rule.compares_with_commit()) && is_partial() {
-            called = &configuration_below(modules()) - &files;
+            called = &configuration_below(modules().chain(modules().flat_map(Module::modules_served))) - &files;
         }
         let mut outside = Files::new();
         if instances.iter().any(|instance| instance.rule.holds) && is_partial() {
@@ -66,9 +74,10 @@ impl SearchScope {
     /// The files that may have sites.
     pub fn modules(&self, repository: &Repository, instance: &RuleInstance<'_>) -> Modules {
         if let Some(id) = instance.only_module() {
-            let files =
-                Overlay::new(repository).module(id).files(FileKind::Configuration).map(|(_, file)| file).collect();
-            return Modules::from([(id, files)]);
+            let overlay = Overlay::new(repository);
+            let own = overlay.module(id).files(FileKind::Configuration).map(|(_, file)| file);
+            let supplying: Files = overlay.module(id).supplying_files().collect();
+            return Modules::from([(id, own.chain(supplying).collect())]);
         }
         if instance.rule.compares_with_commit() {
             self.among(repository, instance, &[&self.files, &self.called])
@@ -88,16 +97,29 @@ impl SearchScope {
             None => sets.iter().copied().flatten().copied().collect(),
         };
         let mut modules = Modules::new();
-        for id in files.into_iter().filter(|id| repository.file(*id).kind == instance.rule.files) {
-            // Every module that links to a file has a say in it.
-            for folder in &repository.file(id).folders {
-                let members = modules.entry(*folder).or_default();
+        for id in files {
+            for folder in self.readers(repository, instance.rule, id) {
+                let members = modules.entry(folder).or_default();
                 if members.last() != Some(&id) {
                     members.push(id);
                 }
             }
         }
         modules
+    }
+
+    /// The modules for which a rule reads a file. Every module that links to it has a say in it.
+    fn readers(&self, repository: &Repository, rule: &Rule, id: FileId) -> Vec<FolderId> {
+        let file = repository.file(id);
+        let mut folders = if file.kind == rule.files { file.folders.clone() } else { Vec::new() };
+        if rule.files == FileKind::Configuration {
+            folders.retain(|folder| !repository.only_supplies(*folder));
+            folders.extend(repository.supplied_by(id).filter(|folder| self.folders.contains(folder)));
+        }
+        if file.kind == FileKind::Test && rule.upgrades_provider_blocks() {
+            folders.extend(repository.test_owners(id));
+        }
+        folders
     }
 }
 
@@ -123,7 +145,9 @@ fn configuration_below<'a>(modules: impl Iterator<Item = Module<'a>>) -> Files {
     let mut files = Files::new();
     while let Some(module) = open.pop() {
         if seen.insert(module.id) {
-            files.extend(module.files(FileKind::Configuration).map(|(_, id)| id));
+            let is_site =
+                |id: &FileId| !matches!(module.overlay.repository().file(*id).access, Access::Hidden | Access::Absent);
+            files.extend(module.files(FileKind::Configuration).map(|(_, id)| id).filter(is_site));
             open.extend(module.calls().into_iter().map(|call| call.callee));
         }
     }

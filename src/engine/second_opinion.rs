@@ -129,6 +129,7 @@ fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding]) -> Vec<Add
 /// Lays the fixes over the repository.
 fn stage<'a>(overlay: &'a Overlay<'a>, fixes: &[&mut PendingFinding]) -> Vec<Touched<'a>> {
     let repository = overlay.repository();
+    let Some(own) = fixes.first().map(|fix| overlay.module(fix.module)) else { return Vec::new() };
     let mut touched = Vec::new();
     for (path, parts) in by_file(fixes.iter().flat_map(|fix| fix.edits())) {
         let Some(patch) = merge(&parts) else { continue };
@@ -139,7 +140,17 @@ fn stage<'a>(overlay: &'a Overlay<'a>, fixes: &[&mut PendingFinding]) -> Vec<Tou
         };
         let old_spans: Vec<Span> = patch.edits().iter().map(|edit| edit.span).collect();
         let new_spans = patch.results().to_vec();
+        let generated = |spans: &[Span]| {
+            let documents = own.supplied_documents().filter(|document| *document.path() == path);
+            documents.flat_map(|document| document.items_touching(spans)).collect::<Vec<_>>()
+        };
+        let before = generated(&old_spans);
         overlay.stage(path.clone(), patch);
+        let after = generated(&new_spans);
+        if !before.is_empty() || !after.is_empty() {
+            touched.push(Touched { module: own, before, after });
+            continue;
+        }
         for folder in folders {
             let before = overlay.original(&path).map(|document| document.items_touching(&old_spans));
             let after = overlay.edited(&path).map(|document| document.items_touching(&new_spans));

@@ -39,6 +39,13 @@ pub(super) fn candidates<'a>(
     };
     let mut found = Vec::new();
     for Selected { scope, holes } in scopes(rule, module, &starts, holes) {
+        // A rule for Terraform's own files may reach the provider blocks of tests, and nothing else there.
+        if rule.files == FileKind::Configuration
+            && scope.top().name() != "provider"
+            && FileKind::of_document(scope.document()) == FileKind::Test
+        {
+            continue;
+        }
         let sites = match &rule.selector {
             // A block and its overrides are one site.
             Selector::Scope | Selector::Item(..) if start.is_none() && is_overriding(module, scope) => continue,

@@ -113,7 +113,8 @@ impl Index {
     pub fn add(&mut self, repository: &Repository, files: &[FileId]) -> Vec<Problem> {
         let search = |file: &FileId| {
             let bytes = repository.read(*file)?;
-            let may_have_any = repository.file(*file).may_hide_words(&bytes);
+            let may_have_any =
+                repository.file(*file).may_hide_words(&bytes) || repository.file(*file).may_compute_source();
             Ok(if may_have_any { (0..self.files.len()).collect() } else { self.words_in(bytes) })
         };
         let results: Vec<Result<Vec<usize>, Problem>> = files.par_iter().map(search).collect();

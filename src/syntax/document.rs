@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::SyntaxError;
 use super::build::Builder;
+use super::embed;
 use super::json::{self, JsonSchema};
 use super::node::{Kind, Node, Record};
 use super::string::unescape;
@@ -26,6 +27,8 @@ pub(crate) struct Document {
     path: Arc<str>,
     text: Arc<str>,
     form: Form,
+    /// For code in a heredoc, which of the file's heredocs that is.
+    heredoc: Option<usize>,
     pub(super) records: Vec<Record>,
     comments: Vec<Span>,
     directives: OnceLock<Vec<Span>>,
@@ -57,7 +60,36 @@ impl Document {
     }
 
     fn new(path: Arc<str>, text: Arc<str>, form: Form, Builder { records, comments, .. }: Builder) -> Self {
-        Self { path, text, form, records, comments, directives: OnceLock::new(), escaped_names: BTreeMap::new() }
+        Self {
+            path,
+            text,
+            form,
+            heredoc: None,
+            records,
+            comments,
+            directives: OnceLock::new(),
+            escaped_names: BTreeMap::new(),
+        }
+    }
+
+    pub fn heredocs(&self) -> impl Iterator<Item = Node<'_>> {
+        self.root().descendants().filter(|node| node.kind() == Kind::Heredoc)
+    }
+
+    /// The code in one of the file's heredocs, as a document with the same path and text. `None` if it is not HCL.
+    pub fn embedded(&self, position: usize) -> Option<Self> {
+        let heredoc = self.heredocs().nth(position)?;
+        let contents = embed::contents(heredoc);
+        let mut builder = Builder::default();
+        builder.open(Kind::File, contents).ok()?;
+        builder.parse_items(&embed::masked(heredoc), contents.start, false).ok()?;
+        builder.close();
+        Some(Self { heredoc: Some(position), ..Self::new(self.path.clone(), self.text.clone(), Form::Items, builder) })
+    }
+
+    /// Which of its file's heredocs this is the code of. `None` for a whole file.
+    pub fn heredoc(&self) -> Option<usize> {
+        self.heredoc
     }
 
     /// Code that belongs to no file.

@@ -6,6 +6,7 @@
 mod build;
 mod document;
 pub(crate) mod edit;
+mod embed;
 mod json;
 mod layout;
 mod mask;

@@ -56,7 +56,11 @@ impl<'a> Module<'a> {
     /// The expressions that constrain a provider's version here, leaving out those that an override file replaces.
     pub fn constraints(self, provider: &str) -> Vec<Node<'a>> {
         if provider == TERRAFORM {
-            return self.not_overridden(self.settings("required_version").collect()).filter_map(Node::value).collect();
+            let own = self.not_overridden(self.settings("required_version").collect());
+            return own
+                .chain(self.supplied_constraints("terraform_version_constraint"))
+                .filter_map(Node::value)
+                .collect();
         }
         let requirements = self.requirements();
         let is_wanted = |name: &str| Self::is_provider(&source_among(&requirements, name), provider);
@@ -65,6 +69,12 @@ impl<'a> Module<'a> {
         for value in self.not_overridden(entries).filter_map(Node::value) {
             // An entry is `aws = "~> 5.0"` or `aws = { version = "~> 5.0" }`.
             constraints.extend(if value.string().is_some() { Some(value) } else { block::attribute(value, "version") });
+        }
+        for of_stack in self.supplied_constraints("required_providers") {
+            let entries: Vec<_> = block::items(of_stack).collect();
+            let wanted =
+                entries.iter().filter(|entry| Self::is_provider(&source_among(&entries, entry.name()), provider));
+            constraints.extend(wanted.filter_map(|entry| block::attribute(entry.value()?, "version")));
         }
         for configuration in self.blocks_with("provider", "version").filter(|block| is_wanted(block.label(0))) {
             let versions = block::named(configuration, "version").filter(|version| !self.is_overridden(*version));
@@ -97,8 +107,14 @@ impl<'a> Module<'a> {
         others.into_iter().filter_map(range).fold(either, |all, next| all.and(&next))
     }
 
-    /// The version in this module's lock file.
+    /// The version in this module's lock file, or the versions in those of its units.
     pub fn locked(self, provider: &str) -> Option<Range> {
+        let units = self.readable_units();
+        let of_units = units.iter().filter_map(|unit| unit.folder.locked_here(provider));
+        self.locked_here(provider).into_iter().chain(of_units).reduce(Range::or)
+    }
+
+    fn locked_here(self, provider: &str) -> Option<Range> {
         let (_, file) = self.files(FileKind::Lock).next()?;
         let lock = self.overlay.document(file)?;
         let entry =

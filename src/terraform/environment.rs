@@ -1,14 +1,17 @@
 //! The sets of values that a root is seen to be applied with.
 
+use super::terragrunt::Unit;
 use super::tfvars::is_automatic;
-use super::{Module, block};
+use super::{Module, block, paths};
 use crate::pattern::{Value, literal};
 use crate::syntax::Document;
 
-/// The files that Terraform loads by itself, and perhaps one that is named with `-var-file`.
+/// The files that Terraform loads by itself, and perhaps one that is named with `-var-file`, or a Terragrunt unit.
 pub(crate) struct Environment<'a> {
-    /// The path of that one file. Empty if there is none.
-    pub name: &'a str,
+    /// The path of that one file, or of the unit. Empty if there is neither.
+    pub name: String,
+    /// Its `inputs` count where no file has a value.
+    pub(super) unit: Option<Unit<'a>>,
     /// A later file wins.
     files: Vec<&'a Document>,
 }
@@ -16,28 +19,44 @@ pub(crate) struct Environment<'a> {
 impl<'a> Environment<'a> {
     /// `None` if the variable is left to its default.
     pub(super) fn value(&self, variable: &str) -> Option<Value<'a>> {
-        self.files.iter().rev().find_map(|file| block::attribute(file.root(), variable)).map(literal)
+        let in_file = self.files.iter().rev().find_map(|file| block::attribute(file.root(), variable));
+        in_file.map(literal).or_else(|| self.unit.as_ref()?.input_value(variable))
     }
 
     /// The one in which every variable has its default.
     pub fn of_defaults() -> Self {
-        Self { name: "", files: Vec::new() }
+        Self { name: String::new(), unit: None, files: Vec::new() }
     }
 }
 
 impl<'a> Module<'a> {
     /// There is always at least one.
     pub fn environments(self) -> Vec<Environment<'a>> {
-        let (mut automatic, named): (Vec<_>, Vec<_>) =
+        let (mut automatic, mut named): (Vec<_>, Vec<_>) =
             self.tfvars().into_iter().partition(|file| self.loads_by_itself(file));
         automatic.sort_by_key(|file| !self.name_of(file).starts_with("terraform.tfvars"));
-        if named.is_empty() {
-            return vec![Environment { name: "", files: automatic }];
+        named.extend(self.tfvars_beside());
+        let mut environments = Vec::new();
+        for file in named {
+            environments.push(Environment {
+                name: file.path().to_string(),
+                unit: None,
+                files: [&automatic[..], &[file]].concat(),
+            });
         }
-        named
-            .into_iter()
-            .map(|file| Environment { name: file.path(), files: [&automatic[..], &[file]].concat() })
-            .collect()
+        for unit in self.readable_units() {
+            let own = unit.value_files(&[self.id]).into_iter().filter_map(|id| self.overlay.document(id));
+            let files = automatic.iter().copied().chain(own).collect();
+            environments.push(Environment {
+                name: paths::child(unit.path(), "terragrunt.hcl"),
+                unit: Some(unit),
+                files,
+            });
+        }
+        if environments.is_empty() {
+            environments.push(Environment { files: automatic, ..Environment::of_defaults() });
+        }
+        environments
     }
 
     fn loads_by_itself(self, file: &'a Document) -> bool {

@@ -1,13 +1,20 @@
 //! What a file is for, going by its name.
 
-use super::position;
-use crate::syntax::{Form, JsonSchema};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::{block, paths, position};
+use crate::syntax::{Document, Form, JsonSchema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FileKind {
     Configuration,
     Variables,
     Test,
+    /// `.tfquery.hcl`, which `terraform query` reads with the module.
+    Query,
+    Stack,
     Terragrunt,
     Lock,
 }
@@ -24,10 +31,21 @@ impl FileKind {
             ("tf" | "tofu", _) => Some(Self::Configuration),
             ("tfvars", _) => Some(Self::Variables),
             ("tftest" | "tofutest", _) | ("hcl", Some("tftest" | "tofutest" | "tfmock")) => Some(Self::Test),
+            ("tfquery", _) | ("hcl", Some("tfquery")) => Some(Self::Query),
+            ("hcl", Some("tfcomponent" | "tfdeploy" | "tfstack")) => Some(Self::Stack),
             ("hcl", Some("pkr" | "pkrvars" | "nomad")) => None,
             ("hcl", _) => Some(Self::Terragrunt),
             _ => None,
         }
+    }
+
+    /// Code that Terragrunt generates, and code that belongs to no file, count as configuration.
+    pub fn of_document(document: &Document) -> Self {
+        let path = document.path();
+        if path.ends_with(".tf") || document.heredoc().is_some() {
+            return Self::Configuration;
+        }
+        Self::of(paths::name(path)).unwrap_or(Self::Configuration)
     }
 
     pub(super) fn form(self, name: &str) -> Form {
@@ -81,4 +99,31 @@ fn labels(parent: &str, name: &str) -> Option<usize> {
 /// JSON writes in plain strings what is not evaluated. A provider's requirements mix those with real strings.
 fn is_bare(file: FileKind, path: &[&str]) -> bool {
     !position::of_path(file, path).is_value() && path.first() != Some(&"terraform")
+}
+
+/// What generators write at the top of a file. Terraform's own `__generated__` marks code that is meant to be edited.
+static GENERATED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let marks = [
+        r"@generated\b",
+        r"\bgenerated\b.*\bdo not (edit|modify|change)\b",
+        r"\bdo not (edit|modify|change)\b.*\bgenerated\b",
+        r"^\W*(auto-?|automatically )?generated (by|with|from|via|automatically|file|code)\b",
+        r"\b(file|code) (is|was|has been) (auto-?|automatically )?generated\b",
+    ];
+    Regex::new(&format!("(?ims-u){}", marks.join("|"))).ok()
+});
+
+/// Whether the comments before a file's first item say that a program writes it.
+pub(crate) fn is_generated(document: &Document) -> bool {
+    let end = document.root().child(0).map_or(document.text().len(), |first| first.span().start);
+    let header = document.text().as_bytes().get(..end).filter(|_| document.heredoc().is_none()).unwrap_or_default();
+    let has_word = header.windows(8).any(|word| word.eq_ignore_ascii_case(b"enerated"));
+    document.path().ends_with("cdk.tf.json")
+        || (has_word && GENERATED.as_ref().is_some_and(|marks| marks.is_match(header)))
+}
+
+/// Whether SOPS has encrypted a file of values. It signs the keys too, so no other program can change one.
+pub(crate) fn is_encrypted(document: &Document) -> bool {
+    document.is_json()
+        && block::attribute(document.root(), "sops").is_some_and(|sops| block::attribute(sops, "mac").is_some())
 }

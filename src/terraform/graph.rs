@@ -66,7 +66,7 @@ impl<'a> Module<'a> {
         source.map_or(Target::Elsewhere, |source| self.leads_to(source))
     }
 
-    pub(super) fn leads_to(self, source: Node<'a>) -> Target<'a> {
+    fn leads_to(self, source: Node<'a>) -> Target<'a> {
         let value = source.peeled();
         let computed = || self.constant(value).text().map(|text| text.to_owned().into());
         let Some(source) = value.string().or_else(computed) else {
@@ -137,6 +137,11 @@ impl<'a> Module<'a> {
     /// Whether it is applied by itself: it has no caller, or it keeps state of its own.
     pub fn is_applied(self) -> bool {
         self.is_root() || self.has_backend()
+    }
+
+    /// Whether it is applied by itself, by a Terragrunt unit or as a component of a stack.
+    pub fn is_run_directly(self) -> bool {
+        self.is_applied() || !self.units().is_empty() || !self.components().is_empty()
     }
 
     /// This module and all that call it, at any depth.

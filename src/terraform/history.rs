@@ -21,6 +21,14 @@ pub(crate) enum Former {
     Ambiguous,
 }
 
+/// How the provider of a block has changed.
+pub(crate) struct Drift {
+    pub was: String,
+    pub now: String,
+    /// False if it has another configuration, which differs in more than the setting that was asked about.
+    pub is_only_setting: bool,
+}
+
 /// A provider setting in words: its value if that is known, or else where it comes from.
 fn described<'a>(setting: Option<(Route<'a>, Node<'a>)>, name: &str, environment: &Environment<'a>) -> (String, bool) {
     match setting {
@@ -60,7 +68,7 @@ impl<'a> History<'a> {
     }
 
     /// A provider setting that a block had and has, or else its configuration, where the two differ on some route.
-    pub fn drift(self, old: Node<'a>, new: Node<'a>, name: &str) -> Option<(String, String)> {
+    pub fn drift(self, old: Node<'a>, new: Node<'a>, name: &str) -> Option<Drift> {
         let pairs: Vec<_> = match new.name() {
             "module" if self.now.call(new).is_some() => Vec::new(),
             "module" => {
@@ -103,12 +111,17 @@ impl<'a> History<'a> {
             let ((was, was_known), (is, is_known)) = values.into_iter().nth(changed)?;
             let configuration = |route: &Route<'a>, provider| route.configuration(provider).map(|(_, block)| block);
             let (first, second) = (configuration(before, old_provider), configuration(route, new_provider));
+            let differ = first.zip(second).is_some_and(|(first, second)| !same_settings(first, second, &[name]));
+            let is_swapped = old_provider != new_provider && differ;
             // The same configuration, respelled with a value that is out of sight, proves nothing.
             if was != is && ((was_known && is_known) || first.and_then(Address::of) != second.and_then(Address::of)) {
-                return Some((was, is));
+                return Some(Drift { was, now: is, is_only_setting: !is_swapped });
             }
-            let is_swapped = old_provider != new_provider && !same_settings(first?, second?, &[name]);
-            is_swapped.then(|| (old_provider.to_string(), new_provider.to_string()))
+            is_swapped.then(|| Drift {
+                was: old_provider.to_string(),
+                now: new_provider.to_string(),
+                is_only_setting: false,
+            })
         })
     }
 

@@ -1,6 +1,5 @@
 //! One folder's files, merged as Terraform merges them.
 
-use super::reference::Reference;
 use super::repository::{Folder, Parsed};
 use super::{Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, block, file_kind, paths};
 use crate::syntax::{Document, Kind, Node};
@@ -81,6 +80,7 @@ impl<'a> Module<'a> {
             move |ids: &'a [FileId]| ids.iter().filter(is_wanted).filter_map(move |id| self.overlay.parsed(*id));
         files(&self.folder().configuration)
             .chain(self.overlay.created_in(self.path()))
+            .chain(self.supplied())
             .chain(files(&self.folder().overrides))
     }
 
@@ -104,9 +104,11 @@ impl<'a> Module<'a> {
         !self.folder().overrides.is_empty() && file_kind::is_override(self.name_of(document))
     }
 
+    /// Whether another document may be read in place of this one: by the other tool, or for another unit.
     pub fn has_twin(self, document: &'a Document) -> bool {
-        file_kind::twin(self.name_of(document))
-            .is_some_and(|twin| self.folder().members.iter().any(|(name, _)| **name == *twin))
+        self.is_supplied(document)
+            || file_kind::twin(self.name_of(document))
+                .is_some_and(|twin| self.folder().members.iter().any(|(name, _)| **name == *twin))
     }
 
     /// Whether new blocks may go in a document: both tools read it, and no other module does.
@@ -118,7 +120,11 @@ impl<'a> Module<'a> {
             .is_none_or(|file| file.access == Access::Writable && file.folders.len() == 1);
         let is_for_both = self.name_of(document).ends_with(".tf")
             || self.files(FileKind::Configuration).all(|(name, _)| name.ends_with(".tofu"));
-        is_own && is_for_both && !self.is_override(document) && !self.has_twin(document)
+        is_own
+            && is_for_both
+            && !self.is_override(document)
+            && !self.has_twin(document)
+            && !file_kind::is_generated(document)
     }
 
     /// The top-level blocks of one name.
@@ -151,74 +157,16 @@ impl<'a> Module<'a> {
         self.parsed([&address.name, &address.type_name]).flat_map(|parsed| parsed.references(address)).collect()
     }
 
-    /// The uses of an address in the module's tests.
-    pub fn test_references(self, address: &Address) -> Vec<Node<'a>> {
-        let all = self.tests().into_iter().flat_map(|parsed| parsed.references(address));
-        // In a borrowed run, `variables` gives the module its values from those of the test's own file.
-        let borrowed =
-            self.borrowed_runs().into_iter().flat_map(block::items).filter(|item| item.name() != "variables");
-        let borrowed =
-            borrowed.flat_map(Reference::within).filter(|used| used.address == *address).map(|used| used.node);
-        all.filter(|node| self.is_tested_by(node.top())).chain(borrowed).collect()
-    }
-
-    fn tests(self) -> Vec<&'a Parsed> {
-        if !self.overlay.repository().has_tests {
-            return Vec::new();
-        }
-        let folders = std::iter::once(self)
-            .chain(self.overlay.repository().folders_below(self.path()).map(|id| self.overlay.module(id)));
-        let own = folders.filter(|folder| {
-            *folder == self
-                || (paths::parent(folder.path()) == self.path()
-                    && (!folder.is_module() || paths::name(folder.path()) == "tests"))
-        });
-        own.flat_map(|folder| folder.files(FileKind::Test)).filter_map(|(_, id)| self.overlay.parsed(id)).collect()
-    }
-
-    /// The top-level blocks of the tests that run this module, its own and its ancestors'.
-    pub fn test_blocks(self) -> Vec<Node<'a>> {
-        self.own_test_blocks().filter(|item| self.is_tested_by(*item)).chain(self.borrowed_runs()).collect()
-    }
-
-    fn own_test_blocks(self) -> impl Iterator<Item = Node<'a>> {
-        self.tests().into_iter().flat_map(|parsed| parsed.document.root().children())
-    }
-
-    /// The runs in the tests of folders above that take this module in place of their own.
-    pub fn borrowed_runs(self) -> Vec<Node<'a>> {
-        let repository = self.overlay.repository();
-        let above = paths::ancestors(self.path())
-            .skip(1)
-            .filter(|_| repository.has_tests)
-            .filter_map(|path| repository.folder_at(path));
-        let runs = |owner: Self| {
-            owner
-                .own_test_blocks()
-                .filter(move |run| owner.substitute(*run).is_some_and(|source| owner.at(&source) == Some(self)))
-        };
-        above.map(|id| self.overlay.module(id)).flat_map(runs).collect()
-    }
-
-    /// The runs in this module's tests that take another module, each with that module.
-    pub fn lent_runs(self) -> Vec<(Node<'a>, Self)> {
-        self.own_test_blocks()
-            .filter_map(|run| Some((run, self.at(&self.substitute(run)?).filter(|other| *other != self)?)))
-            .collect()
-    }
-
-    fn is_tested_by(self, item: Node<'a>) -> bool {
-        self.substitute(item).is_none_or(|source| self.at(&source) == Some(self))
-    }
-
-    /// The source of the module that a test run takes in place of its own.
-    fn substitute(self, run: Node<'a>) -> Option<String> {
-        Some(block::find(run, &["module", "source"]).first()?.value()?.string()?.into_owned())
+    /// The uses of an address in the `.tfquery.hcl` files beside the module.
+    pub(super) fn query_references(self, address: &Address) -> Vec<Node<'a>> {
+        let files = self.files(FileKind::Query).filter_map(|(_, id)| self.overlay.parsed(id));
+        files.flat_map(|parsed| parsed.references(address)).collect()
     }
 
     /// A top-level block together with the blocks that it overrides or is overridden by.
     pub fn parts(self, scope: Node<'a>) -> Vec<Node<'a>> {
-        let has_overrides = !self.folder().overrides.is_empty();
+        let has_overrides =
+            !self.folder().overrides.is_empty() && FileKind::of_document(scope.document()) == FileKind::Configuration;
         let Some(address) = has_overrides.then(|| Address::of(scope)).flatten() else { return vec![scope] };
         let is_override = |part: Node<'a>| self.is_override(part.document());
         let mut parts = self.declarations(&address);

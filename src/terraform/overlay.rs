@@ -64,7 +64,12 @@ impl<'r> Overlay<'r> {
     /// The file as it now stands. If it cannot be used, that is recorded.
     pub(super) fn parsed(&self, id: FileId) -> Option<&Parsed> {
         let layer = self.latest.borrow().0.get(&self.repository.file(id).path).copied();
-        self.usable(layer.and_then(|layer| self.result(layer)).unwrap_or_else(|| self.repository.parsed(id)))
+        let result = layer.and_then(|layer| self.result(layer)).unwrap_or_else(|| self.repository.parsed(id));
+        // People keep templates and broken samples where they do not expect a tool to look.
+        if layer.is_none() && matches!(self.repository.file(id).access, Access::Hidden | Access::Absent) {
+            return result.as_ref().ok();
+        }
+        self.usable(result)
     }
 
     pub(super) fn may_hold(&self, id: FileId, words: &[&str]) -> bool {
@@ -147,7 +152,7 @@ impl<'r> Overlay<'r> {
 
     /// The drafts made since `document` was current, latest first.
     fn since<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a Layer> {
-        let made = move |layer: &Layer| matches!(layer.result.get(), Some(Ok(parsed)) if std::ptr::eq(&parsed.document, document));
+        let made = move |layer: &Layer| matches!(layer.result.get(), Some(Ok(parsed)) if Arc::ptr_eq(parsed.document.shared_text(), document.shared_text()));
         self.history(document.path()).take_while(move |layer| !made(layer))
     }
 
@@ -161,7 +166,8 @@ impl<'r> Overlay<'r> {
             return Some(document);
         }
         let layer = *self.latest.borrow().0.get(document.path())?;
-        self.usable(self.result(layer)?).map(|parsed| &parsed.document)
+        let file = self.usable(self.result(layer)?)?;
+        Some(&document.heredoc().map_or(Some(file), |position| file.embedded(position))?.document)
     }
 
     /// The file at `path` with this fix's edits, if it has any and they parse.

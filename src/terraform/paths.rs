@@ -38,3 +38,11 @@ pub(crate) fn is_within(path: &str, folder: &str) -> bool {
 pub(crate) fn shown(folder: &str) -> &str {
     if folder.is_empty() { "." } else { folder }
 }
+
+/// The way from one folder to another, which is `.` for the same.
+pub(crate) fn relative(from: &str, to: &str) -> String {
+    let names = |path| str::split(path, '/').filter(|name| !name.is_empty());
+    let shared = names(from).zip(names(to)).take_while(|(one, other)| one == other).count();
+    let steps: Vec<_> = names(from).skip(shared).map(|_| "..").chain(names(to).skip(shared)).collect();
+    shown(&steps.join("/")).to_owned()
+}

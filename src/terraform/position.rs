@@ -4,7 +4,7 @@
 //! `override_resource`, and a value in a module call. The tables follow `internal/configs` of Terraform and of OpenTofu.
 //! Where the two differ they allow what either does.
 
-use super::{FileKind, block, paths};
+use super::{FileKind, block};
 use crate::syntax::{Kind, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ const STATIC: Position = Position::Value(Limit::Static);
 const LONGEST_PATH: usize = 4;
 
 pub(crate) fn position(node: Node<'_>) -> Position {
-    let file = file_kind(node);
+    let file = FileKind::of_document(node.document());
     if file == FileKind::Variables {
         return CONSTANT;
     }
@@ -84,10 +84,10 @@ pub(crate) fn position(node: Node<'_>) -> Position {
 pub(super) fn of_path(file: FileKind, path: &[&str]) -> Position {
     match file {
         _ if path.ends_with(&["dynamic", "iterator"]) => Position::Keyword,
-        FileKind::Configuration => in_configuration(path),
+        FileKind::Configuration | FileKind::Query => in_configuration(path),
         FileKind::Test => in_test(path),
         FileKind::Variables | FileKind::Lock => CONSTANT,
-        FileKind::Terragrunt => VALUE,
+        FileKind::Terragrunt | FileKind::Stack => VALUE,
     }
 }
 
@@ -177,15 +177,6 @@ impl Position {
             Self::Type | Self::Keyword | Self::OwnArgument => false,
         }
     }
-}
-
-/// Code that belongs to no file counts as configuration.
-pub(super) fn file_kind(node: Node<'_>) -> FileKind {
-    let path = node.document().path();
-    if path.ends_with(".tf") {
-        return FileKind::Configuration;
-    }
-    FileKind::of(paths::name(path)).unwrap_or(FileKind::Configuration)
 }
 
 /// This runs for every name in every expression, so the path is kept on the stack.

@@ -1,5 +1,7 @@
 //! Tells what a name in an expression refers to, with regard to scope.
 
+use std::borrow::Cow;
+
 use super::{Address, AddressKind, AddressRole, Limit, Position, block, position};
 use crate::syntax::{Kind, Node};
 
@@ -139,4 +141,16 @@ impl<'a> Reference<'a> {
 pub(crate) fn uses_of<'a>(node: Node<'a>, root: &str, member: &str) -> Vec<Node<'a>> {
     let roots = node.descendants().filter(|inner| is_free(*inner, root));
     roots.filter_map(Node::next_step).filter(|step| step.name() == member).collect()
+}
+
+/// The `a` and the `name` of `a.name`, `a["name"]` or `lookup(a, "name")`.
+pub(crate) fn keyed_read(node: Node<'_>) -> Option<(Node<'_>, Cow<'_, str>)> {
+    if let Some(lookup) = node.as_call().filter(|call| call.name == "lookup") {
+        return Some((lookup.argument(0)?, lookup.argument(1)?.peeled().string()?));
+    }
+    match node.as_index() {
+        Some(index) => Some((index.base, index.key.peeled().string()?)),
+        None if node.kind() == Kind::GetAttr => Some((node.base()?, node.name().into())),
+        None => None,
+    }
 }

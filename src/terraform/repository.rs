@@ -1,6 +1,6 @@
 //! The files of a repository, read and parsed only when something asks for them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -8,6 +8,8 @@ use rayon::prelude::*;
 
 use super::caller_index::{self, CallerIndex, PossibleCaller, SourceHints};
 use super::reference::Reference;
+use super::surroundings::Surroundings;
+use super::wording::{self, GAP};
 use super::{Address, FileKind, Range, paths};
 use crate::syntax::{Document, Kind, Node, SyntaxError};
 use crate::text;
@@ -21,6 +23,10 @@ pub(crate) type Loader = Box<dyn Fn(&str) -> Result<Vec<u8>, String> + Send + Sy
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     Writable,
+    /// Tracked, in a hidden folder. It follows a change to a module that it calls, and has no sites of its own.
+    Hidden,
+    /// Tracked, and outside a sparse checkout.
+    Absent,
     Ignored,
     Excluded,
     /// Reached through a link, or given by a parameter.
@@ -83,6 +89,8 @@ pub(crate) struct Parsed {
     pub document: Document,
     declarations: OnceLock<Index>,
     references: OnceLock<Index>,
+    /// The code in each heredoc.
+    embedded: OnceLock<Vec<OnceLock<Option<Self>>>>,
 }
 
 pub(crate) struct Repository {
@@ -99,15 +107,20 @@ pub(crate) struct Repository {
     /// The bytes of text that have been taken in since trees were last dropped.
     weight: AtomicUsize,
     pub(super) has_tests: bool,
-    /// The folders that hold a Terragrunt unit.
-    pub(super) units: Vec<FolderId>,
-    /// Those folders, by the module that the unit runs. Under `None` are the units that need a file that cannot be used.
-    pub(super) units_by_module: OnceLock<HashMap<Option<FolderId>, Vec<FolderId>>>,
+    /// The folders that hold a Terragrunt unit or a Terragrunt stack.
+    pub(super) terragrunt_folders: BTreeSet<FolderId>,
+    pub(super) stack_folders: BTreeSet<FolderId>,
+    pub(super) surroundings: Surroundings,
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
 }
 
 impl File {
+    /// Whether it has been read, and has a module call whose source may be spelled in another file.
+    pub fn may_compute_source(&self) -> bool {
+        self.hints.get().is_some_and(|hints| hints.may_compute_source)
+    }
+
     /// Whether its content may spell a name with escapes, where a search would miss it.
     pub fn may_hide_words(&self, content: &[u8]) -> bool {
         self.path.ends_with(".json") && memchr::memmem::find(content, b"\\u").is_some()
@@ -116,7 +129,13 @@ impl File {
 
 impl Parsed {
     pub fn new(document: Document) -> Self {
-        Self { document, declarations: OnceLock::new(), references: OnceLock::new() }
+        Self { document, declarations: OnceLock::new(), references: OnceLock::new(), embedded: OnceLock::new() }
+    }
+
+    /// The code in one of the file's heredocs. `None` if it is not HCL.
+    pub fn embedded(&self, position: usize) -> Option<&Self> {
+        let all = self.embedded.get_or_init(|| self.document.heredocs().map(|_| OnceLock::new()).collect());
+        all.get(position)?.get_or_init(|| self.document.embedded(position).map(Self::new)).as_ref()
     }
 
     /// Everything that could declare something.
@@ -185,8 +204,9 @@ impl Repository {
             caller_index: OnceLock::new(),
             weight: AtomicUsize::new(0),
             has_tests: false,
-            units: Vec::new(),
-            units_by_module: OnceLock::new(),
+            terragrunt_folders: BTreeSet::new(),
+            stack_folders: BTreeSet::new(),
+            surroundings: Surroundings::default(),
             targets: Vec::new(),
         };
         listing.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
@@ -229,9 +249,10 @@ impl Repository {
             FileId(self.files.len() - 1)
         });
         self.files[id.0].folders.push(folder);
-        self.units_by_module.take();
         self.has_tests |= kind == FileKind::Test;
-        self.units.extend(name.starts_with("terragrunt.hcl").then_some(folder));
+        self.terragrunt_folders
+            .extend((kind == FileKind::Terragrunt && name.starts_with("terragrunt.")).then_some(folder));
+        self.stack_folders.extend((kind == FileKind::Stack).then_some(folder));
         let folder = &mut self.folders[folder.0];
         folder.members.insert(folder.members.partition_point(|(other, _)| **other < *name), (name.into(), id));
         if kind == FileKind::Configuration {
@@ -248,14 +269,12 @@ impl Repository {
         let hints = SourceHints::of(text.as_bytes());
         // A computed source may use a local of this file.
         let mut siblings = self.file(id).folders.iter().flat_map(|folder| &self.folder(*folder).members);
-        let computes = |file: FileId| self.file(file).hints.get().is_some_and(|hints| hints.may_compute_source);
-        if self.file(id).hints.get() != Some(&hints) || siblings.any(|(_, file)| computes(*file)) {
+        if self.file(id).hints.get() != Some(&hints) || siblings.any(|(_, file)| self.file(*file).may_compute_source())
+        {
             self.caller_index.take();
         }
         let file = &mut self.files[id.0];
-        if file.kind == FileKind::Terragrunt {
-            self.units_by_module.take();
-        }
+        self.surroundings.forget(file.kind);
         *self.weight.get_mut() += text.len();
         // A file that has its role from the name of a link was parsed by its own name.
         let is_parsed_right = FileKind::of(paths::name(&file.path)) == Some(file.kind);
@@ -301,6 +320,50 @@ impl Repository {
         let prefix = paths::child(path, "");
         let below = self.folder_ids.range(prefix.clone()..).take_while(move |(path, _)| path.starts_with(&prefix));
         below.filter(|(path, _)| !path.is_empty()).map(|(_, id)| *id)
+    }
+
+    /// Whether there is a folder at `path` that has a file, at any depth.
+    pub(super) fn has_folder(&self, path: &str) -> bool {
+        self.folder_at(path).is_some() || self.folders_below(path).next().is_some()
+    }
+
+    pub(super) fn module_folders(&self) -> impl Iterator<Item = FolderId> {
+        (0..self.folders.len()).map(FolderId).filter(|id| self.folder(*id).is_module)
+    }
+
+    /// The file that a path names, through any links.
+    pub(super) fn listed_at(&self, path: &str) -> Option<FileId> {
+        let members = &self.folder(self.folder_at(paths::parent(path))?).members;
+        let position = members.binary_search_by(|(name, _)| (**name).cmp(paths::name(path))).ok()?;
+        Some(members[position].1)
+    }
+
+    /// The files of one kind that a path with gaps may name. One that tells nothing at all names none.
+    pub(super) fn files_fitting(&self, pattern: &str, kind: FileKind) -> Vec<FileId> {
+        let Some((known, _)) = pattern.split_once(GAP) else {
+            return self.listed_at(pattern).filter(|id| self.file(*id).kind == kind).into_iter().collect();
+        };
+        let start = paths::parent(known);
+        // A gap in a file's name, as in `vars/${env}.tfvars`, is taken to have no slash.
+        let is_deep = known.is_empty() || paths::parent(pattern).contains(GAP);
+        let below = is_deep.then(|| self.folders_below(start)).into_iter().flatten();
+        let mut files = Vec::new();
+        for folder in
+            self.folder_at(start).into_iter().chain(below).filter(|_| pattern.len() > 1).map(|id| self.folder(id))
+        {
+            let of_kind = folder.members.iter().filter(|(_, id)| self.file(*id).kind == kind);
+            files.extend(
+                of_kind
+                    .filter(|(name, _)| wording::fits(pattern, &paths::child(&folder.path, name)))
+                    .map(|(_, id)| *id),
+            );
+        }
+        files
+    }
+
+    /// The text of any file of the repository, such as a template or a YAML file.
+    pub(super) fn text_at(&self, path: &str) -> Option<String> {
+        Some(text::decode(&(self.load)(path).ok()?).into_owned())
     }
 
     /// A file's bytes, which are not kept.

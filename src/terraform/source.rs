@@ -8,6 +8,12 @@ pub(crate) fn is_local(source: &str) -> bool {
     ["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) || source == ".."
 }
 
+/// For Terragrunt, which takes any other text for a path.
+pub(crate) fn is_remote(source: &str) -> bool {
+    ["::", "://", "?ref=", "&ref=", "?version="].iter().any(|mark| source.contains(mark))
+        || ["git@", "github.com/", "bitbucket.org/", "gitlab.com/"].iter().any(|start| source.starts_with(start))
+}
+
 /// A source without what only says how to fetch it.
 pub(crate) struct Location {
     /// The repository, or the registry address, in lower case.
@@ -48,13 +54,13 @@ impl Location {
     }
 }
 
-/// Where the value of `ref`, or of Terragrunt's `version`, lies in a source.
+/// Where the value of `ref`, of an OCI `tag` or of Terragrunt's `version` lies in a source.
 pub(crate) fn revision(source: &str) -> Option<Span> {
     let mut start = source.find('?')? + 1;
     source[start..].split('&').find_map(|argument| {
         let end = start + argument.len();
         start = end + 1;
-        let value = argument.strip_prefix("ref=").or_else(|| argument.strip_prefix("version="))?;
+        let value = ["ref=", "tag=", "version="].iter().find_map(|key| argument.strip_prefix(key))?;
         let begins = end - value.len();
         Some(Span::new(begins, begins + value.find("//").unwrap_or(value.len())))
     })

@@ -1,6 +1,6 @@
 //! Which module a tfvars file is for.
 
-use super::{Address, AddressKind, FileId, FileKind, Module, paths};
+use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, block, paths};
 use crate::syntax::{Document, Node};
 
 /// How far below its module a tfvars file may be, as in `envs/prod/terraform.tfvars`.
@@ -18,6 +18,25 @@ const BACKEND_KEYS: [&str; 8] = [
     "workspace_key_prefix",
     "conn_str",
 ];
+
+/// Whose a file is that lies in no module's usual places.
+pub(super) enum Ownership {
+    Own,
+    Uncertain,
+    Others,
+}
+
+/// How many of a file's keys a module declares.
+struct Fit {
+    keys: usize,
+    declared: usize,
+}
+
+impl Fit {
+    fn is_mostly(&self) -> bool {
+        self.declared > 0 && self.declared * 2 >= self.keys
+    }
+}
 
 /// Whether Terraform loads a file of this name in a root without being told to.
 pub(super) fn is_automatic(name: &str) -> bool {
@@ -40,7 +59,7 @@ impl<'a> Module<'a> {
     }
 
     /// The tfvars files beside or below this module, whether or not they plainly belong to it.
-    pub fn nearby_tfvars(self) -> Vec<(Self, &'a str, FileId)> {
+    fn nearby_tfvars(self) -> Vec<(Self, &'a str, FileId)> {
         let below = self.overlay.repository().folders_below(self.path()).map(|id| self.overlay.module(id));
         let folders = std::iter::once(self)
             .chain(below.filter(|folder| !folder.is_module() && folder.nearest_module() == Some(self)));
@@ -52,18 +71,17 @@ impl<'a> Module<'a> {
         if folder == self && is_automatic(name) {
             return true;
         }
+        // A unit says what its files are for.
+        if !self.units_reading(document).is_empty() {
+            return false;
+        }
         // A module of nothing but comments is a placeholder, such as registries ask for.
         if self.documents().all(|file| file.root().child(0).is_none() && !file.text().trim().is_empty()) {
             return false;
         }
-        let keys: Vec<_> = document.root().children().map(Node::name).collect();
-        let is_declared = |key: &str| self.declaration(&Address::named(AddressKind::Variable, key)).is_some();
-        let declared = keys.iter().filter(|key| is_declared(key)).count();
+        let fit = self.fit(document);
         let below = folder.path()[self.path().len()..].trim_start_matches('/');
-        if below.contains("backend")
-            || name.contains("backend")
-            || (declared <= 1 && keys.iter().any(|key| BACKEND_KEYS.contains(key) && !is_declared(key)))
-        {
+        if below.contains("backend") || self.is_for_backend(name, document) {
             return false;
         }
         let has_modules_below = |folder: Self| {
@@ -81,9 +99,114 @@ impl<'a> Module<'a> {
                 .map(|id| self.overlay.module(id))
                 .any(|other| other.is_module() && other.is_root())
         };
-        (declared > 0 && declared * 2 >= keys.len()) || (is_usual && !has_rivals())
+        fit.is_mostly() || (is_usual && !has_rivals())
     }
 
+    fn declares(self, variable: &str) -> bool {
+        self.declaration(&Address::named(AddressKind::Variable, variable)).is_some()
+    }
+
+    fn fit(self, document: &'a Document) -> Fit {
+        let keys: Vec<_> = document.root().children().map(Node::name).collect();
+        Fit { keys: keys.len(), declared: keys.iter().filter(|key| self.declares(key)).count() }
+    }
+
+    fn is_for_backend(self, name: &str, document: &'a Document) -> bool {
+        let mut keys = document.root().children().map(Node::name);
+        name.contains("backend")
+            || (self.fit(document).declared <= 1 && keys.any(|key| BACKEND_KEYS.contains(&key) && !self.declares(key)))
+    }
+
+    /// The tfvars files that may have `word`, may be for this module, and plainly belong to no module and no unit.
+    pub(super) fn unclaimed_tfvars(self, word: &str) -> Vec<&'a Document> {
+        let repository = self.overlay.repository();
+        let is_applied = self.is_applied();
+        let mut unclaimed = Vec::new();
+        for id in repository.file_ids().filter(|id| repository.file(*id).kind == FileKind::Variables) {
+            let file = repository.file(id);
+            let Some(folder) = file.folders.first().map(|folder| self.overlay.module(*folder)) else { continue };
+            let nearest = folder.nearest_module();
+            let is_near = nearest == Some(self);
+            // Another module's file that does not parse is no reason to stop.
+            if !(is_near || is_applied)
+                || !self.overlay.may_hold(id, &[word])
+                || (!is_near && repository.parsed(id).is_err())
+            {
+                continue;
+            }
+            let Some(document) = self.overlay.document(id) else { continue };
+            let is_owned = |folder: &FolderId| {
+                let folder = self.overlay.module(*folder);
+                folder
+                    .nearest_module()
+                    .is_some_and(|owner| owner.owns_tfvars(folder, folder.name_of(document), document))
+            };
+            if block::named(document.root(), word).next().is_some()
+                && self.units_reading(document).is_empty()
+                && !file.folders.iter().any(is_owned)
+            {
+                unclaimed.push(document);
+            }
+        }
+        unclaimed
+    }
+
+    /// Whose an unclaimed file is, going by which roots declare its keys. `variable` is one of those.
+    pub(super) fn ownership(self, document: &'a Document, variable: &str) -> Ownership {
+        let fit = self.fit(document);
+        let is_below = paths::is_within(document.path(), self.path());
+        if document.path().contains("backend") || self.is_for_backend("", document) {
+            return if is_below { Ownership::Uncertain } else { Ownership::Others };
+        }
+        let modules = self.overlay.repository().module_folders().map(|id| self.overlay.module(id));
+        let rivals: Vec<_> =
+            modules.filter(|other| *other != self && other.declares(variable) && other.is_applied()).collect();
+        if rivals.is_empty() && fit.is_mostly() && self.declares(variable) {
+            Ownership::Own
+        } else if !fit.is_mostly() && !is_below && rivals.iter().any(|rival| rival.fit(document).is_mostly()) {
+            Ownership::Others
+        } else {
+            Ownership::Uncertain
+        }
+    }
+
+    /// The files beside this module's folder, in no module, whose every key it declares.
+    pub(super) fn tfvars_beside(self) -> Vec<&'a Document> {
+        let repository = self.overlay.repository();
+        let start = paths::parent(self.path());
+        let folders = repository
+            .folder_at(start)
+            .into_iter()
+            .chain(repository.folders_below(start))
+            .map(|id| self.overlay.module(id));
+        let loose = folders
+            .filter(|folder| folder.files(FileKind::Variables).next().is_some() && folder.nearest_module().is_none());
+        let files =
+            loose.flat_map(|folder| folder.files(FileKind::Variables)).filter(|(_, id)| repository.parsed(*id).is_ok());
+        let fits = |document: &&'a Document| {
+            let fit = self.fit(document);
+            fit.declared > 0 && fit.declared == fit.keys && self.units_reading(document).is_empty()
+        };
+        files.filter_map(|(_, id)| self.overlay.document(id)).filter(fits).collect()
+    }
+
+    /// The modules whose values may come from the tfvars files or the Terragrunt files of this folder.
+    pub fn modules_served(self) -> Vec<Self> {
+        let files = self.files(FileKind::Variables).chain(self.files(FileKind::Terragrunt));
+        let mut modules: Vec<_> = files.flat_map(|(_, id)| self.modules_given(id)).collect();
+        if self.files(FileKind::Variables).next().is_some() {
+            match self.nearest_module() {
+                Some(nearest) => modules.push(nearest),
+                None => {
+                    let all = self.overlay.repository().module_folders().map(|id| self.overlay.module(id));
+                    modules.extend(all.filter(|module| paths::is_within(self.path(), paths::parent(module.path()))));
+                }
+            }
+        }
+        modules
+    }
+
+    /// The files that plainly belong to it.
     pub fn tfvars(self) -> Vec<&'a Document> {
         let owned =
             |(folder, name, id)| self.overlay.document(id).filter(|document| self.owns_tfvars(folder, name, document));
@@ -92,6 +215,6 @@ impl<'a> Module<'a> {
 
     /// The attributes of tfvars files that set a variable.
     pub fn assignments(self, variable: &str) -> Vec<Node<'a>> {
-        self.tfvars().into_iter().flat_map(|document| super::block::named(document.root(), variable)).collect()
+        self.tfvars().into_iter().flat_map(|document| block::named(document.root(), variable)).collect()
     }
 }

@@ -1,14 +1,18 @@
 //! One fix in the making: its edits, and what comes with them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::heredoc::in_heredoc;
 use super::ignore::is_ignored;
 use crate::finding::Announcement;
 use crate::reason::{FileRange, Reason, Refusal, reason};
 use crate::syntax::{Document, Node};
 use crate::terraform::flow::Reader;
-use crate::terraform::{Access, Address, Cause, Constraint, FolderId, Module, Overlay, Partial, TERRAFORM, Unseen};
+use crate::terraform::{
+    Access, Address, Cause, Constraint, FolderId, Module, Overlay, Partial, TERRAFORM, Unseen, is_encrypted,
+    is_generated,
+};
 use crate::text::{Edit, Patch, Span};
 
 /// What a verb knows of the run.
@@ -169,12 +173,26 @@ impl<'a> FixBuilder<'a> {
         if let Some(json) = edits.restructured_json {
             return Err(reason!(json.path(), " is JSON, where only names are rewritten; make this change by hand"));
         }
-        let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut by_document = BTreeMap::new();
         for (document, edit) in edits.edits {
             self.check_writable(document, edit.span)?;
-            by_file.entry(document.path()).or_default().push(edit);
+            by_document.entry((document.path(), document.heredoc())).or_insert((document, Vec::new())).1.push(edit);
         }
-        for (path, edits) in by_file {
+        let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (document, edits) in by_document.into_values() {
+            if is_generated(document) {
+                self.assume(reason!(
+                    document.path(),
+                    " is generated, as its header says, and you make the same change in its source"
+                ));
+            }
+            let edits = if document.heredoc().is_some() { in_heredoc(document, edits)? } else { edits };
+            by_file.entry(document.path()).or_default().extend(edits);
+        }
+        for (path, mut edits) in by_file {
+            // Several units may lead to one key.
+            let mut seen = HashSet::new();
+            edits.retain(|edit| edit.span.is_empty() || seen.insert(edit.clone()));
             let patch = Patch::new(edits).ok_or_else(|| reason!("this takes two edits to the same code in {path}"))?;
             self.overlay.stage(path.clone(), patch);
         }
@@ -193,6 +211,8 @@ impl<'a> FixBuilder<'a> {
             Some(Access::Ignored) => "is ignored by git",
             Some(Access::Excluded) => "is excluded",
             Some(Access::Outside) => "is outside the repository",
+            Some(Access::Absent) => "is outside the sparse checkout",
+            _ if is_encrypted(document) => "is encrypted with SOPS",
             _ if is_ignored(document, span, self.run.codemods) => "has a tfmod:ignore comment there",
             _ if !self.overlay.is_current(document) => "was changed by an earlier step of this fix",
             _ => return Ok(()),

@@ -23,9 +23,12 @@ pub(super) fn retire<'a>(
             UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside => {}
             // What is passed for a provider block serves the module's resources just as well without it.
             UsageKind::PassedProvider | UsageKind::TestProvider => {}
+            // The key that it reads stays.
+            UsageKind::KeyRead(_) => {}
             // Terraform passes over these, at most with a warning.
             UsageKind::ValueFile
             | UsageKind::TestVariable
+            | UsageKind::TestDeclaration
             | UsageKind::UnitInput
             | UsageKind::StubbedOutput
             | UsageKind::Shared(_) => {

@@ -218,7 +218,8 @@ impl<'a> Merger<'_, 'a> {
         }
         let object = format!("{{ {} }}", missing.join(", "));
         let map = found.peeled();
-        let first_merged = if map.name() == "merge" { map.arguments().next() } else { None };
+        let first_merged =
+            if map.as_call().is_some_and(|call| call.name == "merge") { map.arguments().next() } else { None };
         let Some(first) = first_merged else {
             self.edits.replace(found, format!("merge({object}, {})", Code::of(found).fit(Slot::ARGUMENT)));
             return Ok(());

@@ -8,6 +8,7 @@ mod delete;
 mod ensure;
 mod expand;
 mod extract;
+mod heredoc;
 mod hoist;
 mod ignore;
 mod import;

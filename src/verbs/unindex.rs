@@ -48,7 +48,9 @@ fn unindex_reader<'a>(
 ) -> Result<(), Refusal> {
     let list = whole_list(reader.node);
     // After a splat, a function gets the list of all the instances, which is still one.
-    let call = list.parent().filter(|call| NEED_LIST.contains(&call.name()) && !list.splats_over(Kind::GetAttr));
+    let call = list.parent().filter(|call| {
+        call.as_call().is_some_and(|call| NEED_LIST.contains(&call.name)) && !list.splats_over(Kind::GetAttr)
+    });
     // A quoted key reads an attribute, and suits an object.
     let step = list.next_step().filter(|step| step.as_index().is_some_and(|index| index.key.string().is_none()));
     if step.is_none() && call.is_none() {

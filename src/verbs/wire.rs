@@ -122,7 +122,7 @@ fn check_configured_as_root(module: Module<'_>, provider: &Address) -> Result<()
     // A unit can only generate the block, as text.
     let quoted_alias = format!("\"{}\"", provider.name);
     for unit in units {
-        if !unit.documents().iter().any(|document| document.text().contains(&quoted_alias)) {
+        if !unit.mentions(&quoted_alias) {
             return Err(reason!(
                 "the Terragrunt unit ",
                 unit.folder.shown(),

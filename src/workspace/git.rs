@@ -1,7 +1,8 @@
 //! Running git.
 
+use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::{cause, listing};
@@ -15,6 +16,15 @@ fn command(repo_root: &Path) -> Command {
 
 fn unavailable(error: io::Error) -> String {
     format!("cannot run git: {}", cause(&error))
+}
+
+/// Where git keeps what belongs to this checkout. In a linked worktree or a submodule, `.git` is a file that names it.
+pub(super) fn own_folder(repo_root: &Path) -> PathBuf {
+    let usual = repo_root.join(".git");
+    match fs::read_to_string(&usual).ok().as_deref().and_then(|text| text.strip_prefix("gitdir:")) {
+        Some(elsewhere) => repo_root.join(elsewhere.trim()),
+        None => usual,
+    }
 }
 
 /// What git prints, split at NUL bytes, or else what it complains of.

@@ -46,10 +46,11 @@ impl<'a> Ignores<'a> {
     }
 }
 
-/// The files in git's index, which no pattern ignores. Git is asked only once a pattern has matched.
+/// The files in git's index, which no pattern ignores. Git is asked only once the answer matters.
 pub(super) struct Tracked<'a> {
     workspace: &'a Workspace,
-    files: OnceLock<BTreeSet<String>>,
+    /// The error is what git said.
+    files: OnceLock<Result<BTreeSet<String>, String>>,
 }
 
 impl<'a> Tracked<'a> {
@@ -57,15 +58,19 @@ impl<'a> Tracked<'a> {
         Self { workspace, files: OnceLock::new() }
     }
 
-    /// Whether `path` is such a file, or a folder with one. Without git, nothing is.
+    /// Whether `path` is such a file, or a folder with one. Outside a git repository, nothing is.
     pub fn holds(&self, path: &str) -> bool {
         if !self.workspace.is_git {
             return false;
         }
-        let list =
-            || git::records(&self.workspace.repo_root, &["ls-files", "-z"]).unwrap_or_default().into_iter().collect();
-        let files = self.files.get_or_init(list);
+        let list = || Ok(git::records(&self.workspace.repo_root, &["ls-files", "-z"])?.into_iter().collect());
+        let Ok(files) = self.files.get_or_init(list) else { return false };
         let folder = format!("{path}/");
         files.contains(path) || files.range(folder.clone()..).next().is_some_and(|file| file.starts_with(&folder))
+    }
+
+    /// Why git could not be asked, in which case no answer of [`Self::holds`] was right.
+    pub fn into_error(self) -> Option<String> {
+        self.files.into_inner()?.err()
     }
 }

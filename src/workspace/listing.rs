@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
+use super::git::Blobs;
 use super::{Exclusion, Scope, Workspace, cause, walk};
 use crate::finding::{Change, Failure};
 use crate::terraform::{Access, Listed, Repository, paths};
@@ -19,6 +21,8 @@ pub(crate) struct Listing {
     /// Links to folders, and where they lead.
     pub(super) folder_links: BTreeMap<String, String>,
     pub(super) unreadable: Vec<Unreadable>,
+    /// The files outside a sparse checkout, with the ids of their contents in git.
+    pub(super) absent: HashMap<String, String>,
 }
 
 /// Something that could not be listed.
@@ -35,8 +39,9 @@ pub(crate) enum IgnoreFiles {
 }
 
 impl Listing {
-    pub fn new(workspace: &Workspace, ignore_files: IgnoreFiles) -> Self {
-        walk::walk(workspace, ignore_files)
+    pub fn new(workspace: &Workspace, ignore_files: IgnoreFiles) -> Result<Self, Failure> {
+        let failure = |problem| Failure::General(format!("cannot tell which files git tracks: {problem}"));
+        walk::walk(workspace, ignore_files).map_err(failure)
     }
 
     pub fn failures(&self, scope: &Scope) -> Vec<Failure> {
@@ -49,7 +54,7 @@ impl Listing {
         let created = changes.iter().filter(|change| change.before.is_none());
         let created = created.map(|new| Listed { path: new.path.to_string(), target: None, access: Access::Writable });
         let mut files: Vec<_> = self.files.iter().cloned().chain(created).collect();
-        for file in files.iter_mut().filter(|file| file.access == Access::Writable) {
+        for file in files.iter_mut().filter(|file| matches!(file.access, Access::Writable | Access::Hidden)) {
             let path = file.target.as_ref().unwrap_or(&file.path);
             if exclusions.iter().any(|exclusion| exclusion.matches(&self.repo_root.join(path))) {
                 file.access = Access::Excluded;
@@ -57,9 +62,12 @@ impl Listing {
         }
         let changed: HashMap<_, _> = changes.iter().map(|change| (change.path.clone(), change.after.clone())).collect();
         let repo_root = self.repo_root.clone();
-        let load = move |path: &str| match changed.get(path) {
-            Some(text) => Ok(text::encode(text).into_owned()),
-            None => read(&repo_root.join(path)),
+        let absent = self.absent.clone();
+        let blobs = (!absent.is_empty()).then(|| Blobs::open(&repo_root).map(Mutex::new));
+        let load = move |path: &str| match (changed.get(path), absent.get(path).zip(blobs.as_ref())) {
+            (Some(text), _) => Ok(text::encode(text).into_owned()),
+            (None, Some((id, blobs))) => blobs.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner).read(id),
+            (None, None) => read(&repo_root.join(path)),
         };
         Repository::new(files, self.folder_links.clone(), Box::new(load))
     }

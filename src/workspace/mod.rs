@@ -11,6 +11,7 @@ mod owners;
 mod scope;
 pub(crate) mod signals;
 mod since;
+mod sparse;
 pub(crate) mod transaction;
 pub(crate) mod verify;
 mod walk;

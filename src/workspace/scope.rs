@@ -100,7 +100,9 @@ impl Scope {
             if !has_writable && FileKind::of(paths::name(path)) != Some(FileKind::Lock) {
                 selection.empty_paths.push(path.clone());
             }
-            let wanted = members.iter().filter(|member| is_wanted(member.folder));
+            let has_sites =
+                |member: &&Member| !matches!(repository.file(member.file).access, Access::Hidden | Access::Absent);
+            let wanted = members.iter().filter(has_sites).filter(|member| is_wanted(member.folder));
             selection.folders.append(&mut wanted.clone().map(|member| member.folder).collect());
             selection.files.append(&mut wanted.map(|member| member.file).collect());
         }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::ignores::{Ignores, Tracked};
 use super::listing::Unreadable;
-use super::{IgnoreFiles, Listing, Workspace, cause};
+use super::{IgnoreFiles, Listing, Workspace, cause, sparse};
 use crate::terraform::{Access, FileKind, Listed, paths};
 
 struct Walker<'a> {
@@ -40,16 +40,28 @@ struct Inherited {
     matches_pattern: bool,
     /// In a submodule, or in another clone.
     is_foreign: bool,
+    /// In a folder whose name starts with a dot.
+    is_hidden: bool,
 }
 
-pub(super) fn walk(workspace: &Workspace, ignore_files: IgnoreFiles) -> Listing {
+pub(super) fn walk(workspace: &Workspace, ignore_files: IgnoreFiles) -> Result<Listing, String> {
     let walker = Walker { workspace, ignore_files, tracked: Tracked::new(workspace), found: Mutex::default() };
     let personal = Ignores::personal(workspace);
     walker.visit("", &personal, Inherited::default());
     let Found { mut files, links, mut unreadable } = walker.with_found(std::mem::take);
     let folder_links = walker.follow(links, &mut files, &personal);
     unreadable.sort();
-    Listing { repo_root: workspace.repo_root.clone(), files, folder_links, unreadable }
+    if let Some(error) = walker.tracked.into_error() {
+        return Err(error);
+    }
+    let absent = sparse::absent_files(workspace)?;
+    files.extend(absent.keys().map(|path| Listed { path: path.clone(), target: None, access: Access::Absent }));
+    Ok(Listing { repo_root: workspace.repo_root.clone(), files, folder_links, unreadable, absent })
+}
+
+/// Whether a folder of this name holds only copies, which call nothing that they could break.
+pub(super) fn is_cache(name: &str) -> bool {
+    name == ".git" || name == ".external_modules" || name.starts_with(".terraform") || name.starts_with(".terragrunt-")
 }
 
 impl Walker<'_> {
@@ -64,6 +76,7 @@ impl Walker<'_> {
     fn visit(&self, folder: &str, outer: &Ignores<'_>, mut inherited: Inherited) {
         let entries = match self.entries(folder) {
             Ok(entries) => entries,
+            Err(_) if inherited.is_hidden => return,
             Err(error) => {
                 self.add_unreadable(folder.to_owned(), format!("cannot list this folder: {}", cause(&error)));
                 return;
@@ -79,13 +92,22 @@ impl Walker<'_> {
         let mut links = Vec::new();
         let mut folders = Vec::new();
         for (name, kind) in &entries {
-            let may_be_folder = !kind.is_file() && !name.starts_with('.');
+            let may_be_folder =
+                !kind.is_file() && (!name.starts_with('.') || (self.workspace.is_git && !is_cache(name)));
             if !may_be_folder && FileKind::of(name).is_none() {
                 continue;
             }
             let path = paths::child(folder, name);
             let inherited = self.inherit(&path, kind.is_dir(), ignores, inherited);
-            let access = self.access(&path, inherited);
+            if inherited.is_hidden && !kind.is_dir() && (!kind.is_file() || !self.tracked.holds(&path)) {
+                continue;
+            }
+            // Nobody tracks a hidden folder that is ignored too, and asking git would slow every run down.
+            if inherited.is_hidden && inherited.matches_pattern && kind.is_dir() {
+                continue;
+            }
+            let access =
+                if kind.is_dir() && inherited.is_hidden { Access::Hidden } else { self.access(&path, inherited) };
             if kind.is_file() {
                 files.push(Listed { path, target: None, access });
             } else if kind.is_symlink() {
@@ -121,7 +143,8 @@ impl Walker<'_> {
     fn inherit(&self, path: &str, is_folder: bool, ignores: &Ignores<'_>, outer: Inherited) -> Inherited {
         let matches_pattern =
             outer.matches_pattern || (self.ignore_files == IgnoreFiles::Respect && ignores.matches(path, is_folder));
-        Inherited { matches_pattern, ..outer }
+        let is_hidden = outer.is_hidden || (is_folder && paths::name(path).starts_with('.'));
+        Inherited { matches_pattern, is_hidden, ..outer }
     }
 
     fn access(&self, path: &str, inherited: Inherited) -> Access {
@@ -129,6 +152,8 @@ impl Walker<'_> {
             Access::Ignored
         } else if inherited.is_foreign || paths::name(path).starts_with('.') {
             Access::Excluded
+        } else if inherited.is_hidden {
+            Access::Hidden
         } else {
             Access::Writable
         }
@@ -144,10 +169,13 @@ impl Walker<'_> {
         for Link { path, access: own } in links {
             let place = self.workspace.repo_root.join(&path).canonicalize().ok();
             let target = place.as_ref().and_then(|place| self.workspace.path_of(place));
+            let is_broken = place.is_none();
             if place.is_some_and(|place| place.is_dir()) {
                 if let Some(target) = target {
                     folder_links.insert(path, target);
                 }
+            } else if is_broken && FileKind::of(paths::name(&path)) == Some(FileKind::Variables) {
+                // Each user makes the target for themselves, with their own values.
             } else if FileKind::of(paths::name(&path)).is_some() {
                 let work_out = |target: &String| self.unlisted_access(target, "", personal, Inherited::default());
                 let access = match &target {

@@ -77,6 +77,8 @@ impl Checker<'_> {
                 Files::Terraform => FileKind::Configuration,
                 Files::Tfvars => FileKind::Variables,
                 Files::Terragrunt => FileKind::Terragrunt,
+                Files::Tests => FileKind::Test,
+                Files::Stacks => FileKind::Stack,
             },
             starts_at_module: !file.elsewhere.is_empty(),
             wheres: self.guards(&file.r#where, &bound)?,

@@ -20,8 +20,13 @@ fn history<'a>(call: &Arguments<'_, 'a>) -> Option<History<'a>> {
 
 fn drift<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let history = history(call)?;
-    let (was, now) = history.drift(history.predecessor(&call.address()?)?, call.top()?, &call.text(0)?)?;
-    Some(record([("was", was), ("now", now)]))
+    let drift = history.drift(history.predecessor(&call.address()?)?, call.top()?, &call.text(0)?)?;
+    let fields = [
+        ("was", Value::Text(drift.was)),
+        ("now", Value::Text(drift.now)),
+        ("alone", Value::Bool(drift.is_only_setting)),
+    ];
+    Some(Value::Map(fields.map(|(name, value)| (name.to_owned(), value)).into()))
 }
 
 fn formerly<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {

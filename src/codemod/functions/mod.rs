@@ -42,6 +42,8 @@ pub(super) struct Function {
     pub needs: Needs,
     /// Whether a rule with this guard is about the changes since a commit.
     pub compares_with_commit: bool,
+    /// Whether a rule with this guard is about one version of a provider or another.
+    pub asks_for_version: bool,
     /// From the first argument, a word that a file must have for the function to be true in it.
     pub required_word: Option<fn(&str) -> Option<String>>,
     /// From the first argument and the whole condition, what to tell the user when that is unknown.
@@ -55,6 +57,7 @@ const fn function(name: &'static str, takes: &'static [Takes], evaluate: Evaluat
         evaluate,
         needs: Needs::Site,
         compares_with_commit: false,
+        asks_for_version: false,
         required_word: None,
         explain_unknown: None,
     }
@@ -67,6 +70,10 @@ impl Function {
 
     const fn comparing_with_commit(self) -> Self {
         Self { compares_with_commit: true, ..self }
+    }
+
+    const fn asking_for_version(self) -> Self {
+        Self { asks_for_version: true, ..self }
     }
 
     const fn requiring_word(self, word: fn(&str) -> Option<String>) -> Self {

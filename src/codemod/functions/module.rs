@@ -5,7 +5,7 @@ use super::{Arguments, Function, answer, function};
 use crate::codemod::rule::Needs;
 use crate::pattern::{Filler, Value};
 use crate::syntax::{Kind, Slot};
-use crate::terraform::{Address, Module, block};
+use crate::terraform::{Address, AddressKind, Module, block};
 use crate::text;
 
 pub(super) const ALL: &[Function] = &[
@@ -14,7 +14,9 @@ pub(super) const ALL: &[Function] = &[
     function("version", &[Text, Constraint], |call| {
         answer(call.module().admitted(&call.text(0)?).satisfies(&call.range(1)?)?)
     })
+    .asking_for_version()
     .explaining_unknown(ask_for_target),
+    function("generated", &[], |call| answer(call.module().is_supplied(call.site.scope?.document()))),
     function("locked", &[Text, Constraint], locked),
     function("declared", &[Code], |call| {
         answer(address(call).is_some_and(|address| is_declared(call.module(), &address)))
@@ -43,10 +45,14 @@ fn address(call: &Arguments<'_, '_>) -> Option<Address> {
 }
 
 fn is_declared(module: Module<'_>, address: &Address) -> bool {
-    // Terragrunt generates files from text, which may be in a quoted string.
-    let generates = |text: &str| text.replace('\\', "").contains(&format!("variable \"{}\"", address.name));
+    let is_for_test = || {
+        let mut tests = module.test_blocks().into_iter();
+        tests.any(|test| test.name() == "variable" && test.label(0) == address.name)
+            || !module.test_references(address).is_empty()
+    };
     module.declaration(address).is_some()
-        || module.units().iter().flat_map(|unit| unit.documents()).any(|file| generates(file.text()))
+        || !module.unread_code_with(&[&address.name]).is_empty()
+        || (address.kind == AddressKind::Variable && is_for_test())
 }
 
 /// Whether something that the same file does not also set has nearly this name.

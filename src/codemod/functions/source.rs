@@ -5,10 +5,14 @@ use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
 use crate::terraform::Version;
 use crate::terraform::source::{Location, is_commit, revision};
-use crate::verbs::bump::{Source, is_behind};
+use crate::verbs::bump::{self, is_behind};
+
+const COMPUTED: &str = "the source is computed, and may be this module; check it by hand";
 
 pub(super) const ALL: &[Function] = &[
-    function("comes_from", &[Text], comes_from).requiring_word(telling_part),
+    function("comes_from", &[Text], comes_from)
+        .requiring_word(telling_part)
+        .explaining_unknown(|_, _| COMPUTED.to_owned()),
     function("behind", &[Text], |call| answer(is_behind(call.module(), call.site.scope?, &call.text(0)?))),
     function("package", &[Text], |call| Some(Value::Text(Location::of(&call.text(0)?).package))),
     function("ref", &[Text], reference),
@@ -17,8 +21,7 @@ pub(super) const ALL: &[Function] = &[
 ];
 
 fn comes_from<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let wanted = call.text(0)?;
-    answer(Source::of(call.module(), call.site.scope?).is_some_and(|source| source.is_from(&wanted)))
+    answer(bump::comes_from(call.module(), call.site.scope?, &call.text(0)?)?)
 }
 
 /// The longest name in a source after its host, which every spelling of the source has.

@@ -1,11 +1,11 @@
 //! The values that expressions have whatever the state is.
 
-use super::facts::Fuel;
 use super::types::Type;
 use crate::pattern::{self, Scope, Value};
-use crate::syntax::{FunctionCall, Node};
+use crate::syntax::{FunctionCall, Kind, Node};
+use crate::terraform::fuel::Fuel;
 use crate::terraform::reference::Reference;
-use crate::terraform::{AddressKind, Environment, Module, Route, terragrunt};
+use crate::terraform::{AddressKind, Environment, FileKind, Module, Route, terragrunt};
 
 struct Constants<'c, 'a> {
     route: &'c Route<'a>,
@@ -39,8 +39,11 @@ impl<'a> Scope<'a> for Constants<'_, 'a> {
             return self.call(call);
         }
         let module = self.route.module;
-        if node.document().path().ends_with(".hcl") {
-            return self.follow(self.route, terragrunt::local(module, node)?);
+        if FileKind::of_document(node.document()) == FileKind::Terragrunt {
+            return self.follow(self.route, terragrunt::definition(module, node)?);
+        }
+        if node.document().heredoc().is_some() && node.kind() == Kind::Variable {
+            return self.environment?.unit.as_ref()?.interpolated(node);
         }
         let Reference { address, .. } = Reference::exactly(node)?;
         match address.kind {

@@ -1,30 +1,11 @@
 //! What can be told of a value that is not a constant: its type, and whether it may be null or empty.
 
-use std::cell::Cell;
-
 use super::types::{Field, Type};
 use crate::pattern;
 use crate::syntax::{FunctionCall, Kind, Node, Operator};
+use crate::terraform::fuel::Fuel;
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::{AddressKind, Module};
-
-/// How many locals and outputs one question may go through. It also ends cycles.
-const MAX_STEPS: usize = 100;
-
-/// Counts the steps that a question has left.
-pub(super) struct Fuel(Cell<usize>);
-
-impl Fuel {
-    pub fn new() -> Self {
-        Self(Cell::new(MAX_STEPS))
-    }
-
-    /// `None` once it has run out.
-    pub fn spend(&self) -> Option<()> {
-        self.0.set(self.0.get().checked_sub(1)?);
-        Some(())
-    }
-}
 
 /// Functions that fail rather than return null.
 const NEVER_NULL: &[&str] = &[

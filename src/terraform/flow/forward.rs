@@ -15,7 +15,7 @@ use super::holder::{Holder, HolderKey, Step, Written};
 use super::types::Type;
 use crate::syntax::{FunctionCall, Kind, Node, Operator};
 use crate::terraform::reference::{self, Binder};
-use crate::terraform::{Address, AddressKind, Call, Module, Position, block, position};
+use crate::terraform::{Address, AddressKind, Call, FileKind, Module, Position, block, position};
 
 /// A value that is wrapped deeper than this is out of sight, which also ends cycles.
 const MAX_STEPS: usize = 16;
@@ -303,6 +303,10 @@ impl<'g, 'a> Walk<'g, 'a> {
             return;
         }
         let top = owner.top();
+        if matches!(FileKind::of_document(argument.document()), FileKind::Terragrunt | FileKind::Stack) {
+            // Names mean something else in these files.
+            return self.arrive(End::OutOfSight, holder, holder.node);
+        }
         if let Goal::Consumers { passes_on } = self.goal
             && top.name() == "resource"
         {
@@ -349,7 +353,7 @@ impl<'g, 'a> Walk<'g, 'a> {
 
     fn output(&mut self, holder: &Holder<'a>, output: Node<'a>) {
         let module = holder.module;
-        if module.is_applied() || !module.units().is_empty() {
+        if module.is_run_directly() {
             self.arrive(End::Exported, holder, output);
         }
         self.go_to_references(holder, &Address::named(AddressKind::Output, output.label(0)));
@@ -371,7 +375,7 @@ impl<'g, 'a> Walk<'g, 'a> {
             let arguments =
                 others.filter_map(|other| Some(Written { module: other.caller.id, node: other.argument(name)? }));
             self.add_rivals(holder, arguments.chain(variable.default().map(|node| inner.written(node))));
-            if call.callee.is_applied() || !call.callee.units().is_empty() || !call.callee.test_blocks().is_empty() {
+            if call.callee.is_run_directly() || !call.callee.test_blocks().is_empty() {
                 self.visits[self.current].rivals.push(None);
             }
             match fit(&variable.declared_type(), &holder.steps) {

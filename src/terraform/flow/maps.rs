@@ -1,9 +1,9 @@
 //! The pieces that a map is put together from.
 
-use super::facts::Fuel;
 use crate::syntax::{Kind, Node};
+use crate::terraform::fuel::Fuel;
 use crate::terraform::reference::Reference;
-use crate::terraform::{AddressKind, Module, terragrunt};
+use crate::terraform::{AddressKind, FileKind, Module, terragrunt};
 
 /// For `merge(local.common, { a = 1 }, var.extra)`: the objects written in `local.common` and here, and `var.extra`.
 #[derive(Default)]
@@ -12,8 +12,6 @@ pub(crate) struct MapParts<'a> {
     pub objects: Vec<Node<'a>>,
     /// The expressions whose entries are out of sight.
     pub computed: Vec<Node<'a>>,
-    /// The references that were followed to find them.
-    pub through: Vec<Node<'a>>,
 }
 
 pub(crate) fn map_parts<'a>(module: Module<'a>, map: Node<'a>) -> MapParts<'a> {
@@ -36,7 +34,6 @@ impl<'a> MapParts<'a> {
                 }
             }
         } else if let Some(definition) = fuel.spend().and_then(|()| local(module, value)) {
-            self.through.push(value);
             self.add(module, definition, fuel);
         } else {
             self.computed.push(value);
@@ -45,8 +42,8 @@ impl<'a> MapParts<'a> {
 }
 
 fn local<'a>(module: Module<'a>, value: Node<'a>) -> Option<Node<'a>> {
-    if value.document().path().ends_with(".hcl") {
-        return terragrunt::local(module, value);
+    if FileKind::of_document(value.document()) == FileKind::Terragrunt {
+        return terragrunt::definition(module, value);
     }
     let used = Reference::exactly(value).filter(|used| used.address.kind == AddressKind::Local)?;
     module.local(&used.address.name)

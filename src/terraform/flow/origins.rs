@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use crate::reason::reason;
 use crate::syntax::{FunctionCall, Kind, Node};
 use crate::terraform::reference::{self, Binder, Reference};
-use crate::terraform::{Address, AddressKind, Cause, Module, Partial, block};
+use crate::terraform::terragrunt::Term;
+use crate::terraform::{Address, AddressKind, Cause, FileKind, Module, Partial, block};
 
 /// A value that is taken apart further than this is out of sight, which also ends cycles.
 const MAX_STEPS: usize = 16;
@@ -190,13 +191,16 @@ impl<'a> Tracer<'_, 'a> {
                     }
                 }
                 let units = module.units();
-                let inputs = units
-                    .iter()
-                    .flat_map(|unit| unit.documents())
-                    .flat_map(|file| block::find(file.root(), &["inputs", &address.name]));
+                let mut inputs = Vec::new();
+                for term in units.iter().flat_map(|unit| unit.inputs()) {
+                    if let Term::Keys(scope, _) = term
+                        && FileKind::of_document(scope.document()) == FileKind::Terragrunt
+                    {
+                        inputs.extend(block::attribute(scope, &address.name));
+                    }
+                }
                 // Names in a unit's file are Terragrunt's, and mean nothing in the module.
-                let constants =
-                    inputs.filter_map(Node::value).filter(|value| Reference::within(*value).next().is_none());
+                let constants = inputs.into_iter().filter(|value| Reference::within(*value).next().is_none());
                 self.follow(module, constants, &steps);
                 if module.is_applied() || !units.is_empty() {
                     // A private file must not decide what is written to shared ones.

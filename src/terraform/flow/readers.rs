@@ -7,7 +7,7 @@ use super::holder::{Holder, HolderKey, Step};
 use crate::reason::reason;
 use crate::syntax::{Kind, Node};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Address, Cause, Located, Module, Partial};
+use crate::terraform::{Address, Cause, Located, Module, Partial, block};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
@@ -20,7 +20,7 @@ pub(crate) struct Reader<'a> {
 pub(crate) enum ReaderKind {
     /// `.name`, `["name"]` or `lookup(_, "name")`, of nothing but what was asked about.
     Direct,
-    /// The entry of an object type that nothing else has to fit.
+    /// The entry of an object type that nothing else has to fit, or of the values that a test makes up.
     TypeField,
     /// Either of those, for a value that may come from something else as well.
     Mixed,
@@ -33,10 +33,12 @@ pub(crate) type Consumer<'a> = Located<'a>;
 pub(in crate::terraform) enum Start<'a> {
     /// Every reference to a resource, a data source or a module call.
     Block(Located<'a>),
+    /// The same, where each instance has the object under this key.
+    BlockEntry(Located<'a>, &'static str),
     /// An expression whose value is the object.
     Value(Located<'a>),
-    /// An expression whose value has the object under this key.
-    Entry(Located<'a>, &'static str),
+    /// An expression whose value is a collection of such objects.
+    Values(Located<'a>),
 }
 
 impl<'a> Reader<'a> {
@@ -53,7 +55,18 @@ impl<'a> Reader<'a> {
 
 /// The readers of the attribute at `path` of a resource, a data source or a module call.
 pub(crate) fn readers<'a>(module: Module<'a>, block: Node<'a>, path: &[impl AsRef<str>]) -> Partial<Reader<'a>> {
-    readers_from(&[Start::Block(Located { module, node: block })], path)
+    let mut found = readers_from(&[Start::Block(Located { module, node: block })], path);
+    // A test's made-up value must follow the readers that it is for.
+    let is_read = found.any(|_| true) == Some(true);
+    if let Some(address) = Address::of(block).filter(|address| is_read && address.kind.is_typed()) {
+        for stub in module.stubs(&address) {
+            let values = ["defaults", "values"].into_iter().filter_map(|name| block::attribute(stub, name));
+            for node in values.flat_map(|values| block::find(values, path)) {
+                found.push(Reader { module, node, kind: ReaderKind::TypeField });
+            }
+        }
+    }
+    found
 }
 
 /// The readers of one attribute of several objects, which count as one thing.
@@ -145,12 +158,16 @@ impl<'a> Start<'a> {
     fn holders(&self, steps: &[Step<'a>]) -> Vec<Holder<'a>> {
         let (Self::Block(Located { module, node })
         | Self::Value(Located { module, node })
-        | Self::Entry(Located { module, node }, _)) = *self;
+        | Self::Values(Located { module, node })
+        | Self::BlockEntry(Located { module, node }, _)) = *self;
         let mut start = Holder { module, node, steps: steps.to_vec(), reference: node };
+        if let Self::BlockEntry(_, key) = self {
+            start.steps.push(Step::entry(key));
+        }
         match self {
             Self::Value(_) => vec![start],
-            Self::Entry(_, key) => vec![start.within(Step::entry(key))],
-            Self::Block(_) => {
+            Self::Values(_) => vec![start.within(Step::Element)],
+            Self::Block(_) | Self::BlockEntry(..) => {
                 let own = module.parts(node).into_iter().flat_map(Node::descendants);
                 let own = own.filter(|name| reference::is_free(*name, "self"));
                 let mut holders: Vec<_> = own.map(|name| start.at_reference(module, name)).collect();

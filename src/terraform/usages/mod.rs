@@ -4,17 +4,23 @@
 //! with it. The uses that may exist out of sight come in the same [`Partial`], which does not let them be passed over.
 
 mod callers;
+mod components;
+mod dependencies;
+mod states;
 mod tests;
+mod unit_keys;
 mod units;
 mod values;
 
 pub(crate) use callers::{call_input, call_output};
-pub(crate) use units::{unit_input, unit_output};
+pub(crate) use components::{component_input, component_output};
+pub(crate) use dependencies::unit_output;
+pub(crate) use units::unit_input;
 
 use super::flow::{self, Reader, ReaderKind, Start};
 use super::reference::Reference;
-use super::{Address, AddressKind, AddressRole, Module, Partial, Position, block, position};
-use crate::reason::Reason;
+use super::{Address, AddressKind, AddressRole, Cause, Module, Partial, Position, block, position};
+use crate::reason::{Reason, reason};
 use crate::syntax::Node;
 
 #[derive(Clone)]
@@ -54,15 +60,19 @@ pub(crate) enum UsageKind<'a> {
     /// What a test overrides, targets or replaces.
     TestTarget,
     ExpectedFailure,
-    /// An argument of a module call.
+    /// An argument of a module call, or an input of a stack's component.
     Argument,
     /// A key of a tfvars file.
     ValueFile,
     TestVariable,
-    /// A key of a Terragrunt unit's `inputs`.
+    /// The `variable` block of a test file, which stands for the module's of that name.
+    TestDeclaration,
+    /// A key that a Terragrunt unit passes on, from its `inputs` or from a file.
     UnitInput,
+    /// Terragrunt code that reads such a key, or one of `mock_outputs`.
+    KeyRead(Reader<'a>),
     OutputRead(Reader<'a>),
-    /// A key of a test's `override_module`, or of Terragrunt's `mock_outputs`.
+    /// A key of a test's `override_module`, of Terragrunt's `mock_outputs`, or of a remote state's `defaults`.
     StubbedOutput,
     /// A key that serves this and something else, for this reason.
     Shared(Reason),
@@ -73,13 +83,16 @@ type Usages<'a> = Partial<Usage<'a>>;
 /// The address need not be declared, so this also tells whether a new name is free.
 pub(crate) fn usages<'a>(module: Module<'a>, address: &Address) -> Usages<'a> {
     let mut found = Usages::default();
-    for node in module.references(address) {
+    for node in module.references(address).into_iter().chain(module.query_references(address)) {
         found.push(Usage { module, node, kind: kind_at(node, UsageKind::Value) });
     }
     for node in module.test_references(address) {
         found.push(Usage { module, node, kind: kind_at(node, UsageKind::TestValue) });
     }
     let name = &address.name;
+    for place in module.unread_code_with(&[&address.type_name, name]) {
+        found.lose_sight(Cause::Opaque, reason!("the code that is generated at ", place, " does not use `{address}`"));
+    }
     match address.kind {
         AddressKind::Local | AddressKind::Action => {}
         AddressKind::Variable => {
@@ -87,17 +100,21 @@ pub(crate) fn usages<'a>(module: Module<'a>, address: &Address) -> Usages<'a> {
             values::variable(module, name, &mut found);
             tests::variable(module, name, &mut found);
             units::variable(module, name, &mut found);
+            components::variable(module, name, &mut found);
         }
         AddressKind::Output => {
             // One search for all, so that code which reads the output from two calls has no rival.
             let mut starts = callers::output(module, name, &mut found);
             starts.extend(tests::results(module));
-            starts.extend(units::output(module, name, &mut found));
+            starts.extend(dependencies::output(module, name, &mut found));
+            starts.extend(components::output(module));
+            starts.extend(states::output(module, name, &mut found));
             add_reads(&starts, name, &mut found);
         }
         AddressKind::Provider => {
             callers::provider(module, address, &mut found);
             tests::provider(module, address, &mut found);
+            components::provider(module, address, &mut found);
         }
         AddressKind::Resource | AddressKind::Data | AddressKind::Ephemeral | AddressKind::Module => {
             by_path(module, address, &mut found);
@@ -161,6 +178,11 @@ fn add_keys<'a>(module: Module<'a>, scope: Node<'a>, key: &str, kind: &UsageKind
 }
 
 impl Usage<'_> {
+    /// Whether it reads an output of another root, and so gets a new name only once that root is applied.
+    pub fn is_read_from_state(&self) -> bool {
+        matches!(self.kind, UsageKind::OutputRead(_)) && self.node.chain().any(|step| step.name() == "outputs")
+    }
+
     /// Whether it reads an output straight from a call, as `module.a.id` does.
     pub fn is_plain_output_read(&self) -> bool {
         let is_of_call =

@@ -19,6 +19,9 @@ pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a
         }
     }
     for test in module.test_blocks() {
+        if test.name() == "variable" && test.label(0) == name {
+            found.push(Usage { module, node: test, kind: UsageKind::TestDeclaration });
+        }
         if test.name() == "variables" {
             add_keys(module, test, name, &UsageKind::TestVariable, found);
         }

@@ -1,11 +1,15 @@
-//! What Terragrunt units use of the modules that they run.
+//! The inputs that Terragrunt units give the modules that they run.
 
-use super::{Usage, UsageKind, Usages, add_keys, add_reads};
-use crate::reason::{Reason, reason};
+use super::unit_keys::add_key;
+use super::{Usage, UsageKind, Usages};
+use crate::reason::reason;
 use crate::syntax::{Kind, Node};
-use crate::terraform::flow::{self, Start};
-use crate::terraform::terragrunt::Unit;
-use crate::terraform::{Cause, FileKind, Located, Module, block, paths, reference};
+use crate::terraform::terragrunt::{Config, Entry, Term, Unit};
+use crate::terraform::{Cause, Module, block};
+use crate::text;
+
+/// Functions whose result may have any key.
+const OUT_OF_SIGHT: [&str; 2] = ["run_cmd", "get_env"];
 
 /// The uses of an input by units that run the same module, which need not be in sight.
 pub(crate) fn unit_input<'a>(units: &[Unit<'a>], name: &str) -> Usages<'a> {
@@ -14,116 +18,118 @@ pub(crate) fn unit_input<'a>(units: &[Unit<'a>], name: &str) -> Usages<'a> {
     found
 }
 
-/// The uses of an output of units that run the same module, which need not be in sight.
-pub(crate) fn unit_output<'a>(units: &[Unit<'a>], name: &str) -> Usages<'a> {
-    let mut found = Usages::default();
-    let starts = add_dependents(units, name, &mut found);
-    add_reads(&starts, name, &mut found);
-    found
-}
-
 pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) {
-    add_inputs(&module.units(), name, found);
-    add_uncertain_units(module, found, |unit| unit_input(&[unit], name).any(|_| true) == Some(true));
-}
-
-/// Returns where to look for readers.
-pub(super) fn output<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) -> Vec<Start<'a>> {
-    add_uncertain_units(module, found, |unit| unit_output(&[unit], name).any(|_| true) == Some(true));
-    add_dependents(&module.units(), name, found)
-}
-
-fn add_uncertain_units<'a>(module: Module<'a>, found: &mut Usages<'a>, would_use: impl Fn(Unit<'a>) -> bool) {
-    for unit in Unit::all(module).filter(|unit| unit.may_run_any() && would_use(*unit)) {
-        let assumption =
-            reason!("the computed source of ", unit.document.path(), " does not lead to ", module.described());
-        found.lose_sight(Cause::UncertainOwner, assumption);
+    let units = module.units();
+    add_inputs(&units, name, found);
+    let sets_it = |unit: &Unit<'a>| !keys_of(unit, name).is_empty();
+    for unit in module.uncertain_units().into_iter().filter(sets_it) {
+        found.lose_sight(Cause::UncertainOwner, unit.does_not_run(module));
     }
+    for source in units.iter().filter(|unit| unit.targets().has_remote && sets_it(unit)).filter_map(Unit::source) {
+        let assumption =
+            reason!("the remote module that the source at ", source, " may lead to changes at the same time");
+        found.lose_sight(Cause::Opaque, assumption);
+    }
+}
+
+/// The keys of `inputs` and of tfvars files by which a unit sets a variable.
+fn keys_of<'a>(unit: &Unit<'a>, name: &str) -> Vec<Node<'a>> {
+    let mut scopes = Vec::new();
+    for term in unit.inputs() {
+        if let Term::Keys(scope, _) = term {
+            scopes.push(scope);
+        }
+    }
+    let files = unit.value_files(&unit.targets().modules).into_iter().filter_map(|id| unit.folder.overlay.document(id));
+    scopes.extend(files.map(|file| file.root()));
+    scopes.into_iter().flat_map(|scope| block::named(scope, name)).collect()
 }
 
 fn add_inputs<'a>(units: &[Unit<'a>], name: &str, found: &mut Usages<'a>) {
-    for &unit in units {
-        let mut objects = Vec::new();
-        let mut is_computed = false;
-        for inputs in unit.documents().into_iter().filter_map(|document| block::attribute(document.root(), "inputs")) {
-            let parts = flow::map_parts(unit.folder, inputs);
-            let has_other_use =
-                |used: &Node<'a>| reference::uses_of(used.document().root(), "local", used.name()).len() > 1;
-            is_computed |= !parts.computed.is_empty();
-            let is_shared = parts.through.iter().any(has_other_use);
-            for node in parts.objects.iter().flat_map(|object| block::named(*object, name)) {
-                let kind = match other_unit(units, node) {
-                    Some(reason) => UsageKind::Shared(reason),
-                    None if is_shared && !inputs.contains(node) => {
-                        UsageKind::Shared(reason!("the input at ", node, " is in a local that has other uses"))
-                    }
-                    None => UsageKind::UnitInput,
-                };
-                found.push(Usage { module: unit.folder, node, kind });
+    let Some(first) = units.first() else { return };
+    let mut keys = Vec::new();
+    for unit in units {
+        let own = keys_of(unit, name);
+        add_unseen_inputs(unit, name, &own, found);
+        keys.extend(own);
+    }
+    keys.sort_by_key(|key| (key.document().path(), key.index()));
+    keys.dedup();
+    let numbers: std::collections::HashSet<_> = units.iter().map(|unit| unit.number).collect();
+    for &key in &keys {
+        let mut others =
+            first.folder.units_reading(key.document()).into_iter().filter(|other| !numbers.contains(&other.number));
+        match others.find(|other| keys_of(other, name).contains(&key)) {
+            Some(other) => {
+                let reason = reason!(
+                    "the input at ",
+                    key,
+                    " also goes to ",
+                    other.folder.shown(),
+                    ", which runs another module"
+                );
+                found.push(Usage { module: first.folder, node: key, kind: UsageKind::Shared(reason) });
             }
-            objects.extend(parts.objects);
-        }
-        // Terragrunt copies the unit's own folder over the module.
-        for values in unit.folder.files(FileKind::Variables).filter_map(|(_, id)| unit.folder.overlay.document(id)) {
-            add_keys(unit.folder, values.root(), name, &UsageKind::ValueFile, found);
-        }
-        if is_computed {
-            add_computed_inputs(unit, name, &objects, found);
+            None => {
+                let is_own_use = |argument: Node<'a>| argument.name() == "inputs" && argument == argument.top();
+                add_key(first.folder, key, &keys, UsageKind::UnitInput, &is_own_use, found);
+            }
         }
     }
 }
 
-/// Why a key in an included file is not for `units` alone.
-fn other_unit<'a>(units: &[Unit<'a>], key: Node<'a>) -> Option<Reason> {
-    let file = key.document().path();
-    if units.iter().any(|unit| unit.document.path() == file) {
-        return None;
+/// `known` are the keys that have been followed.
+fn add_unseen_inputs<'a>(unit: &Unit<'a>, name: &str, known: &[Node<'a>], found: &mut Usages<'a>) {
+    for Entry { key, .. } in unit.extra_arguments() {
+        let sets_it = |node: &Node<'a>| {
+            let text = node.string().unwrap_or_default();
+            text == format!("TF_VAR_{name}")
+                || text.trim_start_matches("-var").trim_start_matches(['=', ' ']).starts_with(&format!("{name}="))
+        };
+        if let Some(node) = key.descendants().find(sets_it) {
+            found.lose_sight(Cause::Opaque, reason!("you change the name `{name}` in the extra arguments at ", node));
+        }
     }
-    let mut includers =
-        Unit::all(units.first()?.folder).filter(|unit| unit.documents().iter().any(|document| document.path() == file));
-    let other = includers.find(|other| units.iter().all(|unit| unit.folder != other.folder))?;
-    Some(reason!("the input at ", key, " also goes to ", other.folder.shown(), ", which runs another module"))
+    for term in unit.inputs() {
+        if let Term::Code(code, config) = term
+            && code.kind() != Kind::Null
+            && may_give(unit, &config, code, name, known)
+        {
+            found.lose_sight(Cause::Opaque, reason!("the computed inputs at ", code, " have no `{name}`"));
+        }
+    }
 }
 
-fn add_computed_inputs<'a>(unit: Unit<'a>, name: &str, objects: &[Node<'a>], found: &mut Usages<'a>) {
-    let overlay = unit.folder.overlay;
-    let above = paths::ancestors(unit.folder.path()).filter_map(|path| overlay.repository().folder_at(path));
-    let files = above
-        .map(|id| overlay.module(id))
-        .flat_map(|folder| folder.files(FileKind::Terragrunt).chain(folder.files(FileKind::Variables)));
-    let is_other_key = |node: &Node<'a>| {
-        let is_own_local = node.top().name() == "locals"
-            && block::holder(*node) == Some(node.top())
-            && unit.documents().iter().any(|own| own.path() == node.document().path());
-        node.kind() == Kind::Attribute
-            && node.name() == name
-            && !is_own_local
-            && !node.parent().is_some_and(|object| objects.contains(&object))
+/// Whether inputs that cannot be followed may have a key. They can get it only from where its name is written.
+fn may_give<'a>(unit: &Unit<'a>, config: &Config<'a>, code: Node<'a>, name: &str, known: &[Node<'a>]) -> bool {
+    let is_hidden = |node: Node<'a>| {
+        node.name() == "outputs"
+            || node.text() == "values"
+            || node.function().is_some_and(|name| OUT_OF_SIGHT.contains(&name))
     };
-    let mut keys = files.filter_map(|(_, id)| overlay.document(id)).flat_map(|document| document.root().descendants());
-    if let Some(node) = keys.find(is_other_key) {
-        let reason = reason!("the inputs of ", unit.folder.shown(), " are computed, and may take `{name}` from ", node);
-        found.push(Usage { module: unit.folder, node, kind: UsageKind::Shared(reason) });
-    } else if unit.documents().iter().any(|document| document.text().contains("decode(")) {
-        found.lose_sight(
-            Cause::Opaque,
-            reason!("the files that ", unit.folder.shown(), " decodes give no input named `{name}`"),
-        );
+    // `get_env` in a path only chooses among files.
+    let is_in_path = |node: Node<'a>| node.ancestors().skip(1).any(reads_file);
+    if code.descendants().any(|node| is_hidden(node) && !is_in_path(node)) {
+        return true;
     }
+    let is_key = |node: Node<'a>| node.kind() == Kind::Attribute && node.name() == name && !known.contains(&node);
+    let reads_only_files = code.descendants().all(|node| node.kind() != Kind::Variable || is_in_path(node));
+    if reads_only_files {
+        return code.descendants().any(|node| is_key(node) || reads_word(config, node, name));
+    }
+    let has_name = |config: &Config<'a>| {
+        config.document.root().descendants().any(|node| is_key(node) || reads_word(config, node, name))
+    };
+    unit.all_configs().iter().any(has_name)
 }
 
-fn add_dependents<'a>(units: &[Unit<'a>], name: &str, found: &mut Usages<'a>) -> Vec<Start<'a>> {
-    let mut starts = Vec::new();
-    for (dependent, dependency) in units.iter().flat_map(|unit| unit.dependents()) {
-        for document in dependent.documents() {
-            let results = reference::uses_of(document.root(), "dependency", dependency.label(0));
-            starts.extend(
-                results.into_iter().map(|node| Start::Entry(Located { module: dependent.folder, node }, "outputs")),
-            );
-        }
-        if let Some(mocks) = block::attribute(dependency, "mock_outputs") {
-            add_keys(dependent.folder, mocks, name, &UsageKind::StubbedOutput, found);
-        }
-    }
-    starts
+fn reads_file(node: Node<'_>) -> bool {
+    matches!(node.function(), Some("file" | "templatefile" | "sops_decrypt_file" | "read_tfvars_file"))
+}
+
+fn reads_word<'a>(config: &Config<'a>, node: Node<'a>, word: &str) -> bool {
+    let Some(path) = node.as_call().filter(|_| reads_file(node)).and_then(|call| call.argument(0)) else {
+        return false;
+    };
+    config.texts_read(path).iter().any(|text| text.as_ref().is_none_or(|text| text::has_word(text, word)))
 }

@@ -2,18 +2,24 @@
 
 use super::{UsageKind, Usages, add_keys};
 use crate::reason::reason;
+use crate::terraform::tfvars::Ownership;
 use crate::terraform::{Cause, Module, block};
 
 pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) {
-    for (folder, file_name, id) in module.nearby_tfvars() {
-        let Some(document) = module.overlay.document(id) else { continue };
-        if module.owns_tfvars(folder, file_name, document) {
-            add_keys(folder, document.root(), name, &UsageKind::ValueFile, found);
-        } else if block::named(document.root(), name).next().is_some() {
-            found.lose_sight(
-                Cause::UncertainOwner,
-                reason!(document.path(), ", which sets `{name}`, is not for this module"),
-            );
+    for document in module.tfvars() {
+        add_keys(module, document.root(), name, &UsageKind::ValueFile, found);
+    }
+    for document in module.unclaimed_tfvars(name) {
+        let Some(key) = block::named(document.root(), name).next() else { continue };
+        match module.ownership(document, name) {
+            Ownership::Own => add_keys(module, document.root(), name, &UsageKind::ValueFile, found),
+            Ownership::Uncertain => {
+                found.lose_sight(
+                    Cause::UncertainOwner,
+                    reason!("the file that sets `{name}` at ", key, " is not for this module"),
+                );
+            }
+            Ownership::Others => {}
         }
     }
 }

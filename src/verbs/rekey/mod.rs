@@ -97,6 +97,8 @@ fn rewrite_usage<'a>(
         | UsageKind::Argument
         | UsageKind::ValueFile
         | UsageKind::TestVariable
+        | UsageKind::TestDeclaration
+        | UsageKind::KeyRead(_)
         | UsageKind::UnitInput
         | UsageKind::OutputRead(_)
         | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key")),

@@ -4,7 +4,7 @@ use super::labels::{relabel, rename_usages};
 use super::{State, crossing};
 use crate::reason::{Refusal, reason};
 use crate::terraform::{
-    Address, AddressKind, Cause, Module, RESERVED_VARIABLES, UsageKind, flow, is_empty_provider, usages,
+    Address, AddressKind, Cause, Module, RESERVED_VARIABLES, Usage, UsageKind, flow, is_empty_provider, usages,
 };
 use crate::verbs::builder::Edits;
 use crate::verbs::{FixBuilder, Site};
@@ -31,6 +31,9 @@ pub(super) fn rename<'a>(
         state.check(fix, module, old)?;
         if state == State::Move && old.type_name != new.type_name {
             assume_not_used_whole(fix, module, old);
+        }
+        if old.type_name != new.type_name {
+            assume_not_mocked(fix, module, old, &new);
         }
         within_module(fix, module, old, &new)?;
         state.record(fix, module, old, &new)?;
@@ -120,6 +123,8 @@ pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: 
             | UsageKind::TestValue
             | UsageKind::TestTarget
             | UsageKind::ExpectedFailure
+            | UsageKind::TestDeclaration
+            | UsageKind::KeyRead(_)
             | UsageKind::OutputRead(_) => return Err(reason!("`{new}` is used already, at ", usage.node)),
         }
     }
@@ -137,6 +142,21 @@ fn assume_not_used_whole<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, old: 
     });
 }
 
+/// A test's mock is for one type of one provider, and does not apply to another.
+fn assume_not_mocked<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, old: &Address, new: &Address) {
+    let provider = old.default_provider();
+    let changes_provider = provider != new.default_provider();
+    let mut mocks = module.stubs(old);
+    mocks.retain(|stub| changes_provider || stub.name().starts_with("mock_"));
+    if changes_provider && mocks.is_empty() {
+        let tests = module.transitive_callers().into_iter().flat_map(Module::test_blocks);
+        mocks.extend(tests.filter(|test| test.name() == "mock_provider" && test.label(0) == provider.type_name));
+    }
+    if let Some(mock) = mocks.first() {
+        fix.assume(reason!("you change the mock at ", *mock, " to suit `", new.type_name, "`"));
+    }
+}
+
 fn within_module<'a>(
     fix: &mut FixBuilder<'a>,
     module: Module<'a>,
@@ -147,20 +167,29 @@ fn within_module<'a>(
     for declaration in module.declarations(old) {
         relabel(&mut edits, declaration, new);
     }
-    rename_usages(fix, &mut edits, usages(module, old), new)?;
+    let users = usages(module, old);
+    let is_read_from_state = users.any(Usage::is_read_from_state) == Some(true);
+    rename_usages(fix, &mut edits, users, new)?;
     let name = &old.name;
     match old.kind {
         AddressKind::Variable => {
-            fix.note(format!("tfmod cannot see callers in other repositories, `TF_VAR_{name}`, `-var` flags or workspace variables"));
+            fix.note(format!(
+                "tfmod cannot see callers in other repositories, `TF_VAR_{name}`, `-var` flags or workspace variables"
+            ));
         }
-        AddressKind::Output => fix.note(format!(
-            "tfmod cannot see callers in other repositories, or what reads `{name}` from remote state or `terraform output`"
-        )),
+        AddressKind::Output => {
+            fix.note(format!("tfmod cannot see what reads `{name}` in other repositories, or with `terraform output`"));
+            if is_read_from_state {
+                fix.note(format!("apply {} before you plan what reads its outputs from its state", module.described()));
+            }
+        }
         AddressKind::Provider => {
             if module.declaration(old).is_none_or(is_empty_provider) {
                 fix.note("callers in other repositories must pass the new alias");
             }
-            fix.note("state names the old alias until the next apply, so apply this before removing any of its resources");
+            fix.note(
+                "state names the old alias until the next apply, so apply this before removing any of its resources",
+            );
         }
         _ => {}
     }

@@ -89,6 +89,13 @@ fn check_call<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>) -> Result<(), Refusa
             ", which the move would change too"
         ));
     }
+    if let Some(component) = call.callee.components().first() {
+        return Err(reason!(
+            "{child} is also called by the component at ",
+            component.block,
+            ", which the move would change too"
+        ));
+    }
     if call.callee.is_applied() {
         return Err(reason!("{child} has state of its own, which the move would change too"));
     }

@@ -1,16 +1,24 @@
-//! Renames the inputs and outputs of a module that is out of sight, at one call or Terragrunt unit.
+//! Renames the inputs and outputs of a module that is out of sight, at one call, component or Terragrunt unit.
 
 use super::labels::rename_usages;
 use crate::reason::{Refusal, reason};
 use crate::terraform::terragrunt::Unit;
-use crate::terraform::usages::{call_input, call_output, unit_input, unit_output};
-use crate::terraform::{Address, AddressKind};
+use crate::terraform::usages::{call_input, call_output, component_input, component_output, unit_input, unit_output};
+use crate::terraform::{Address, AddressKind, FileKind};
 use crate::verbs::builder::Edits;
 use crate::verbs::{FixBuilder, Site};
 
 pub(in crate::verbs) struct NewName {
     pub old: String,
     pub new: String,
+}
+
+/// What the block with the module's source is.
+enum User<'a> {
+    Call,
+    Component,
+    /// The `terraform` block of these units.
+    Units(Vec<Unit<'a>>),
 }
 
 pub(in crate::verbs) fn interface<'a>(
@@ -28,15 +36,26 @@ pub(in crate::verbs) fn interface<'a>(
     }
     let module = site.module;
     let call = site.block()?.top();
-    let is_call = call.name() == "module";
-    let mut units = Vec::new();
-    if !is_call {
-        let has_this_source =
-            |unit: &Unit<'a>| unit.source().is_some_and(|source| source.document().path() == call.document().path());
-        units.extend(Unit::all(module).filter(has_this_source));
-    }
-    let input = |name: &str| if is_call { call_input(module, call, name) } else { unit_input(&units, name) };
-    let output = |name: &str| if is_call { call_output(module, call, name) } else { unit_output(&units, name) };
+    let user = match (FileKind::of_document(call.document()), call.name()) {
+        (FileKind::Configuration, _) => User::Call,
+        (FileKind::Stack, _) => User::Component,
+        (FileKind::Terragrunt, "terraform") => {
+            let mut units = module.units_reading(call.document());
+            units.retain(|unit| unit.source().is_some_and(|source| source.document().path() == call.document().path()));
+            User::Units(units)
+        }
+        _ => return Err("tfmod renames no inputs and outputs for this kind of block; change it by hand".into()),
+    };
+    let input = |name: &str| match &user {
+        User::Call => call_input(module, call, name),
+        User::Component => component_input(module, call, name),
+        User::Units(units) => unit_input(units, name),
+    };
+    let output = |name: &str| match &user {
+        User::Call => call_output(module, call, name),
+        User::Component => component_output(module, call, name),
+        User::Units(units) => unit_output(units, name),
+    };
 
     let mut edits = Edits::default();
     for NewName { old, new } in inputs {

@@ -47,7 +47,8 @@ pub(super) fn rename_usages<'a>(
             | UsageKind::StubbedOutput => {
                 edits.rename(node.name_node().unwrap_or(node), &new.name);
             }
-            UsageKind::OutputRead(reader) => rename_reader(edits, reader, &new.name)?,
+            UsageKind::TestDeclaration => relabel(edits, node, new),
+            UsageKind::OutputRead(reader) | UsageKind::KeyRead(reader) => rename_reader(edits, reader, &new.name)?,
             UsageKind::Shared(reason) => return Err(reason),
         }
         fix.cover(module);

@@ -200,6 +200,8 @@ impl<'a> Passage<'_, 'a> {
                 | UsageKind::Argument
                 | UsageKind::ValueFile
                 | UsageKind::TestVariable
+                | UsageKind::TestDeclaration
+                | UsageKind::KeyRead(_)
                 | UsageKind::UnitInput
                 | UsageKind::OutputRead(_)
                 | UsageKind::StubbedOutput => {

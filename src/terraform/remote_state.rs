@@ -1,0 +1,177 @@
+//! Which `terraform_remote_state` reads the state of which root.
+
+use super::wording::{self, GAP, Wording};
+use super::{Located, Module, block, paths};
+use crate::syntax::{Kind, Node};
+
+/// The settings that tell one state of a backend from another. The last is the one that differs from root to root.
+const IDENTITIES: [(&str, &[&str]); 11] = [
+    ("local", &["path"]),
+    ("s3", &["bucket", "key"]),
+    ("gcs", &["bucket", "prefix"]),
+    ("azurerm", &["storage_account_name", "container_name", "key"]),
+    ("remote", &["organization", "workspaces.name"]),
+    ("consul", &["path"]),
+    ("http", &["address"]),
+    ("pg", &["conn_str", "schema_name"]),
+    ("kubernetes", &["secret_suffix"]),
+    ("oss", &["bucket", "prefix", "key"]),
+    ("cos", &["bucket", "prefix", "key"]),
+];
+
+/// Whether two descriptions are of one state, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Sameness {
+    No,
+    Possibly,
+    /// The last setting is the same, and another is unknown.
+    Probably,
+    Yes,
+}
+
+/// Where a state is kept. What is unknown is a gap.
+struct StatePlace {
+    backend: String,
+    /// For each setting of the backend's identity, the texts that it may have.
+    settings: Vec<Vec<String>>,
+}
+
+pub(super) struct StateReader<'a> {
+    pub data: Located<'a>,
+    pub sameness: Sameness,
+}
+
+impl StatePlace {
+    /// `folder` is where Terraform runs, and `texts` gives what is written for a setting.
+    fn new(backend: &str, folder: &str, texts: impl Fn(&[&str]) -> Vec<String>) -> Self {
+        let names = IDENTITIES.iter().find(|(name, _)| *name == backend).map_or(&[""][..], |(_, names)| names);
+        let mut settings = Vec::new();
+        for name in names {
+            let mut found = texts(&name.split('.').collect::<Vec<_>>());
+            if backend == "local" {
+                found = if found.is_empty() {
+                    vec![folder.to_owned()]
+                } else {
+                    found.iter().filter_map(|path| local_state(folder, path)).collect()
+                };
+            } else if found.is_empty() {
+                // `terraform init -backend-config` may give it.
+                found.push(GAP.to_string());
+            }
+            settings.push(found.iter().map(|text| text.trim_matches('/').to_owned()).collect());
+        }
+        Self { backend: backend.to_owned(), settings }
+    }
+
+    fn compare(&self, other: &Self) -> Sameness {
+        if self.backend != other.backend {
+            return if self.backend.contains(GAP) || other.backend.contains(GAP) {
+                Sameness::Possibly
+            } else {
+                Sameness::No
+            };
+        }
+        let mut verdicts = Vec::new();
+        for (own, others) in self.settings.iter().zip(&other.settings) {
+            if !own.iter().any(|one| others.iter().any(|other| wording::may_be_equal(one, other))) {
+                return Sameness::No;
+            }
+            verdicts.push(own.iter().all(|one| !one.contains(GAP) && others.contains(one)));
+        }
+        match verdicts.last() {
+            Some(true) if !verdicts.contains(&false) => Sameness::Yes,
+            Some(true) => Sameness::Probably,
+            _ => Sameness::Possibly,
+        }
+    }
+}
+
+/// The default file of a folder, in any workspace, goes by that folder's path.
+fn local_state(folder: &str, path: &str) -> Option<String> {
+    let path = path.split_once("terraform.tfstate.d/").map_or(path, |(before, _)| before);
+    let path = wording::path_from(folder, path)?;
+    Some(if paths::name(&path) == "terraform.tfstate" { paths::parent(&path).to_owned() } else { path })
+}
+
+fn texts(wordings: Vec<Wording<'_>>) -> Vec<String> {
+    wordings.iter().map(Wording::text).collect()
+}
+
+impl<'a> Module<'a> {
+    /// The data sources of the repository that read this module's state, or may.
+    pub(super) fn state_readers(self) -> Vec<StateReader<'a>> {
+        let own = self.state_places();
+        if own.is_empty() {
+            return Vec::new();
+        }
+        let mut readers = Vec::new();
+        for module in self.overlay.repository().state_reading_folders().iter().map(|id| self.overlay.module(*id)) {
+            for node in module
+                .blocks_with("data", "terraform_remote_state")
+                .filter(|data| data.label(0) == "terraform_remote_state")
+            {
+                let wanted = module.state_read_by(node);
+                let sameness = own.iter().map(|place| wanted.compare(place)).max().unwrap_or(Sameness::No);
+                if sameness > Sameness::No {
+                    readers.push(StateReader { data: Located { module, node }, sameness });
+                }
+            }
+        }
+        readers
+    }
+
+    /// Whether a data source surely reads the state of a root other than this one.
+    pub(super) fn is_state_of_another(self, data: Located<'a>) -> bool {
+        let wanted = data.module.state_read_by(data.node);
+        let folders = self.overlay.repository().module_folders().map(|id| self.overlay.module(id));
+        let mut places = folders.filter(|other| *other != self).flat_map(Self::state_places);
+        places.any(|place| wanted.compare(&place) == Sameness::Yes)
+    }
+
+    fn state_read_by(self, data: Node<'a>) -> StatePlace {
+        let backend = self.attribute(data, "backend").map(|backend| texts(self.wordings(backend)).concat());
+        let config = self.attribute(data, "config").map(|config| super::flow::map_parts(self, config));
+        StatePlace::new(&backend.unwrap_or(GAP.to_string()), self.path(), |path| {
+            let Some(config) = &config else { return Vec::new() };
+            let written = config.objects.iter().rev().find_map(|object| block::find(*object, path).first()?.value());
+            match written {
+                Some(value) => texts(self.wordings(value)),
+                None if config.computed.is_empty() => Vec::new(),
+                None => vec![GAP.to_string()],
+            }
+        })
+    }
+
+    /// Empty for a module that is only called.
+    fn state_places(self) -> Vec<StatePlace> {
+        let mut places = Vec::new();
+        for unit in self.units() {
+            let Some(state) = unit.setting(&["remote_state"]) else { continue };
+            let setting = |path: &[&str]| {
+                block::find(state.key, path)
+                    .first()
+                    .and_then(|item| item.value())
+                    .map(|value| texts(state.config.wordings(value)))
+            };
+            let backend = setting(&["backend"]).map_or(GAP.to_string(), |texts| texts.concat());
+            places.push(StatePlace::new(&backend, unit.path(), |path| {
+                setting(&[&["config"], path].concat()).unwrap_or_default()
+            }));
+        }
+        if !places.is_empty() || !self.is_applied() {
+            return places;
+        }
+        for settings in self.settings("backend").chain(self.settings("cloud")).filter(|item| item.kind() == Kind::Block)
+        {
+            let backend = if settings.name() == "cloud" { "remote" } else { settings.label(0) };
+            places.push(StatePlace::new(backend, self.path(), |path| {
+                let value = block::find(settings, path).first().and_then(|item| item.value());
+                value.map(|value| texts(self.wordings(value))).unwrap_or_default()
+            }));
+        }
+        if places.is_empty() {
+            places.push(StatePlace::new("local", self.path(), |_| Vec::new()));
+        }
+        places
+    }
+}

@@ -1,0 +1,173 @@
+//! Code that is part of a module and is not in its folder.
+//!
+//! Terragrunt generates files into a module and copies others over it, and a stack sets constraints for its components.
+//! One such piece often serves many modules, so it is edited only if all of them want the same edit. Where a unit runs a
+//! module from elsewhere, the unit's own folder stands in for that module.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::repository::Parsed;
+use super::{FileId, FileKind, FolderId, Module, Overlay, Repository, stacks, terragrunt};
+use crate::reason::FileRange;
+use crate::syntax::{Document, Node};
+use crate::text::{self, Patch, Span};
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Supply {
+    file: FileId,
+    span: Span,
+    part: Part,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Part {
+    WholeFile,
+    /// Counted among the file's heredocs.
+    Heredoc {
+        position: usize,
+    },
+    /// A `terraform_version_constraint`, or a stack's `required_providers`.
+    Constraints,
+    /// Generated code that tfmod cannot parse, with as much of its text as is known.
+    Unread {
+        text: Option<String>,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct SupplyIndex {
+    by_module: HashMap<FolderId, Vec<Supply>>,
+    by_file: HashMap<FileId, Vec<Served>>,
+}
+
+struct Served {
+    span: Span,
+    module: FolderId,
+}
+
+impl Supply {
+    pub fn whole(file: FileId) -> Self {
+        Self { file, span: Span::new(0, usize::MAX), part: Part::WholeFile }
+    }
+
+    pub fn of(repository: &Repository, node: Node<'_>, part: Part) -> Option<Self> {
+        Some(Self { file: repository.file_at(node.document().path())?, span: node.span(), part })
+    }
+}
+
+impl SupplyIndex {
+    pub fn build(repository: &Repository) -> Self {
+        let overlay = Overlay::new(repository);
+        let mut index = Self::default();
+        for unit in repository.units().all(&overlay) {
+            index.add(repository, &terragrunt::supplies(&unit), &unit.targets().modules, unit.folder.id);
+        }
+        for stack in stacks::all(&overlay) {
+            let modules: Vec<_> =
+                stack.components().iter().filter_map(|component| Some(component.module()?.id)).collect();
+            let blocks = stack.items().filter(|item| item.name() == "required_providers");
+            let supplies: Vec<_> =
+                blocks.filter_map(|block| Supply::of(repository, block, Part::Constraints)).collect();
+            index.add(repository, &supplies, &modules, stack.folder.id);
+        }
+        index
+    }
+
+    fn add(&mut self, repository: &Repository, supplies: &[Supply], modules: &[FolderId], stand_in: FolderId) {
+        for &module in if modules.is_empty() { std::slice::from_ref(&stand_in) } else { modules } {
+            for supply in supplies {
+                let is_own_file =
+                    supply.part == Part::WholeFile && repository.file(supply.file).folders.contains(&module);
+                let own = self.by_module.entry(module).or_default();
+                if !is_own_file && !own.contains(supply) {
+                    own.push(supply.clone());
+                    self.by_file.entry(supply.file).or_default().push(Served { span: supply.span, module });
+                }
+            }
+        }
+    }
+}
+
+impl Repository {
+    /// The modules that get code from a file of another folder.
+    pub fn supplied_by(&self, file: FileId) -> impl Iterator<Item = FolderId> {
+        self.supplies().by_file.get(&file).into_iter().flatten().map(|served| served.module)
+    }
+
+    /// Whether a folder's code is run only as part of other modules, and means nothing by itself.
+    pub fn only_supplies(&self, id: FolderId) -> bool {
+        let supplies = self.supplies();
+        let code = &self.folder(id).configuration;
+        !supplies.by_file.is_empty() && !code.is_empty() && code.iter().all(|file| supplies.by_file.contains_key(file))
+    }
+
+    /// The modules that must all want an edit, because the code that it changes is part of each. Empty for most files.
+    pub fn sharers(&self, path: &str, patch: &Patch) -> BTreeSet<FolderId> {
+        let Some(id) = self.file_at(path) else { return BTreeSet::new() };
+        let is_edited = |served: &&Served| patch.edits().iter().any(|edit| served.span.covers(edit.span));
+        let served = self.supplies().by_file.get(&id).into_iter().flatten().filter(is_edited);
+        let mut sharers: BTreeSet<_> = served.map(|served| served.module).collect();
+        let file = self.file(id);
+        if file.folders.len() > 1 || (file.kind == FileKind::Configuration && !sharers.is_empty()) {
+            sharers.extend(file.folders.iter().filter(|folder| !self.only_supplies(**folder)));
+        }
+        sharers
+    }
+}
+
+impl<'a> Module<'a> {
+    fn supplies(self) -> &'a [Supply] {
+        self.overlay.repository().supplies().by_module.get(&self.id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The files of other folders that supply it with something.
+    pub fn supplying_files(self) -> impl Iterator<Item = FileId> {
+        self.supplies().iter().map(|supply| supply.file)
+    }
+
+    pub(super) fn supplied(self) -> impl Iterator<Item = &'a Parsed> {
+        self.supplies().iter().filter_map(move |supply| match supply.part {
+            Part::WholeFile => self.overlay.parsed(supply.file),
+            Part::Heredoc { position } => self.overlay.parsed(supply.file)?.embedded(position),
+            Part::Constraints | Part::Unread { .. } => None,
+        })
+    }
+
+    pub fn supplied_documents(self) -> impl Iterator<Item = &'a Document> {
+        self.supplied().map(|parsed| &parsed.document)
+    }
+
+    /// Whether a document is the module's only when it is run in some way.
+    pub fn is_supplied(self, document: &Document) -> bool {
+        let repository = self.overlay.repository();
+        self.supplies().iter().any(|supply| repository.file(supply.file).path == *document.path())
+    }
+
+    /// The top-level items of this name in the files that set constraints for it.
+    pub(super) fn supplied_constraints(self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
+        let files = self.supplies().iter().filter(|supply| supply.part == Part::Constraints);
+        files
+            .filter_map(move |supply| self.overlay.document(supply.file))
+            .flat_map(move |file| super::block::named(file.root(), name))
+    }
+
+    /// Where code is generated for it that cannot be parsed, and may have all these words.
+    pub fn unread_code_with(self, words: &[&str]) -> Vec<FileRange> {
+        let mut places = Vec::new();
+        for supply in self.supplies() {
+            if let Part::Unread { text } = &supply.part
+                && text
+                    .as_ref()
+                    .is_none_or(|text| words.iter().all(|word| word.is_empty() || text::has_word(text, word)))
+                && let Some(file) = self.overlay.original(&self.overlay.repository().file(supply.file).path)
+            {
+                places.push(FileRange {
+                    path: file.path().clone(),
+                    text: file.shared_text().clone(),
+                    span: supply.span,
+                });
+            }
+        }
+        places
+    }
+}

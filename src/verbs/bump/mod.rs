@@ -1,0 +1,38 @@
+//! `bump`: raises a module's pin, or the constraint on a provider or on Terraform.
+
+mod constraint;
+mod pin;
+
+pub(super) use constraint::{constraint_of, guarantee_terraform, provider};
+pub(super) use pin::module;
+pub(crate) use pin::{comes_from, is_behind};
+
+use super::builder::Edits;
+use crate::reason::{Reason, Refusal, reason};
+use crate::syntax::{Kind, Node};
+use crate::terraform::Constraint;
+
+/// The edits that raise a version, and what goes with them.
+#[derive(Default)]
+struct Raise<'a> {
+    edits: Edits<'a>,
+    assumption: Option<Reason>,
+    note: Option<String>,
+}
+
+impl<'a> Raise<'a> {
+    fn constraint(&mut self, value: Node<'a>, to: &str) -> Result<(), Refusal> {
+        let value = value.peeled();
+        let old = value.inside_quotes().of(value.document().text());
+        let constraint = Constraint::parse(old)
+            .filter(|_| value.kind() == Kind::String)
+            .ok_or_else(|| reason!("the constraint at ", value, " is computed or not valid"))?;
+        let raised =
+            constraint.raised(to).ok_or_else(|| reason!("the constraint at ", value, " rules out {to} by name"))?;
+        if raised.lifts_cap {
+            self.assumption = Some(reason!("the upper limit in \"{old}\" at ", value, " is no longer needed"));
+        }
+        self.edits.rename(value, &raised.text);
+        Ok(())
+    }
+}
