@@ -133,7 +133,17 @@ pub(super) fn finish_all(pending: Vec<PendingFinding>, changes: &ChangeSet, vers
             one.location.path.cmp(&other.location.path).then(one.location.position.cmp(&other.location.position));
         by_place.then_with(|| one.codemod.cmp(&other.codemod)).then_with(|| one.message.cmp(&other.message))
     });
-    // A site in a linked file is seen once for each module.
-    findings.dedup();
+    // A site in shared code is seen once for each module, and each may have a note of its own.
+    findings.dedup_by(|next, first| {
+        let is_same = next.location == first.location
+            && next.codemod == first.codemod
+            && next.message == first.message
+            && next.verdict == first.verdict;
+        if is_same {
+            let new: Vec<_> = next.notes.drain(..).filter(|note| !first.notes.contains(note)).collect();
+            first.notes.extend(new);
+        }
+        is_same
+    });
     findings
 }

@@ -209,7 +209,12 @@ fn is_same_sort(pattern: &Pattern, node: Node<'_>) -> bool {
     }
     // A match is the expression itself, not the parentheses around it. JSON has no other way to quote one.
     let asks_for_quotes = wanted.kind() == Kind::Template && wanted.wrapped().is_some();
-    node.stands_alone() && if asks_for_quotes { !node.document().is_json() } else { node.wrapped().is_none() }
+    if asks_for_quotes {
+        // Terragrunt fills in the `"${x}"` of generated code itself, and leaves a plain string.
+        let is_terragrunts = node.document().heredoc().is_some() && node.wrapped().is_none();
+        return node.stands_alone() && !node.document().is_json() && !is_terragrunts;
+    }
+    node.stands_alone() && node.wrapped().is_none()
 }
 
 /// Code that is spelled like the pattern may be something else:

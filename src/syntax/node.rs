@@ -314,6 +314,12 @@ impl<'a> Node<'a> {
         let only = self.child(0).filter(|child| child.next_sibling().is_none())?;
         match (self.kind(), only.kind()) {
             (Kind::Parens, _) => Some(only),
+            // In code that a heredoc generates, `"${x}"` is a string by the time it is read, and `"$${x}"` is not.
+            (Kind::Template, Kind::Interpolation)
+                if self.document.heredoc().is_some() && !only.text().starts_with("$${") =>
+            {
+                None
+            }
             (Kind::Template, Kind::Interpolation) => only.child(0),
             _ => None,
         }

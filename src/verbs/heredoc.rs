@@ -13,6 +13,12 @@ pub(super) fn in_heredoc(document: &Document, edits: Vec<Edit>) -> Result<Vec<Ed
         let place = FileRange { path: document.path().clone(), text: document.shared_text().clone(), span };
         reason!("Terragrunt generates the code at ", place, " from a template; make this change there by hand")
     };
+    let count = |text: &str| text.matches("${").count() - text.matches("$${").count();
+    let rewrites = edits.iter().filter(|edit| !edit.text.is_empty());
+    let removed: usize = rewrites.clone().map(|edit| count(edit.span.of(document.text()))).sum();
+    if rewrites.map(|edit| count(&edit.text)).sum::<usize>() < removed {
+        return Err(refusal(edits[0].span));
+    }
     let mut inner = Vec::new();
     for Edit { span, text } in edits {
         let old = span.of(document.text());

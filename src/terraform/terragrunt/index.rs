@@ -123,12 +123,21 @@ fn find_units<'a>(overlay: &'a Overlay<'a>) -> Vec<Record> {
         let included = config.include_blocks().flat_map(|include| config.included(include, &fuel()));
         let files = included.filter_map(|included| repository.file_at(included.document.path()));
         lent.extend(
-            files.filter(|id| repository.file(*id).folders.iter().all(|folder| !repository.folder(*folder).is_module)),
+            files
+                .filter(|id| !repository.file(*id).folders.iter().any(|folder| has_resources(overlay.module(*folder)))),
         );
     }
     own.retain(|record| !lent.contains(&record.place.main));
     own.extend(copies.units);
     own
+}
+
+/// A folder of shared settings may also hold shared variables, and is still not meant to be run.
+fn has_resources(folder: Module<'_>) -> bool {
+    let files = folder
+        .files(FileKind::Configuration)
+        .filter_map(|(_, id)| folder.overlay.repository().parsed(id).as_ref().ok());
+    files.flat_map(|file| file.document.root().children()).any(|item| matches!(item.name(), "resource" | "module"))
 }
 
 fn file_named(folder: Module<'_>, wanted: &str) -> Option<FileId> {

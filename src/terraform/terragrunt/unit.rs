@@ -69,6 +69,11 @@ impl<'a> Unit<'a> {
         reason!("the computed source of ", self.config.document.path(), " does not lead to ", module.described())
     }
 
+    /// The assumption for a source that is this repository's module in one case, and a remote one in another.
+    pub(in crate::terraform) fn remote_follows(source: Node<'a>) -> Reason {
+        reason!("the remote module that the source at ", source, " takes in other cases gets the same change")
+    }
+
     pub(super) fn find_targets(&self) -> Targets {
         let repository = self.folder.overlay.repository();
         let mut targets = Targets::default();

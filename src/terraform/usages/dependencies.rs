@@ -26,10 +26,8 @@ pub(super) fn output<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>)
         found.lose_sight(Cause::UncertainOwner, unit.does_not_run(module));
     }
     let units = module.units();
-    for source in units.iter().filter(|unit| unit.targets().has_remote && is_read(unit)).filter_map(Unit::source) {
-        let assumption =
-            reason!("the remote module that the source at ", source, " may lead to changes at the same time");
-        found.lose_sight(Cause::Opaque, assumption);
+    if let Some(source) = units.iter().find(|unit| unit.targets().has_remote && is_read(unit)).and_then(Unit::source) {
+        found.lose_sight(Cause::Opaque, Unit::remote_follows(source));
     }
     add_dependents(&units, name, found)
 }

@@ -25,10 +25,8 @@ pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a
     for unit in module.uncertain_units().into_iter().filter(sets_it) {
         found.lose_sight(Cause::UncertainOwner, unit.does_not_run(module));
     }
-    for source in units.iter().filter(|unit| unit.targets().has_remote && sets_it(unit)).filter_map(Unit::source) {
-        let assumption =
-            reason!("the remote module that the source at ", source, " may lead to changes at the same time");
-        found.lose_sight(Cause::Opaque, assumption);
+    if let Some(source) = units.iter().find(|unit| unit.targets().has_remote && sets_it(unit)).and_then(Unit::source) {
+        found.lose_sight(Cause::Opaque, Unit::remote_follows(source));
     }
 }
 

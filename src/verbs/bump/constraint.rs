@@ -47,6 +47,7 @@ pub(in crate::verbs) fn provider<'a>(
         && provider != TERRAFORM
         && constraints.is_empty()
         && unread.is_empty()
+        && module.is_module()
         && module.guaranteed(provider).satisfies(&wanted) != Some(true);
     let unconstrained = if needs_floor { module.local_names(provider) } else { Vec::new() };
     if raise.edits.is_empty() && unconstrained.is_empty() {

@@ -6,7 +6,7 @@ use crate::syntax::Node;
 use crate::terraform::source::{self, Location};
 use crate::terraform::terragrunt::Config;
 use crate::terraform::wording::{self, GAP, TOP, Wording};
-use crate::terraform::{Constraint, FileKind, Module, Tag, Version};
+use crate::terraform::{Address, Constraint, FileKind, Module, Tag, Version, reference};
 use crate::text::{self, Span};
 use crate::verbs::{FixBuilder, Site};
 
@@ -83,13 +83,14 @@ fn raise_pins<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&
         return Err("the source is one of several modules; change it by hand".into());
     }
     for source in &sources {
-        raise_pin(&mut raise, source, &target, commit)?;
+        raise_pin(&mut raise, module, source, &target, commit)?;
     }
     Ok(raise)
 }
 
 fn raise_pin<'a>(
     raise: &mut Raise<'a>,
+    module: Module<'a>,
     source: &Wording<'a>,
     target: &Tag<'_>,
     commit: Option<&str>,
@@ -108,6 +109,7 @@ fn raise_pin<'a>(
     }
     let (string, span) = written_revision(source)
         .filter(|(string, span)| span.of(string.document().text()) == revision)
+        .or_else(|| private_local(module, source, revision))
         .ok_or("the version in the source is computed; change it by hand")?;
     let document = string.document();
     if let Some(old) = pinned {
@@ -152,6 +154,24 @@ fn written_revision<'a>(source: &Wording<'a>) -> Option<(Node<'a>, Span)> {
         let span = source::revision(&format!("?{}", inside.of(string.document().text()).replace('?', "&")))?;
         Some((string, Span::new(inside.start + span.start - 1, inside.start + span.end - 1)))
     })
+}
+
+/// The string of a local that is the whole revision, and that nothing but this source uses.
+///
+/// ```hcl
+/// locals { tag = "v1.0.0" }
+/// terraform { source = "git::https://example.com/parts.git?ref=${local.tag}" }
+/// ```
+fn private_local<'a>(module: Module<'a>, source: &Wording<'a>, revision: &str) -> Option<(Node<'a>, Span)> {
+    let position = source.pieces.iter().rposition(|piece| piece.text == revision)?;
+    let string = source.pieces[position].written?;
+    let around = source.pieces.get(position.checked_sub(1)?)?.written?;
+    let local = string.parent().filter(|local| local.parent_block().is_some_and(|block| block.name() == "locals"))?;
+    let uses = match FileKind::of_document(string.document()) {
+        FileKind::Configuration => module.references(&Address::of(local)?),
+        _ => reference::uses_of(string.document().root(), "local", local.name()),
+    };
+    matches!(uses[..], [only] if around.parent()?.contains(only)).then(|| (string, string.inside_quotes()))
 }
 
 /// The version in a comment that follows a pin on its line, without its `v`.
