@@ -182,6 +182,12 @@ pub(super) struct Writing {
     /// Run terraform or tofu in each root before and after, and put the files back if anything is added
     #[arg(long, value_name = "WITH", conflicts_with = "dry_run")]
     pub verify: Option<Verify>,
+    /// Let --verify run init, without touching a root's own .terraform or lock file
+    #[arg(long, requires = "verify")]
+    pub init: bool,
+    /// Put the files back if a root cannot be verified
+    #[arg(long, requires = "verify")]
+    pub verify_all: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

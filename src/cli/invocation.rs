@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::args::{Bump, Choice, Common, Paths, Rename, Rewrite, Split, Verify, Writing};
 use crate::codemod::{Catalogue, Chosen, Codemod, Program, Request};
 use crate::finding::Failure;
-use crate::report::Mode;
+use crate::report::{Mode, Purpose};
 use crate::terraform::Range;
 use crate::workspace::verify::Method;
 use crate::workspace::{Config, Depth};
@@ -15,6 +15,7 @@ const DEFAULT: &str = "recommended";
 
 /// One command that runs codemods, with its flags.
 pub(super) struct Invocation {
+    pub purpose: Purpose,
     pub catalogue: Catalogue,
     /// The codemods on the command line.
     named: Vec<Arc<Codemod>>,
@@ -33,7 +34,18 @@ impl Invocation {
         for name in &choice.codemod {
             named.extend(catalogue.load(name, Path::new(""))?);
         }
-        Ok(Self { catalogue, named, set: choice.set, paths: paths.paths, depth: Depth::Recursive, common, writing })
+        let settings = choice.set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let purpose = Purpose::Codemods { names: choice.codemod, settings };
+        Ok(Self {
+            purpose,
+            catalogue,
+            named,
+            set: choice.set,
+            paths: paths.paths,
+            depth: Depth::Recursive,
+            common,
+            writing,
+        })
     }
 
     pub fn rename(Rename { from, to, module_dir, writing, common }: Rename) -> Result<Self, Failure> {
@@ -43,9 +55,10 @@ impl Invocation {
                 "give the module's folder, not a file".into(),
             ));
         }
+        let purpose = Purpose::Rename { from: from.clone(), to: to.clone() };
         let choice = choice("terraform/rename", [("from", from), ("to", to)]);
         let invocation = Self::chosen(choice, Paths { paths: vec![module_dir] }, common, Some(writing))?;
-        Ok(Self { depth: Depth::OneFolder, ..invocation })
+        Ok(Self { purpose, depth: Depth::OneFolder, ..invocation })
     }
 
     pub fn bump(bump: Bump) -> Result<Self, Failure> {
@@ -61,13 +74,16 @@ impl Invocation {
             Bump::Provider { source, raise } => ("provider/upgrade", vec![("source", source)], raise),
             Bump::Terraform(raise) => ("terraform/upgrade", Vec::new(), raise),
         };
+        let purpose =
+            Purpose::Bump { source: set.first().map(|(_, source)| source.clone()), version: raise.version.clone() };
         set.push(("to", raise.version));
-        Self::chosen(choice(codemod, set), raise.paths, raise.common, Some(raise.writing))
+        Ok(Self { purpose, ..Self::chosen(choice(codemod, set), raise.paths, raise.common, Some(raise.writing))? })
     }
 
     pub fn rewrite(Rewrite { pattern, template, paths, writing, common }: Rewrite) -> Result<Self, Failure> {
         let invocation = Self::chosen(Choice { codemod: Vec::new(), set: Vec::new() }, paths, common, Some(writing))?;
-        Ok(Self { named: vec![Codemod::rewrite(&pattern, &template)?], ..invocation })
+        let named = vec![Codemod::rewrite(&pattern, &template)?];
+        Ok(Self { purpose: Purpose::Rewrite { pattern, template }, named, ..invocation })
     }
 
     pub fn mode(&self) -> Mode {
@@ -92,6 +108,14 @@ impl Invocation {
             Verify::Validate => Method::Validate,
             Verify::Plan => Method::Plan,
         })
+    }
+
+    pub fn may_init(&self) -> bool {
+        self.writing.as_ref().is_some_and(|writing| writing.init)
+    }
+
+    pub fn must_verify_all(&self) -> bool {
+        self.writing.as_ref().is_some_and(|writing| writing.verify_all)
     }
 
     /// The versions in use where `config` holds. Flags win over it.

@@ -31,8 +31,16 @@ pub(super) fn write(runs: &[Run], by: Split, folder: &Path) -> Result<usize, Fai
         }
     };
     fs::create_dir_all(folder).map_err(|error| failure(folder, &error))?;
+    let mut written = Vec::new();
     for (name, bytes) in split::files(&parts) {
-        fs::write(folder.join(name), bytes).map_err(|error| failure(folder, &error))?;
+        written.push(folder.join(&name));
+        if let Err(error) = fs::write(folder.join(name), bytes) {
+            // Some of the patches would pass for all of them.
+            for file in written {
+                let _ = fs::remove_file(file);
+            }
+            return Err(failure(folder, &error));
+        }
     }
     Ok(parts.len())
 }

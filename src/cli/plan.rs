@@ -8,7 +8,8 @@ use super::merge::merged;
 use crate::engine::{self, Observer, Options};
 use crate::finding::{Failure, Outcome};
 use crate::report::{AffectedRoots, Mode};
-use crate::workspace::{Config, Exclusion, IgnoreFiles, Listing, Scope, Since, Workspace};
+use crate::terraform::UserPlace;
+use crate::workspace::{Config, Exclusion, IgnoreFiles, Listing, Scope, Since, Workspace, relative};
 
 pub(super) struct Planned {
     pub outcome: Outcome,
@@ -45,6 +46,10 @@ pub(super) fn plan(
         let exclusions: Vec<_> = excluded.iter().chain(&config.exclusions).collect();
         let repository = latest.insert(listing.repository(&exclusions, all.as_ref().map_or(&[], |all| &all.changes)));
         repository.targets = invocation.targets(&config);
+        repository.user_place = match current.strip_prefix(&workspace.repo_root) {
+            Ok(inner) => UserPlace::Inside(inner.to_string_lossy().into_owned()),
+            Err(_) => UserPlace::Outside(relative(&workspace.repo_root, current)),
+        };
         if let Some(since) = &mut since {
             since.earlier.targets = invocation.targets(&config);
         }
@@ -61,7 +66,7 @@ pub(super) fn plan(
             locates_after: invocation.mode() == Mode::Write,
         };
         let mut outcome = engine::run(repository, &program, &options, observer)?;
-        outcome.failures.extend(listing.failures(scope));
+        outcome.failures.extend(listing.failures(scope, &exclusions));
         all = Some(merged(all, outcome));
     }
     let outcome = all.unwrap_or_default();

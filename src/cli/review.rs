@@ -12,31 +12,42 @@ use crate::report::{Run, findings};
 
 const HELP: &str = "y  make this fix
 n  leave it
-a  make this fix, and all later ones of this codemod
+a  make this fix, and all later ones of this codemod that assume nothing else
 q  leave this fix and all later ones; those already accepted are made
 Nothing is written until the last answer. Ctrl-C drops them all.";
 
 /// The answers that hold for later fixes.
 pub(super) struct Review {
-    trusted: BTreeSet<Arc<str>>,
+    trusted: BTreeSet<Trust>,
+    /// Whether `--unsafe` has accepted every assumption already.
+    allows_unsafe: bool,
     has_quit: bool,
 }
 
+/// What "all" was said to. It covers no assumption that was not shown.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Trust {
+    codemod: Arc<str>,
+    assumptions: Vec<String>,
+}
+
 impl Review {
-    pub fn start() -> Result<Self, Failure> {
+    pub fn start(allows_unsafe: bool) -> Result<Self, Failure> {
         if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
             return Err(Failure::General(
                 "--interactive needs a terminal; --dry-run shows the fixes without one".into(),
             ));
         }
-        Ok(Self { trusted: BTreeSet::new(), has_quit: false })
+        Ok(Self { trusted: BTreeSet::new(), allows_unsafe, has_quit: false })
     }
 
     pub fn approves(&mut self, proposal: &Finding, run: &Run, console: &Console) -> bool {
         if self.has_quit {
             return false;
         }
-        if self.trusted.contains(&proposal.codemod) {
+        let assumptions = proposal.fix().filter(|_| !self.allows_unsafe).map(|fix| fix.assumptions.clone());
+        let trust = Trust { codemod: proposal.codemod.clone(), assumptions: assumptions.unwrap_or_default() };
+        if self.trusted.contains(&trust) {
             return true;
         }
         console.show(Stream::Err, |page| {
@@ -56,7 +67,8 @@ impl Review {
                 "y" | "yes" => return true,
                 "n" | "no" => return false,
                 "a" | "all" => {
-                    self.trusted.insert(proposal.codemod.clone());
+                    self.trusted.insert(Trust { codemod: proposal.codemod.clone(), assumptions: Vec::new() });
+                    self.trusted.insert(trust);
                     return true;
                 }
                 "q" | "quit" => {

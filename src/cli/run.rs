@@ -20,12 +20,15 @@ pub(super) fn run(invocation: &Invocation, console: &Console) -> Result<Status, 
     if let Some((_, folder)) = invocation.split() {
         patches::check_empty(folder)?;
     }
-    let mut session =
-        Session { invocation, console, review: invocation.is_interactive().then(Review::start).transpose()? };
+    let mut session = Session {
+        invocation,
+        console,
+        review: invocation.is_interactive().then(|| Review::start(invocation.common.allows_unsafe)).transpose()?,
+    };
 
     let mut runs = Vec::new();
     for Located { workspace, scopes } in workspace::locate(&invocation.paths, &current)? {
-        let mut run = Run::new(invocation.mode(), &workspace.repo_root, &current);
+        let mut run = Run::new(invocation.mode(), invocation.purpose.clone(), &workspace.repo_root, &current);
         if let Err(failures) = session.visit(&workspace, &scopes, &mut run) {
             run.abandon(failures);
         }
@@ -63,15 +66,11 @@ impl Session<'_> {
         let on_wait = || console.show(Stream::Err, |page| findings::warning(page, &waiting));
         if run.mode != Mode::Write {
             let _lock = ReadLock::acquire(workspace, on_wait);
-            if transaction::is_pending(workspace) {
-                run.warnings.push("an interrupted change is pending; the next run that writes undoes it first".into());
-            }
+            run.warnings.extend(transaction::pending_warning(workspace));
             return Ok(self.plan(workspace, scopes, run)?);
         }
         let lock = WriteLock::acquire(workspace, on_wait)?;
-        if let Some(files) = transaction::recover(&lock)? {
-            run.warnings.push(format!("an earlier run was interrupted; put back {}", count(files, "file")));
-        }
+        run.warnings.extend(transaction::recover(&lock)?);
         self.plan(workspace, scopes, run)?;
         if run.outcome.changes.is_empty() { Ok(()) } else { write(run, &lock, self.invocation, console) }
     }
@@ -103,6 +102,10 @@ struct Watcher<'a> {
 impl Observer for Watcher<'_> {
     fn progress(&mut self, done: usize, total: usize) {
         self.progress.set(done, total);
+    }
+
+    fn offers_unsafe(&self) -> bool {
+        self.review.is_some()
     }
 
     fn approves(&mut self, proposal: &dyn Fn() -> Finding) -> bool {

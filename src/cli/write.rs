@@ -44,7 +44,8 @@ fn write_and_verify(
     };
     let bar = Mutex::new(Progress::new("Verifying", !invocation.common.quiet));
     let progress = |done, total| bar.lock().unwrap_or_else(PoisonError::into_inner).set(done, total);
-    let verifier = Verifier { repo_root: &run.repo_root, method, guard, progress: &progress };
+    let verifier =
+        Verifier { repo_root: &run.repo_root, method, may_init: invocation.may_init(), guard, progress: &progress };
 
     let baseline = verifier.baseline(&run.roots());
     let transaction = Transaction::begin(lock, &run.outcome.changes, guard)?;
@@ -56,10 +57,16 @@ fn write_and_verify(
         return Err(interruption.into());
     }
     run.proofs = proofs;
+    run.must_verify_all = invocation.must_verify_all();
     if !run.is_rejected() {
         return Ok(transaction.commit()?);
     }
-    transaction.roll_back()?;
+    if let Err(failure) = transaction.roll_back() {
+        // The report goes on to describe the change, since it is on disk.
+        run.is_stuck = true;
+        run.outcome.failures.push(failure);
+        return Ok(());
+    }
     let failures = std::mem::take(&mut run.outcome.failures);
     run.abandon(failures);
     Ok(())

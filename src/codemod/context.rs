@@ -6,7 +6,7 @@ use super::Codemod;
 use super::functions::{self, Arguments};
 use crate::pattern::{Hole, Holes, Pattern, Scope, Value, evaluate};
 use crate::syntax::Node;
-use crate::terraform::Overlay;
+use crate::terraform::{Overlay, is_secret};
 use crate::verbs::Site;
 
 /// What is known of a run before any module is looked at.
@@ -73,10 +73,29 @@ impl<'c, 'a> Context<'c, 'a> {
     /// The holes with every `let` evaluated, so that they go on describing the site as it was.
     pub fn into_holes(self) -> Holes<'a> {
         let mut holes = self.holes.clone();
-        for (name, _) in self.lets {
-            holes.bind(name, self.hole(name).unwrap_or(Value::Unknown));
+        for (name, expression) in self.lets {
+            let value = self.hole(name).unwrap_or(Value::Unknown);
+            if !matches!(value, Value::Bool(_)) && self.uses_secret(expression) {
+                holes.mark_secret(name);
+            }
+            holes.bind(name, value);
         }
         holes
+    }
+
+    /// Whether an expression is worked out from a value of a tfvars file.
+    pub fn uses_secret(&self, expression: &Pattern) -> bool {
+        // A function that takes no hole may still read the site.
+        let is_in_values = self.site.scope.is_some_and(is_secret);
+        expression.root().descendants().any(|node| match Hole::of(node) {
+            Some(hole) => match self.lets.iter().find(|(name, _)| name == hole.name()) {
+                Some((_, own)) => self.uses_secret(own),
+                None => self.holes.is_secret(hole.name(), is_secret),
+            },
+            None => {
+                is_in_values && node.function().and_then(functions::named).is_some_and(|function| function.gives_code)
+            }
+        })
     }
 
     fn hole(&self, name: &str) -> Option<Value<'a>> {

@@ -1,8 +1,9 @@
 //! Text for people, with `${...}` for values.
 
-use crate::pattern::{Pattern, Scope, Value, evaluate, literal};
+use super::Context;
+use crate::pattern::{Pattern, Value, evaluate, literal};
 use crate::syntax::SyntaxError;
-use crate::terraform::{FileKind, paths};
+use crate::text::escape_controls;
 
 pub(crate) struct Message {
     parts: Vec<Part>,
@@ -45,11 +46,15 @@ impl Message {
         self.parts.iter().map(|part| (part.offset, &part.expression))
     }
 
-    pub fn render<'a>(&'a self, scope: &dyn Scope<'a>) -> String {
+    pub fn render<'a>(&'a self, context: &Context<'_, 'a>) -> String {
         let mut text = String::new();
         for part in &self.parts {
             text.push_str(&part.text_before);
-            text.push_str(&shown(&evaluate(part.expression.node(), scope)));
+            if context.uses_secret(&part.expression) {
+                text.push_str("(value not shown)");
+            } else {
+                text.push_str(&escape_controls(&shown(&evaluate(part.expression.node(), context))));
+            }
         }
         text + &self.end
     }
@@ -57,10 +62,6 @@ impl Message {
 
 fn shown(value: &Value<'_>) -> String {
     match value {
-        // Such a file may hold secrets.
-        Value::Code(code) if FileKind::of(paths::name(code.document().path())) == Some(FileKind::Variables) => {
-            "(value not shown)".to_owned()
-        }
         Value::Code(code) => literal(*code)
             .interpolated()
             .unwrap_or_else(|| code.text().split_whitespace().collect::<Vec<_>>().join(" ")),

@@ -108,10 +108,17 @@ impl Param {
         format!("{}, {default}", self.expected())
     }
 
-    /// Reads the values that `--set` gave. The last counts, but lists and maps take them all.
+    /// Reads the values that `--set` gave. Only lists and maps take several.
     pub(super) fn accept_flags(&self, flags: &[&str]) -> Result<Argument, String> {
         let parts = || flags.iter().flat_map(|flag| flag.split(',')).map(str::trim).filter(|part| !part.is_empty());
         let last = flags.last().copied().unwrap_or_default();
+        if !matches!(self.kind, ParamType::List | ParamType::Map) && flags.iter().any(|flag| *flag != last) {
+            return Err(format!(
+                "`{}` takes one value, and was given {}; run it once for each",
+                self.name,
+                flags.len()
+            ));
+        }
         let value = match self.kind {
             ParamType::List => parts().collect::<Vec<_>>().into(),
             ParamType::Map => {

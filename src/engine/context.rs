@@ -5,7 +5,7 @@ use crate::codemod::rule::{Action, Guard, Needs, Rule, Selector};
 use crate::codemod::{Argument, Codemod, Context, Safety};
 use crate::pattern::{Hole, Holes};
 use crate::reason::{Reason, Refusal, reason};
-use crate::terraform::{Address, FileKind, Overlay};
+use crate::terraform::{Address, FileKind, Overlay, is_secret};
 use crate::verbs::{FixBuilder, Site, Subject};
 
 /// What stays the same for all the rules of one codemod.
@@ -53,8 +53,12 @@ impl<'a> RuleContext<'a> {
         let Some(holes) = bound else { return Vec::new() };
         let Some(each) = &rule.each else { return self.check_guards(rule, site, &holes).into_iter().collect() };
         let mut matches = Vec::new();
-        for element in self.at(rule, site, &holes).value(each).elements() {
+        let context = self.at(rule, site, &holes);
+        for element in context.value(each).elements() {
             let mut holes = holes.clone();
+            if context.uses_secret(each) {
+                holes.mark_secret("each");
+            }
             holes.bind("each", element.clone());
             matches.extend(self.check_guards(rule, site, &holes));
         }
@@ -115,9 +119,12 @@ impl<'a> RuleContext<'a> {
         let mut next_site = None;
         match &rule.action {
             Action::Nothing => {}
-            Action::Verb(verb) => next_site = verb.apply(fix, site, &found.holes)?,
+            Action::Verb(verb) if verb.stays_in_file() && site.scope.is_some_and(is_secret) => {
+                next_site = verb.apply(fix, site, &found.holes)?;
+            }
+            Action::Verb(verb) => next_site = verb.apply(fix, site, &found.holes.without_secrets(is_secret))?,
             Action::Use(member, with) => {
-                let holes = member_holes(member, with, &found.holes)?;
+                let holes = member_holes(member, with, &found.holes.without_secrets(is_secret))?;
                 RuleContext { codemod: member, ..self }.apply_codemod(fix, site, &holes)?;
             }
         }

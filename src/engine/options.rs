@@ -18,6 +18,11 @@ pub(crate) struct Options<'a> {
 pub(crate) trait Observer {
     fn progress(&mut self, _done: usize, _total: usize) {}
 
+    /// Whether unsafe fixes are put to it too, where they would otherwise be held back.
+    fn offers_unsafe(&self) -> bool {
+        false
+    }
+
     /// Asked for each fix that is about to be made. Few observers need the proposal, so it is made on demand.
     fn approves(&mut self, _proposal: &dyn Fn() -> Finding) -> bool {
         true

@@ -6,6 +6,7 @@ use super::change_set::{ChangeSet, Locator, Version};
 use crate::finding::{FileEdit, Finding, Fix, Verdict};
 use crate::reason::{FileRange, Reason};
 use crate::terraform::FolderId;
+use crate::text;
 use crate::verbs::Effects;
 
 /// What a rule made of one site.
@@ -99,7 +100,7 @@ impl PendingFinding {
         let mut render = |reason: &Reason| {
             reason.render(|place| {
                 let found = locator.location(place);
-                let shown = format!("{}:{}", found.path, found.position.line);
+                let shown = format!("{}:{}", text::escape_controls(&found.path), found.position.line);
                 if !related.contains(&found) {
                     related.push(found);
                 }

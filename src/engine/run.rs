@@ -86,6 +86,8 @@ struct RunState {
     constrained: BTreeSet<FolderId>,
     /// The places that rules which report once have reported.
     reported: HashSet<OriginalPlace>,
+    /// The places at which the user has declined such a rule's fix.
+    declined: HashSet<OriginalPlace>,
     /// The codemods and recipes that have had a site.
     matched: BTreeSet<Arc<str>>,
 }
@@ -94,6 +96,7 @@ struct RunState {
 #[derive(Default)]
 struct RuleState {
     number: usize,
+    reports_once: bool,
     /// The findings without a fix to make, as of the last time that each module was looked at.
     left: BTreeMap<FolderId, Vec<PendingFinding>>,
     /// The sites whose fix would not be HCL.
@@ -128,7 +131,8 @@ struct Progress {
 
 impl Run<'_> {
     fn run_rule(&mut self, instance: &RuleInstance<'_>, progress: Progress) -> Result<(), Failure> {
-        let mut state = RuleState { number: progress.rule, ..RuleState::default() };
+        let mut state =
+            RuleState { number: progress.rule, reports_once: instance.rule.reports_once(), ..RuleState::default() };
         let mut open = self.scope.modules(self.repository, instance);
         let mut progress = Some(progress);
         let mut fewest = usize::MAX;
@@ -231,10 +235,15 @@ impl Run<'_> {
                 }
                 let question = (state.number, key);
                 let is_behind_others = finding.review == Review::MustWait && !selection.taken.is_empty();
-                if !finding.is_safe() && !self.options.allows_unsafe {
-                    finding.decide(Decision::Hold);
-                } else if self.answers.get(&question) == Some(&false) {
-                    finding.decide(Decision::Decline);
+                let needs_consent = !finding.is_safe() && !self.options.allows_unsafe;
+                let refusal = if needs_consent { Decision::Hold } else { Decision::Decline };
+                // A recipe raises one constraint in several steps, and a no to the first is a no to all.
+                let was_declined = state.reports_once && self.state.declined.contains(&question.1.place);
+                if (needs_consent && !self.observer.offers_unsafe())
+                    || was_declined
+                    || self.answers.get(&question) == Some(&false)
+                {
+                    finding.decide(refusal);
                 } else if !fits || is_behind_others {
                     selection.waiting.push(finding.module);
                     continue;
@@ -243,7 +252,10 @@ impl Run<'_> {
                     selection.taken.push(finding);
                     continue;
                 } else {
-                    finding.decide(Decision::Decline);
+                    finding.decide(refusal);
+                }
+                if state.reports_once && self.observer.offers_unsafe() {
+                    self.state.declined.insert(self.original_place(&finding));
                 }
             }
             state.left.entry(finding.module).or_default().push(finding);

@@ -121,7 +121,10 @@ fn may_have_word(module: Module<'_>, word: &str) -> bool {
 }
 
 fn anchors(repository: &Repository, targets: &[TargetModule]) -> String {
-    let folders: Vec<_> = targets.iter().map(|target| paths::shown(&repository.folder(target.anchor).path)).collect();
+    let overlay = Overlay::new(repository);
+    let folder =
+        |target: &TargetModule| text::escape_controls(&overlay.module(target.anchor).as_argument()).into_owned();
+    let folders: Vec<_> = targets.iter().map(folder).collect();
     folders.join(", ")
 }
 

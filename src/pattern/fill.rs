@@ -59,7 +59,7 @@ impl<'a> Filler<'_, 'a> {
         self.holes
             .get(hole.name())
             .and_then(Value::code)
-            .ok_or_else(|| format!("the value of `${}` is not known", hole.name()))
+            .ok_or_else(|| format!("the value of `${}` is not known, or comes from a tfvars file", hole.name()))
     }
 
     /// `outer` is where the whole template goes.

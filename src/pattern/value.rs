@@ -111,11 +111,13 @@ pub(crate) struct Holes<'a> {
     /// Parameters and data, which may be large and are shared by every site.
     given: &'a [(&'a str, Value<'a>)],
     bound: Vec<(&'a str, Value<'a>)>,
+    /// The holes that were worked out from a secret.
+    derived: Vec<&'a str>,
 }
 
 impl<'a> Holes<'a> {
     pub fn new(given: &'a [(&'a str, Value<'a>)]) -> Self {
-        Self { given, bound: Vec::new() }
+        Self { given, ..Self::default() }
     }
 
     pub fn get(&self, name: &str) -> Option<&Value<'a>> {
@@ -126,6 +128,27 @@ impl<'a> Holes<'a> {
         if name != super::Hole::WILDCARD {
             self.bound.push((name, value));
         }
+    }
+
+    pub fn mark_secret(&mut self, name: &'a str) {
+        self.derived.push(name);
+    }
+
+    /// `holds_secrets` tells which code is secret.
+    pub fn is_secret(&self, name: &str, holds_secrets: fn(Node<'a>) -> bool) -> bool {
+        let has_secret = |value: &Value<'a>| value.elements().iter().filter_map(Value::node).any(holds_secrets);
+        self.derived.contains(&name) || self.get(name).is_some_and(has_secret)
+    }
+
+    /// The same holes, of which the secret ones are unknown.
+    pub fn without_secrets(&self, holds_secrets: fn(Node<'a>) -> bool) -> Self {
+        let mut holes = self.clone();
+        for (name, value) in &mut holes.bound {
+            if self.is_secret(name, holds_secrets) {
+                *value = Value::Unknown;
+            }
+        }
+        holes
     }
 
     /// Binds a hole to a name, or checks the name against what it holds already.

@@ -77,10 +77,20 @@ pub(crate) struct Advice<'a> {
 
 /// The advice that comes with the sites that need no more work, in order of first place.
 pub(crate) fn advice(run: &Run) -> Vec<Advice<'_>> {
+    fold(run, run.outcome.findings.iter().filter(|finding| !run.is_left(finding)))
+}
+
+/// The same, with the notes of the sites that are left.
+pub(super) fn all_advice(run: &Run) -> Vec<Advice<'_>> {
+    fold(run, run.outcome.findings.iter())
+}
+
+fn fold<'a>(run: &Run, findings: impl Iterator<Item = &'a Finding>) -> Vec<Advice<'a>> {
     let mut folded: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for finding in run.outcome.findings.iter().filter(|finding| !run.is_left(finding)) {
+    for finding in findings {
         let own = (finding.verdict == Verdict::Note).then(|| finding.message.clone());
-        for text in own.into_iter().chain(remarks(finding).map(|remark| remark.as_advice())) {
+        let remarks = remarks(finding).filter(|remark| remark.label == "note" || !run.is_left(finding));
+        for text in own.into_iter().chain(remarks.map(|remark| remark.as_advice())) {
             folded.entry((&*finding.codemod, text)).or_default().push(&finding.location);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{FailureParts, Run, findings, style, summary};
 use crate::finding::Verdict;
-use crate::text::Position;
+use crate::text::{self, Position};
 
 pub(crate) fn render(runs: &[Run]) -> String {
     let mut lines = Vec::new();
@@ -17,12 +17,16 @@ pub(crate) fn render(runs: &[Run]) -> String {
             let level = if finding.verdict == Verdict::Note { "notice" } else { "warning" };
             let place = place(&finding.location.path, Some(finding.location.position));
             let title = property(&finding.codemod);
-            let text = data(&findings::in_words(finding));
+            // GitHub shows only ten annotations of a level for each step. In the log, the rest have just their text.
+            let shown = text::escape_controls(&finding.location.path);
+            let text = data(&format!("{shown}:{}: {}", finding.location.position.line, findings::in_words(finding)));
             lines.push(format!("::{level} {place},title={title}::{text}\n"));
         }
         for FailureParts { message, path, position } in run.outcome.failures.iter().map(FailureParts::of) {
             let place = path.map(|path| format!("{},", place(path, position))).unwrap_or_default();
-            lines.push(format!("::error {place}title=tfmod::{}\n", data(message)));
+            let line = position.map(|at| format!(":{}", at.line)).unwrap_or_default();
+            let shown = path.map(|path| format!("{}{line}: ", text::escape_controls(path))).unwrap_or_default();
+            lines.push(format!("::error {place}title=tfmod::{}\n", data(&(shown + message))));
         }
         lines.extend(summary::warnings(run).iter().map(|text| format!("::warning title=tfmod::{}\n", data(text))));
         lines.push(format!("{}\n", summary::headline(run)));

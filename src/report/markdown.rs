@@ -1,8 +1,9 @@
-//! `--format markdown`: the description of a pull request. All that comes from a user's files is set as code, where
-//! it can be no link, markup or mention.
+//! `--format markdown`: the description of a pull request. It says what was asked for, then what needs a person, and
+//! folds the rest away. All that comes from a user's files is set as code, where it can be no link, markup or mention.
 
 use super::style::{self, PLAIN, Page};
-use super::{Run, count, findings, summary};
+use super::{Purpose, Run, count, findings, summary};
+use crate::finding::Finding;
 use crate::terraform::paths;
 use crate::workspace::verify::Proof;
 
@@ -10,40 +11,78 @@ use crate::workspace::verify::Proof;
 const ENTRIES: usize = 40;
 
 pub(crate) fn render(runs: &[Run]) -> String {
-    let titled = |run: &Run| match runs.len() {
-        1 => one(run),
-        _ => format!("## {}\n\n{}", code(&run.shown("")), one(run)),
-    };
-    runs.iter().map(titled).collect::<Vec<_>>().join("\n")
+    let mut parts = Vec::new();
+    parts.extend(runs.first().map(|run| format!("## {}\n", title(&run.purpose))));
+    for run in runs {
+        if runs.len() > 1 {
+            parts.push(format!("## {}\n", code(&run.shown(""))));
+        }
+        parts.push(format!("{}\n", summary::headline(run)));
+        parts.extend(needs_a_person(run));
+        parts.extend(details(run));
+    }
+    parts.join("\n")
 }
 
-fn one(run: &Run) -> String {
-    let mut parts = vec![format!("{}\n", summary::headline(run))];
-    let row = |(codemod, tally): (&str, summary::Tally<'_>)| {
-        let name = code(codemod).replace('|', "\\|");
-        let left = tally.held + tally.declined + tally.unfixed;
-        format!("| {name} | {} | {} | {left} |\n", tally.fixed, tally.files.len())
-    };
-    let rows: String = summary::tallies(run).into_iter().map(row).collect();
-    if !rows.is_empty() {
-        parts.push(format!("| Codemod | Fixes | Files | Left |\n| --- | ---: | ---: | ---: |\n{rows}"));
+fn title(purpose: &Purpose) -> String {
+    match purpose {
+        Purpose::Rename { from, to } => format!("Rename {} to {}", code(from), code(to)),
+        Purpose::Bump { source: None, version } => format!("Raise Terraform to {}", code(version)),
+        Purpose::Bump { source: Some(source), version } => format!("Raise {} to {}", code(source), code(version)),
+        Purpose::Rewrite { pattern, template } => format!("Rewrite {} as {}", code(pattern), code(template)),
+        Purpose::Codemods { names, .. } if names.is_empty() => "Apply the repository's usual codemods".to_owned(),
+        Purpose::Codemods { names, settings } => {
+            let listed = |words: &[String]| words.iter().map(|word| code(word)).collect::<Vec<_>>().join(", ");
+            let with = if settings.is_empty() { String::new() } else { format!(" with {}", listed(settings)) };
+            format!("Apply {}{with}", listed(names))
+        }
     }
+}
 
-    let roots = run.roots();
-    let is_verified = |root: &str| run.proofs.iter().any(|one| one.root == root && one.proof == Proof::Verified);
-    let item =
-        |root: &&str| format!("- {}{}\n", code(paths::shown(root)), if is_verified(root) { " (verified)" } else { "" });
-    parts.extend(section("Roots to plan", roots.len(), roots.iter().take(ENTRIES).map(item).collect()));
-
+fn needs_a_person(run: &Run) -> Vec<String> {
+    let mut sections = Vec::new();
+    let failure = |page: &mut Page, failure: &_| findings::failure(page, failure, |path| run.shown(path));
+    sections.extend(listing("Errors", &run.outcome.failures, failure));
+    // Their notes are given once, with all the others.
     let left: Vec<_> = run.outcome.findings.iter().filter(|finding| run.is_left(finding)).collect();
-    parts.extend(listing("Left to do", &left, |page, finding| findings::one(page, run, finding)));
-    parts.extend(listing("Notes", &findings::advice(run), |page, advice| findings::note(page, run, advice)));
-    parts.extend(listing("Warnings", &summary::warnings(run), |page, warning| {
+    sections.extend(listing("Left to do", &left, |page, finding| {
+        findings::one(page, run, &Finding { notes: Vec::new(), ..(*finding).clone() });
+    }));
+    sections.extend(listing("Warnings", &summary::warnings(run), |page, warning| {
         page.paragraph(PLAIN, warning, 2);
     }));
-    let failure = |page: &mut Page, failure: &_| findings::failure(page, failure, |path| run.shown(path));
-    parts.extend(listing("Errors", &run.outcome.failures, failure));
-    parts.join("\n")
+    sections.extend(listing("Notes", &findings::all_advice(run), |page, advice| findings::note(page, run, advice)));
+    sections
+}
+
+fn details(run: &Run) -> Vec<String> {
+    let mut sections = Vec::new();
+    let roots = run.roots();
+    if !roots.is_empty() {
+        let mut list = String::new();
+        for root in roots.iter().take(ENTRIES) {
+            let is_verified = run.proofs.iter().any(|one| one.root == *root && one.proof == Proof::Verified);
+            list += &format!("- {}{}\n", code(paths::shown(root)), if is_verified { " (verified)" } else { "" });
+        }
+        sections.push(folded(&format!("{} to plan", count(roots.len(), "root")), &(list + &others(roots.len()))));
+    }
+    let mut rows = String::new();
+    for (codemod, tally) in summary::tallies(run) {
+        let left = tally.held + tally.declined + tally.unfixed;
+        rows +=
+            &format!("| {} | {} | {} | {left} |\n", code(codemod).replace('|', "\\|"), tally.fixed, tally.files.len());
+    }
+    if !rows.is_empty() {
+        sections.push(folded(
+            "Fixes by codemod",
+            &format!("| Codemod | Fixes | Files | Left |\n| --- | ---: | ---: | ---: |\n{rows}"),
+        ));
+    }
+    sections
+}
+
+fn folded(title: &str, body: &str) -> String {
+    format!("<details>\n<summary>{title}</summary>\n\n{body}\n</details>\n")
 }
 
 /// A section that shows entries as a terminal does.
@@ -53,13 +92,13 @@ fn listing<T>(title: &str, entries: &[T], show: impl Fn(&mut Page, &T)) -> Optio
         show(&mut page, entry);
     }
     let fence = fence(page.as_str(), 3);
-    section(title, entries.len(), format!("{fence}text\n{}\n{fence}\n", page.as_str().trim_end()))
+    let text = page.as_str().trim_end();
+    (!entries.is_empty()).then(|| format!("### {title}\n\n{fence}text\n{text}\n{fence}\n{}", others(entries.len())))
 }
 
-fn section(title: &str, entries: usize, body: String) -> Option<String> {
-    let rest = entries.saturating_sub(ENTRIES);
-    let rest = if rest == 0 { String::new() } else { format!("\nAnd {}.\n", count(rest, "other")) };
-    (entries > 0).then(|| format!("### {title}\n\n{body}{rest}"))
+/// What a section of this many entries leaves out.
+fn others(entries: usize) -> String {
+    if entries <= ENTRIES { String::new() } else { format!("\nAnd {}.\n", count(entries - ENTRIES, "other")) }
 }
 
 fn code(text: &str) -> String {

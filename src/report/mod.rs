@@ -32,12 +32,36 @@ pub(crate) enum Mode {
     Write,
 }
 
+/// What the user asked for.
+#[derive(Clone)]
+pub(crate) enum Purpose {
+    /// With no names, those of `tfmod.toml` or else `recommended`.
+    Codemods {
+        names: Vec<String>,
+        settings: Vec<String>,
+    },
+    Rename {
+        from: String,
+        to: String,
+    },
+    /// Without a source, of Terraform itself.
+    Bump {
+        source: Option<String>,
+        version: String,
+    },
+    Rewrite {
+        pattern: String,
+        template: String,
+    },
+}
+
 /// The root modules that each changed file affects.
 pub(crate) type AffectedRoots = BTreeMap<Arc<str>, BTreeSet<String>>;
 
 /// What a command came to in one repository.
 pub(crate) struct Run {
     pub mode: Mode,
+    pub purpose: Purpose,
     pub repo_root: PathBuf,
     /// The user's folder, from which messages name files.
     pub current: PathBuf,
@@ -45,6 +69,10 @@ pub(crate) struct Run {
     pub affected_roots: AffectedRoots,
     /// What `--verify` made of each root.
     pub proofs: Vec<RootProof>,
+    /// Whether a root that is unverified counts against the change.
+    pub must_verify_all: bool,
+    /// Whether a change that was to be put back is still on disk.
+    pub is_stuck: bool,
     /// What the user should know of the run itself. It leaves the exit status alone.
     pub warnings: Vec<String>,
 }
@@ -57,9 +85,12 @@ pub(crate) enum Status {
 }
 
 impl Run {
-    pub fn new(mode: Mode, repo_root: &Path, current: &Path) -> Self {
+    pub fn new(mode: Mode, purpose: Purpose, repo_root: &Path, current: &Path) -> Self {
         Self {
             mode,
+            purpose,
+            must_verify_all: false,
+            is_stuck: false,
             repo_root: repo_root.to_owned(),
             current: current.to_owned(),
             outcome: Outcome::default(),
@@ -94,7 +125,11 @@ impl Run {
     }
 
     pub fn is_rejected(&self) -> bool {
-        self.proofs.iter().any(|one| matches!(one.proof, Proof::Rejected(_)))
+        self.proofs.iter().any(|one| match one.proof {
+            Proof::Verified => false,
+            Proof::Unverified(_) => self.must_verify_all,
+            Proof::Rejected(_) => true,
+        })
     }
 
     /// The root modules that need a plan.

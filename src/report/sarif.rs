@@ -14,10 +14,18 @@ const BASE: &str = "%SRCROOT%";
 const FIXES_IN_A_FILE: usize = 100;
 
 pub(crate) fn render(runs: &[Run]) -> String {
+    // Code scanning rejects several runs of one tool unless each has a category, which is an id up to its last slash.
+    let identified = |run: &Run| {
+        let mut value = one(run);
+        if runs.len() > 1 {
+            value["automationDetails"] = json!({ "id": format!("tfmod/{}/", run.shown("")) });
+        }
+        value
+    };
     json::to_text(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
-        "runs": runs.iter().map(one).collect::<Vec<_>>(),
+        "runs": runs.iter().map(identified).collect::<Vec<_>>(),
     }))
 }
 
@@ -53,6 +61,13 @@ fn result<'a>(run: &Run, finding: &'a Finding, fixes: &mut HashMap<&'a str, usiz
         "message": message(&findings::in_words(finding)),
         "locations": [{ "physicalLocation": { "artifactLocation": artifact(&location.path), "region": region } }],
     });
+    if !finding.related.is_empty() {
+        let related = finding.related.iter().enumerate().map(|(id, place)| {
+            let region = json!({ "startLine": place.position.line, "startColumn": place.position.column });
+            json!({ "id": id, "physicalLocation": { "artifactLocation": artifact(&place.path), "region": region } })
+        });
+        result["relatedLocations"] = related.collect();
+    }
     if let Some(fix) = finding.fix() {
         let changes = changes(run, &fix.edits, fixes);
         let description = if fix.assumptions.is_empty() { "Safe fix" } else { "Unsafe fix" };
@@ -137,8 +152,8 @@ fn notification(failure: &Failure) -> Value {
 }
 
 fn message(text: &str) -> Value {
-    // Even a plain message may hold a link, written `[text](target)`.
-    json!({ "text": text.replace("](", "] (") })
+    // Even a plain message may hold a link, written `[text](target)`, or a placeholder, written `{0}`.
+    json!({ "text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}") })
 }
 
 fn artifact(path: &str) -> Value {

@@ -62,6 +62,9 @@ fn changes_sentence(run: &Run, left: usize) -> String {
     if run.is_rejected() && outcome.failures.is_empty() {
         return "The change did not verify, and the files were put back.".to_owned();
     }
+    if run.is_stuck {
+        return "The change was written, and could not be put back.".to_owned();
+    }
     if outcome.changes.is_empty() {
         let sentence = if left == 0 && outcome.failures.is_empty() {
             "Nothing to do."

@@ -23,6 +23,14 @@ impl<'a> Environment<'a> {
         in_file.map(literal).or_else(|| self.unit.as_ref()?.input_value(variable))
     }
 
+    /// The same, with only the values that may be shown.
+    pub(super) fn without_tfvars(&self) -> Self {
+        let is_plain = |unit: &Unit<'a>| {
+            unit.all_configs().iter().all(|config| !config.document.text().contains("read_tfvars_file"))
+        };
+        Self { unit: self.unit.clone().filter(is_plain), ..Self::of_defaults() }
+    }
+
     /// The one in which every variable has its default.
     pub fn of_defaults() -> Self {
         Self { name: String::new(), unit: None, files: Vec::new() }

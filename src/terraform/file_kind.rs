@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{block, paths, position};
-use crate::syntax::{Document, Form, JsonSchema};
+use crate::syntax::{Document, Form, JsonSchema, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FileKind {
@@ -126,4 +126,9 @@ pub(crate) fn is_generated(document: &Document) -> bool {
 pub(crate) fn is_encrypted(document: &Document) -> bool {
     document.is_json()
         && block::attribute(document.root(), "sops").is_some_and(|sops| block::attribute(sops, "mac").is_some())
+}
+
+/// Whether code is a value in a tfvars file. Those may be secrets, and are never copied or shown.
+pub(crate) fn is_secret(code: Node<'_>) -> bool {
+    !code.is_key() && FileKind::of_document(code.document()) == FileKind::Variables
 }

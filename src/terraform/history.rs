@@ -29,14 +29,30 @@ pub(crate) struct Drift {
     pub is_only_setting: bool,
 }
 
-/// A provider setting in words: its value if that is known, or else where it comes from.
-fn described<'a>(setting: Option<(Route<'a>, Node<'a>)>, name: &str, environment: &Environment<'a>) -> (String, bool) {
-    match setting {
-        Some((at, value)) => at
-            .presumed(value, environment)
-            .interpolated()
-            .map_or_else(|| (value.peeled().text().to_owned(), false), |text| (text, true)),
-        None => (format!("the {name} of the environment"), false),
+/// A provider setting in one environment.
+struct Setting {
+    /// Its value if that is known, or else where it comes from.
+    text: String,
+    is_known: bool,
+    is_from_tfvars: bool,
+}
+
+impl Setting {
+    fn of<'a>(written: Option<(Route<'a>, Node<'a>)>, name: &str, environment: &Environment<'a>) -> Self {
+        let Some((route, value)) = written else {
+            return Self { text: format!("the {name} of the environment"), is_known: false, is_from_tfvars: false };
+        };
+        let Some(text) = route.presumed(value, environment).interpolated() else {
+            return Self { text: value.peeled().text().to_owned(), is_known: false, is_from_tfvars: false };
+        };
+        let is_from_tfvars =
+            route.presumed(value, &environment.without_tfvars()).interpolated().as_ref() != Some(&text);
+        Self { text, is_known: true, is_from_tfvars }
+    }
+
+    /// `which` tells two hidden values apart.
+    fn shown(self, which: &str) -> String {
+        if self.is_from_tfvars { format!("{which} value in a tfvars file") } else { self.text }
     }
 }
 
@@ -103,19 +119,21 @@ impl<'a> History<'a> {
             for now in &new_environments {
                 let same = old_environments.iter().find(|then| then.name == now.name);
                 if let Some(then) = same.or(old_environments.first().filter(|only| only.name.is_empty())) {
-                    let was = described(setting(before, old, old_provider), name, then);
-                    values.push((was, described(setting(route, new, new_provider), name, now)));
+                    let was = Setting::of(setting(before, old, old_provider), name, then);
+                    values.push((was, Setting::of(setting(route, new, new_provider), name, now)));
                 }
             }
-            let changed = values.iter().position(|(was, is)| was.0 != is.0).unwrap_or(0);
-            let ((was, was_known), (is, is_known)) = values.into_iter().nth(changed)?;
+            let changed = values.iter().position(|(was, is)| was.text != is.text).unwrap_or(0);
+            let (was, is) = values.into_iter().nth(changed)?;
             let configuration = |route: &Route<'a>, provider| route.configuration(provider).map(|(_, block)| block);
             let (first, second) = (configuration(before, old_provider), configuration(route, new_provider));
             let differ = first.zip(second).is_some_and(|(first, second)| !same_settings(first, second, &[name]));
             let is_swapped = old_provider != new_provider && differ;
             // The same configuration, respelled with a value that is out of sight, proves nothing.
-            if was != is && ((was_known && is_known) || first.and_then(Address::of) != second.and_then(Address::of)) {
-                return Some(Drift { was, now: is, is_only_setting: !is_swapped });
+            if was.text != is.text
+                && ((was.is_known && is.is_known) || first.and_then(Address::of) != second.and_then(Address::of))
+            {
+                return Some(Drift { was: was.shown("one"), now: is.shown("a new"), is_only_setting: !is_swapped });
             }
             is_swapped.then(|| Drift {
                 was: old_provider.to_string(),

@@ -1,8 +1,9 @@
 //! One folder's files, merged as Terraform merges them.
 
-use super::repository::{Folder, Parsed};
+use super::repository::{Folder, Parsed, UserPlace};
 use super::{Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, block, file_kind, paths};
 use crate::syntax::{Document, Kind, Node};
+use crate::text;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Module<'a> {
@@ -37,13 +38,23 @@ impl<'a> Module<'a> {
     }
 
     /// The folder as messages name it.
-    pub fn shown(self) -> &'a str {
-        paths::shown(self.path())
+    pub fn shown(self) -> String {
+        text::escape_controls(paths::shown(self.path())).into_owned()
+    }
+
+    /// The folder as a command's argument, from where the user is.
+    pub fn as_argument(self) -> String {
+        let repository = self.overlay.repository();
+        let path = match &repository.user_place {
+            UserPlace::Inside(folder) => paths::relative(folder, self.path()),
+            UserPlace::Outside(top) => paths::child(top, self.path()).trim_end_matches('/').to_owned(),
+        };
+        if path.starts_with('-') { format!("./{path}") } else { path }
     }
 
     /// The module as a sentence names it.
     pub fn described(self) -> String {
-        if self.path().is_empty() { "the top module".to_owned() } else { format!("the module in {}", self.path()) }
+        if self.path().is_empty() { "the top module".to_owned() } else { format!("the module in {}", self.shown()) }
     }
 
     /// The module at a path relative to this one.

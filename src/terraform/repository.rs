@@ -42,6 +42,15 @@ pub(crate) struct Listed {
     pub access: Access,
 }
 
+/// Where the user is, for the commands that findings suggest.
+#[derive(Clone)]
+pub(crate) enum UserPlace {
+    /// In this folder of the repository.
+    Inside(String),
+    /// With this way to the repository's top.
+    Outside(String),
+}
+
 /// Why a file cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Problem {
@@ -113,6 +122,7 @@ pub(crate) struct Repository {
     pub(super) surroundings: Surroundings,
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
+    pub user_place: UserPlace,
 }
 
 impl File {
@@ -176,6 +186,14 @@ pub(crate) fn parse_as(path: &Arc<str>, text: Arc<str>) -> Result<Document, Synt
 
 impl Problem {
     pub(super) fn syntax(path: &Arc<str>, text: Arc<str>, error: SyntaxError) -> Self {
+        let mut markers = text.match_indices("<<<<<<< ").map(|(start, _)| start);
+        if let Some(start) = markers.find(|start| text::line_start(&text, *start) == *start) {
+            return Self {
+                path: path.clone(),
+                at: Some((text, start)),
+                message: "this file has a merge conflict; resolve it first".to_owned(),
+            };
+        }
         Self { path: path.clone(), at: Some((text, error.offset)), message: error.message }
     }
 }
@@ -189,7 +207,7 @@ impl Repository {
     pub fn discard_edits(&mut self) {
         let listing = std::mem::take(&mut self.listing);
         let fresh = Self::with_loader(listing, std::mem::take(&mut self.folder_links), self.load.clone());
-        *self = Self { targets: std::mem::take(&mut self.targets), ..fresh };
+        *self = Self { targets: std::mem::take(&mut self.targets), user_place: self.user_place.clone(), ..fresh };
     }
 
     fn with_loader(mut listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Arc<Loader>) -> Self {
@@ -208,6 +226,7 @@ impl Repository {
             stack_folders: BTreeSet::new(),
             surroundings: Surroundings::default(),
             targets: Vec::new(),
+            user_place: UserPlace::Inside(String::new()),
         };
         listing.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
         for listed in &listing {

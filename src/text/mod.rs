@@ -115,3 +115,14 @@ pub(crate) fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<I
 pub(crate) fn suggestion<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> String {
     nearest(word, candidates).map_or_else(String::new, |near| format!("; did you mean `{}`?", near.as_ref()))
 }
+
+/// A name from a user's files, made safe to put in a message. A line break in it could pass for a line of tfmod's own.
+pub(crate) fn escape_controls(name: &str) -> std::borrow::Cow<'_, str> {
+    if !name.contains(char::is_control) {
+        return name.into();
+    }
+    let shown = |character: char| {
+        if character.is_control() { character.escape_default().collect() } else { character.to_string() }
+    };
+    name.chars().map(shown).collect::<String>().into()
+}

@@ -80,6 +80,11 @@ impl Verb {
         matches!(self, Self::BumpProvider { .. })
     }
 
+    /// Whether its templates are written into the site's own file, and no other.
+    pub fn stays_in_file(&self) -> bool {
+        matches!(self, Self::Replace(_) | Self::Ensure(_) | Self::Rename(_))
+    }
+
     /// Makes the verb's edits. Returns the site at which `then` goes on, if that is another.
     pub fn apply<'a>(
         &'a self,

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::ignores::with_plain_braces;
+
 /// A pattern, written as in a `.gitignore` in its folder.
 pub(crate) struct Exclusion {
     folder: PathBuf,
@@ -18,7 +20,10 @@ impl Exclusion {
         // A shell completes `./legacy`, which git would never match.
         let line = glob.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(glob);
         let mut builder = GitignoreBuilder::new(".");
-        let pattern = builder.allow_unclosed_class(false).add_line(None, line).and_then(|builder| builder.build());
+        let pattern = builder
+            .allow_unclosed_class(false)
+            .add_line(None, &with_plain_braces(line))
+            .and_then(|builder| builder.build());
         Ok(Self { folder: folder.to_owned(), pattern: pattern.map_err(|error| error.to_string())? })
     }
 

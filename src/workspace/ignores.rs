@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Workspace, git};
+use super::{Workspace, git, listing};
+use crate::text::BOM;
 
 /// The ignore files that count in one folder, innermost first.
 pub(super) struct Ignores<'a> {
@@ -23,8 +24,7 @@ impl<'a> Ignores<'a> {
         if workspace.is_git {
             let global = ignore::gitignore::gitconfig_excludes_path();
             for file in global.into_iter().chain([workspace.repo_root.join(".git/info/exclude")]) {
-                // As in git, a file that is missing and a line that is no pattern count for nothing.
-                builder.add(file);
+                add_file(&mut builder, &file);
             }
         }
         Self { prefix: 0, patterns: builder.build().unwrap_or_else(|_| Gitignore::empty()), outer: None }
@@ -33,7 +33,7 @@ impl<'a> Ignores<'a> {
     /// These, and the `.gitignore` of `folder`.
     pub fn within(&'a self, repo_root: &Path, folder: &str) -> Self {
         let mut builder = GitignoreBuilder::new(".");
-        builder.add(repo_root.join(folder).join(".gitignore"));
+        add_file(&mut builder, &repo_root.join(folder).join(".gitignore"));
         let patterns = builder.build().unwrap_or_else(|_| Gitignore::empty());
         Self { prefix: if folder.is_empty() { 0 } else { folder.len() + 1 }, patterns, outer: Some(self) }
     }
@@ -44,6 +44,28 @@ impl<'a> Ignores<'a> {
             .find(|verdict| !verdict.is_none())
             .is_some_and(|verdict| verdict.is_ignore())
     }
+}
+
+/// As in git, a file that is missing and a line that is no pattern count for nothing.
+fn add_file(builder: &mut GitignoreBuilder, file: &Path) {
+    let bytes = listing::read(file).unwrap_or_default();
+    for line in String::from_utf8_lossy(&bytes).trim_start_matches(BOM).lines() {
+        let _ = builder.add_line(None, &with_plain_braces(line));
+    }
+}
+
+/// The `ignore` crate reads `{a,b}` as a choice, and git does not.
+pub(super) fn with_plain_braces(pattern: &str) -> String {
+    let mut plain = String::new();
+    let mut is_escaped = false;
+    for character in pattern.chars() {
+        if matches!(character, '{' | '}') && !is_escaped {
+            plain.push('\\');
+        }
+        is_escaped = character == '\\' && !is_escaped;
+        plain.push(character);
+    }
+    plain
 }
 
 /// The files in git's index, which no pattern ignores. Git is asked only once the answer matters.

@@ -1,20 +1,24 @@
 //! The record of a change that is being written. While it exists, the change can be undone, and does not count.
+//!
+//! Undoing writes whatever the journal says, and the journal may hold secrets. So it is kept in git's own folder, where
+//! it can neither be committed nor come with a clone.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::cause;
+use super::{Workspace, cause, git, relative};
 use crate::finding::Change;
+use crate::terraform::{FileKind, paths};
 
-pub(super) const NAME: &str = ".tfmod-journal";
-/// Its name until it is complete.
-const DRAFT: &str = ".tfmod-journal.new";
-const VERSION: u32 = 1;
+/// At the top of a folder that is no git repository. Version 1 was always there.
+const NAME_AT_TOP: &str = ".tfmod-journal";
+const NAME_IN_GIT: &str = "tfmod-journal";
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Journal {
@@ -22,12 +26,17 @@ pub(super) struct Journal {
     pub files: Vec<Entry>,
 }
 
+/// A file that is renamed has two: one that deletes it, and one that creates it.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     pub path: Arc<str>,
     /// `None` for a new file.
     pub before: Option<Arc<str>>,
-    pub after: Arc<str>,
+    /// `None` for a file that is deleted.
+    pub after: Option<Arc<str>>,
+    /// The permissions that it had, which a deleted file cannot be asked for.
+    #[serde(default)]
+    pub mode: Option<u32>,
 }
 
 /// The one thing that every version has.
@@ -36,58 +45,119 @@ struct Header {
     version: u32,
 }
 
-impl Journal {
-    pub fn new(changes: &[Change]) -> Self {
-        let entry = |change: &Change| Entry {
-            path: change.path.clone(),
-            before: change.before.clone(),
-            after: change.after.clone(),
-        };
-        Self { version: VERSION, files: changes.iter().map(entry).collect() }
+/// Where a journal is, or is to be.
+pub(super) struct JournalPlace {
+    file: PathBuf,
+    /// As messages name it, from the repository's top.
+    pub shown: String,
+    /// Whether only tfmod can have put a file there.
+    is_private: bool,
+}
+
+/// What a look for an earlier run's journal finds.
+pub(super) enum Leftover {
+    Nothing,
+    Journal(JournalPlace),
+    /// A file of that name that git tracks. No run in this checkout wrote it.
+    Tracked(&'static str),
+}
+
+impl JournalPlace {
+    /// Where this version writes.
+    pub fn of(workspace: &Workspace) -> Self {
+        if !workspace.is_git {
+            return Self::at_top(workspace);
+        }
+        let file = git::own_folder(&workspace.repo_root).join(NAME_IN_GIT);
+        Self { shown: relative(&file, &workspace.repo_root), file, is_private: true }
     }
 
-    pub fn exists(repo_root: &Path) -> bool {
-        repo_root.join(NAME).symlink_metadata().is_ok()
+    fn at_top(workspace: &Workspace) -> Self {
+        Self { file: workspace.repo_root.join(NAME_AT_TOP), shown: NAME_AT_TOP.to_owned(), is_private: false }
     }
 
-    pub fn load(repo_root: &Path) -> Result<Self, String> {
-        if !repo_root.join(NAME).symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+    /// The error is what git said.
+    pub fn find(workspace: &Workspace) -> Result<Leftover, String> {
+        let usual = Self::of(workspace);
+        if usual.exists() {
+            return Ok(Leftover::Journal(usual));
+        }
+        let old = Self::at_top(workspace);
+        if !old.exists() {
+            return Ok(Leftover::Nothing);
+        }
+        let tracked = git::records(&workspace.repo_root, &["ls-files", "-z", "--", &format!(":(icase){NAME_AT_TOP}")])?;
+        Ok(if tracked.is_empty() { Leftover::Journal(old) } else { Leftover::Tracked(NAME_AT_TOP) })
+    }
+
+    fn exists(&self) -> bool {
+        self.file.symlink_metadata().is_ok()
+    }
+
+    /// Its name until it is complete.
+    fn draft(&self) -> PathBuf {
+        self.file.with_added_extension("new")
+    }
+
+    pub fn load(&self, workspace: &Workspace) -> Result<Journal, String> {
+        if !self.file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             return Err("it is not a regular file".to_owned());
         }
-        let bytes = fs::read(repo_root.join(NAME)).map_err(|error| cause(&error))?;
+        let bytes = fs::read(&self.file).map_err(|error| cause(&error))?;
         let damaged = |error: serde_json::Error| format!("it is damaged at byte {}", error.column());
         let Header { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if version != VERSION {
-            return Err(format!("it has version {version}, and this tfmod reads version {VERSION}"));
+        if !(1..=VERSION).contains(&version) {
+            return Err(format!("it has version {version}, and this tfmod reads versions up to {VERSION}"));
         }
-        let journal: Self = serde_json::from_slice(&bytes).map_err(damaged)?;
-        match journal.files.iter().find(|entry| !is_inside(repo_root, &entry.path)) {
+        let journal: Journal = serde_json::from_slice(&bytes).map_err(damaged)?;
+        match journal.files.iter().find(|entry| !self.may_name(workspace, &entry.path)) {
             Some(entry) => Err(format!("it names {}, which is no place that tfmod writes to", entry.path)),
             None => Ok(journal),
         }
     }
 
-    pub fn save(&self, repo_root: &Path) -> io::Result<()> {
-        // Private, since it may hold the values of variables.
-        let file = File::options().write(true).create_new(true).mode(0o600).open(repo_root.join(DRAFT))?;
-        let mut writer = BufWriter::new(&file);
-        serde_json::to_writer(&mut writer, self)?;
-        writer.flush()?;
-        file.sync_all()?;
-        fs::rename(repo_root.join(DRAFT), repo_root.join(NAME))?;
-        File::open(repo_root)?.sync_all()
+    /// Without git there is no telling whether a journal came in an archive, so it may name only Terraform's files.
+    fn may_name(&self, workspace: &Workspace, path: &str) -> bool {
+        let is_plain = |name: &str| match self.is_private {
+            true => !matches!(name, "" | "." | ".." | ".git"),
+            false => !name.is_empty() && !name.starts_with('.'),
+        };
+        path.split('/').all(is_plain)
+            && !Path::new(path).ancestors().any(|part| workspace.repo_root.join(part).is_symlink())
+            && (workspace.is_git || FileKind::of(paths::name(path)).is_some())
     }
 
-    pub fn remove(repo_root: &Path) -> io::Result<()> {
-        remove_if_present(&repo_root.join(DRAFT))?;
-        remove_if_present(&repo_root.join(NAME))
+    pub fn save(&self, journal: &Journal) -> io::Result<()> {
+        // Private, since it may hold the values of variables.
+        let file = File::options().write(true).create_new(true).mode(0o600).open(self.draft())?;
+        let mut writer = BufWriter::new(&file);
+        serde_json::to_writer(&mut writer, journal)?;
+        writer.flush()?;
+        file.sync_all()?;
+        fs::rename(self.draft(), &self.file)?;
+        self.sync_folder()
+    }
+
+    pub fn remove(&self) -> io::Result<()> {
+        remove_if_present(&self.draft())?;
+        remove_if_present(&self.file)
+    }
+
+    pub fn sync_folder(&self) -> io::Result<()> {
+        File::open(self.file.parent().unwrap_or(&self.file))?.sync_all()
     }
 }
 
-/// A journal may have come with a clone, so its paths are not trusted.
-fn is_inside(repo_root: &Path, path: &str) -> bool {
-    path.split('/').all(|name| !name.is_empty() && !name.starts_with('.'))
-        && !Path::new(path).ancestors().any(|part| repo_root.join(part).is_symlink())
+impl Journal {
+    pub fn new(repo_root: &Path, changes: &[Change]) -> Self {
+        let entry = |change: &Change| Entry {
+            path: change.path.clone(),
+            before: change.before.clone(),
+            after: Some(change.after.clone()),
+            mode: repo_root.join(&*change.path).metadata().ok().map(|metadata| metadata.permissions().mode() & 0o777),
+        };
+        Self { version: VERSION, files: changes.iter().map(entry).collect() }
+    }
 }
 
 pub(super) fn remove_if_present(file: &Path) -> io::Result<()> {

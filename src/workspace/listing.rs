@@ -44,8 +44,11 @@ impl Listing {
         walk::walk(workspace, ignore_files).map_err(failure)
     }
 
-    pub fn failures(&self, scope: &Scope) -> Vec<Failure> {
-        let in_scope = self.unreadable.iter().filter(|entry| scope.holds(&entry.path));
+    pub fn failures(&self, scope: &Scope, exclusions: &[&Exclusion]) -> Vec<Failure> {
+        // A pattern for a folder matches what is in it.
+        let is_excluded =
+            |path: &str| exclusions.iter().any(|exclusion| exclusion.matches(&self.repo_root.join(path).join("_")));
+        let in_scope = self.unreadable.iter().filter(|entry| scope.holds(&entry.path) && !is_excluded(&entry.path));
         in_scope.map(|entry| Failure::In(paths::shown(&entry.path).into(), entry.problem.clone())).collect()
     }
 

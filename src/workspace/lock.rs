@@ -3,7 +3,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Workspace, cause};
 use crate::finding::Failure;
@@ -16,7 +16,7 @@ pub(crate) struct ReadLock {
 /// While it is held, no other run reads or writes.
 pub(crate) struct WriteLock {
     _folder: File,
-    repo_root: PathBuf,
+    workspace: Workspace,
 }
 
 impl ReadLock {
@@ -31,11 +31,11 @@ impl WriteLock {
     pub fn acquire(workspace: &Workspace, on_wait: impl FnOnce()) -> Result<Self, Failure> {
         let folder = acquire(&workspace.repo_root, File::try_lock, File::lock, on_wait)
             .map_err(|error| Failure::In(".".into(), format!("cannot lock this folder: {}", cause(&error))))?;
-        Ok(Self { _folder: folder, repo_root: workspace.repo_root.clone() })
+        Ok(Self { _folder: folder, workspace: workspace.clone() })
     }
 
-    pub(super) fn repo_root(&self) -> &Path {
-        &self.repo_root
+    pub(super) fn workspace(&self) -> &Workspace {
+        &self.workspace
     }
 }
 

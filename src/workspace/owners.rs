@@ -14,7 +14,15 @@ const PLACES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"
 pub(crate) struct Owners {
     globs: GlobSet,
     /// For each glob.
-    owners: Vec<Vec<String>>,
+    lines: Vec<Line>,
+}
+
+#[derive(Clone)]
+struct Line {
+    /// Which of GitLab's sections it is in.
+    section: usize,
+    /// `None` for `!path`, which takes the path out of its whole section.
+    owners: Option<Vec<String>>,
 }
 
 impl Owners {
@@ -30,10 +38,12 @@ impl Owners {
 
     fn parse(text: &str) -> Result<Self, String> {
         let mut all = Vec::new();
-        let mut owners = Vec::new();
+        let mut lines = Vec::new();
+        let mut section = 0;
         let mut defaults = Vec::new();
         for (index, line) in text.trim_start_matches(text::BOM).lines().map(str::trim).enumerate() {
             if line.starts_with('[') || line.starts_with("^[") {
+                section += 1;
                 // GitLab's sections name the owners of the lines that name none.
                 defaults = owner_names(line.rsplit(']').next().unwrap_or_default());
             } else if !line.is_empty() && !line.starts_with('#') {
@@ -43,16 +53,23 @@ impl Owners {
                 if named.is_empty() {
                     named.clone_from(&defaults);
                 }
-                all.extend(globs(pattern).map_err(|error| format!("line {}: {}", index + 1, error.kind()))?);
-                owners.resize(all.len(), named);
+                let excluded = pattern.strip_prefix('!');
+                all.extend(
+                    globs(excluded.unwrap_or(pattern))
+                        .map_err(|error| format!("line {}: {}", index + 1, error.kind()))?,
+                );
+                lines.resize(all.len(), Line { section, owners: excluded.is_none().then_some(named) });
             }
         }
-        Ok(Self { globs: GlobSet::new(all).map_err(|error| error.to_string())?, owners })
+        Ok(Self { globs: GlobSet::new(all).map_err(|error| error.to_string())?, lines })
     }
 
     /// The last line that matches decides.
     pub fn of(&self, path: &str) -> &[String] {
-        self.globs.matches(path).into_iter().max().map_or(&[], |index| &self.owners[index])
+        let matching: Vec<_> = self.globs.matches(path).into_iter().map(|index| &self.lines[index]).collect();
+        let is_excluded = |section| matching.iter().any(|line| line.section == section && line.owners.is_none());
+        let last = matching.iter().rfind(|line| !is_excluded(line.section));
+        last.and_then(|line| line.owners.as_deref()).unwrap_or_default()
     }
 }
 
@@ -80,7 +97,7 @@ mod tests {
     fn the_last_matching_line_decides() -> Result<(), String> {
         let owners = Owners::parse(
             "\u{feff}# all\r\n* @all\r\n/live/* @flat # @not\nnet/ @net ops@example.com\n/my\\ app @app\n/live/free.tf\n\
-             *.tfvars @values\n[Data team][2] @data\n/db/\n",
+             *.tfvars @values\n[Data team][2] @data\n!/db/old/\n/db/\n",
         )?;
         for (path, expected) in [
             ("main.tf", "@all"),
@@ -91,6 +108,7 @@ mod tests {
             ("live/free.tf", ""),
             ("net/prod.tfvars", "@values"),
             ("db/main.tf", "@data"),
+            ("db/old/main.tf", "@all"),
             ("old/db/main.tf", "@all"),
         ] {
             assert_eq!(owners.of(path).join(" "), expected, "{path}");

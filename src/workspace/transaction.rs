@@ -7,12 +7,13 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::journal::{self, Entry, Journal, remove_if_present};
+use super::journal::{Entry, Journal, JournalPlace, Leftover, remove_if_present};
 use super::signals::SignalGuard;
 use super::{Workspace, WriteLock, cause};
 use crate::finding::{Change, Failure};
@@ -24,6 +25,9 @@ use crate::text;
 pub(crate) struct Transaction<'a> {
     repo_root: &'a Path,
     journal: Journal,
+    place: JournalPlace,
+    /// Whether every file is known to have been given its new text.
+    is_written: bool,
 }
 
 /// One file of the journal, with its places on disk.
@@ -34,40 +38,61 @@ struct JournalFile<'a> {
     staged: PathBuf,
 }
 
-/// Whether a run was killed while it wrote.
-pub(crate) fn is_pending(workspace: &Workspace) -> bool {
-    Journal::exists(&workspace.repo_root)
+/// What a run that only reads should say of an earlier one.
+pub(crate) fn pending_warning(workspace: &Workspace) -> Option<String> {
+    match JournalPlace::find(workspace).ok()? {
+        Leftover::Nothing => None,
+        Leftover::Journal(_) => {
+            Some("an interrupted change is pending; the next run that writes undoes it first".into())
+        }
+        Leftover::Tracked(name) => Some(tracked_warning(name)),
+    }
 }
 
-/// Undoes the change of a run that was killed, if there is one, and says how many files were put back.
-pub(crate) fn recover(lock: &WriteLock) -> Result<Option<usize>, Failure> {
-    let repo_root = lock.repo_root();
-    if !Journal::exists(repo_root) {
-        // One that was killed while it saved its journal has left a draft.
-        Journal::remove(repo_root).map_err(unwritable(journal::NAME))?;
-        return Ok(None);
-    }
-    let stuck = |reason: String| {
-        let advice = "Check the files against version control, then delete this journal";
-        Failure::In(journal::NAME.into(), format!("cannot undo an interrupted change: {reason}. {advice}"))
+fn tracked_warning(name: &str) -> String {
+    format!("{name} is tracked by git, so tfmod does not follow it; it may hold secrets, and can be deleted")
+}
+
+/// Undoes the change of a run that was killed, if there is one. Returns what to tell the user.
+pub(crate) fn recover(lock: &WriteLock) -> Result<Option<String>, Failure> {
+    let workspace = lock.workspace();
+    let unknown = |problem| Failure::General(format!("cannot tell whether git tracks a journal: {problem}"));
+    let place = match JournalPlace::find(workspace).map_err(unknown)? {
+        Leftover::Journal(place) => place,
+        other => {
+            // One that was killed while it saved its journal has left a draft.
+            let usual = JournalPlace::of(workspace);
+            usual.remove().map_err(unwritable(&usual.shown))?;
+            return Ok(if let Leftover::Tracked(name) = other { Some(tracked_warning(name)) } else { None });
+        }
     };
-    let transaction = Transaction { repo_root, journal: Journal::load(repo_root).map_err(stuck)? };
-    transaction.unstage()?;
-    // Undoing the rest around a later edit could split a fix in two.
-    if let Some(edited) = transaction.files().find_first(|file| !file.is_old() && !file.is_new())
-        && transaction.files().any(|file| file.is_new())
-    {
-        return Err(stuck(format!("{} has been edited since", edited.entry.path)));
-    }
-    transaction.roll_back().map(Some)
+    let journal = place.load(workspace).map_err(|reason| stuck(&place, &reason))?;
+    let restored = Transaction { repo_root: &workspace.repo_root, journal, place, is_written: false }.roll_back()?;
+    let files = if restored.len() == 1 { "1 file".to_owned() } else { format!("{} files", restored.len()) };
+    let names: String = restored.iter().map(|path| format!("\n{}", text::escape_controls(path))).collect();
+    Ok(Some(format!(
+        "an earlier run was interrupted; put back {files}{}{names}",
+        if restored.is_empty() { "" } else { ":" }
+    )))
+}
+
+fn stuck(place: &JournalPlace, reason: &str) -> Failure {
+    let advice = "Check the files against version control, then delete this journal";
+    Failure::In(place.shown.as_str().into(), format!("cannot undo the change: {reason}. {advice}"))
 }
 
 impl<'a> Transaction<'a> {
     /// Writes the changes. After an error the files are as they were.
     pub fn begin(lock: &'a WriteLock, changes: &[Change], guard: &SignalGuard) -> Result<Self, Vec<Failure>> {
-        let transaction = Self { repo_root: lock.repo_root(), journal: Journal::new(changes) };
+        let repo_root = &lock.workspace().repo_root;
+        let transaction = Self {
+            repo_root,
+            journal: Journal::new(repo_root, changes),
+            place: JournalPlace::of(lock.workspace()),
+            is_written: false,
+        };
         match transaction.write(guard) {
-            Ok(()) => Ok(transaction),
+            Ok(()) => Ok(Self { is_written: true, ..transaction }),
             Err(failure) => Err([failure].into_iter().chain(transaction.roll_back().err()).collect()),
         }
     }
@@ -79,27 +104,39 @@ impl<'a> Transaction<'a> {
             let _ = File::open(self.repo_root.join(folder)).and_then(|folder| folder.sync_all());
         };
         folders.into_par_iter().for_each(sync);
-        Journal::remove(self.repo_root).map_err(unwritable(journal::NAME))?;
-        sync("");
+        self.place.remove().map_err(unwritable(&self.place.shown))?;
+        let _ = self.place.sync_folder();
         Ok(())
     }
 
-    /// Puts back the files that have their new text, and says how many they were.
-    pub fn roll_back(self) -> Result<usize, Failure> {
+    /// Puts back the files that have their new text, and names them.
+    ///
+    /// If someone has edited one of the files meanwhile, none is put back. That would leave half a fix.
+    pub fn roll_back(self) -> Result<Vec<Arc<str>>, Failure> {
         self.unstage()?;
         let written: Vec<_> = self.files().filter(JournalFile::is_new).collect();
+        let edited: Vec<_> =
+            self.files().filter(|file| !file.is_old() && !file.is_new()).map(|file| &*file.entry.path).collect();
+        if !edited.is_empty() && (self.is_written || !written.is_empty()) {
+            let names = text::escape_controls(&edited.join(", ")).into_owned();
+            let verb = if edited.len() == 1 { "has" } else { "have" };
+            return Err(stuck(
+                &self.place,
+                &format!("{names} {verb} been edited since, so every file is left as it is"),
+            ));
+        }
         // Every file is tried, even after one has failed.
         if let Some(failure) = written.par_iter().filter_map(|file| file.restore().err()).min() {
             self.unstage()?;
             return Err(failure);
         }
-        let count = written.len();
+        let restored = written.iter().map(|file| file.entry.path.clone()).collect();
         self.commit()?;
-        Ok(count)
+        Ok(restored)
     }
 
     fn write(&self, guard: &SignalGuard) -> Result<(), Failure> {
-        self.journal.save(self.repo_root).map_err(unwritable(journal::NAME))?;
+        self.place.save(&self.journal).map_err(unwritable(&self.place.shown))?;
         self.try_each(|file| {
             guard.check()?;
             file.stage_new()
@@ -133,7 +170,8 @@ impl<'a> Transaction<'a> {
 impl JournalFile<'_> {
     fn stage_new(&self) -> Result<(), Failure> {
         check_writable(&self.place).map_err(unwritable(&self.entry.path))?;
-        stage(&self.staged, &self.place, &self.entry.after).map_err(unwritable(&self.entry.path))
+        let Some(after) = &self.entry.after else { return Ok(()) };
+        stage(&self.staged, &self.place, after).map_err(unwritable(&self.entry.path))
     }
 
     fn check_unchanged(&self) -> Result<(), Failure> {
@@ -144,14 +182,17 @@ impl JournalFile<'_> {
     }
 
     fn put_in_place(&self) -> Result<(), Failure> {
-        fs::rename(&self.staged, &self.place).map_err(unwritable(&self.entry.path))
+        let done = if self.entry.after.is_some() {
+            fs::rename(&self.staged, &self.place)
+        } else {
+            fs::remove_file(&self.place)
+        };
+        done.map_err(unwritable(&self.entry.path))
     }
 
     fn restore(&self) -> Result<(), Failure> {
         let restored = match &self.entry.before {
-            Some(before) => {
-                stage(&self.staged, &self.place, before).and_then(|()| fs::rename(&self.staged, &self.place))
-            }
+            Some(before) => self.write_back(before),
             None => fs::remove_file(&self.place),
         };
         restored.map_err(|error| {
@@ -160,18 +201,26 @@ impl JournalFile<'_> {
         })
     }
 
-    fn is_old(&self) -> bool {
-        match &self.entry.before {
-            Some(before) => self.has_text(before),
-            None => self.place.symlink_metadata().is_err(),
+    fn write_back(&self, text: &str) -> io::Result<()> {
+        fs::create_dir_all(self.place.parent().unwrap_or(&self.place))?;
+        stage(&self.staged, &self.place, text)?;
+        if let Some(mode) = self.entry.mode.filter(|_| self.entry.after.is_none()) {
+            fs::set_permissions(&self.staged, fs::Permissions::from_mode(mode & 0o777))?;
         }
+        fs::rename(&self.staged, &self.place)
+    }
+
+    fn is_old(&self) -> bool {
+        self.has_text(self.entry.before.as_deref())
     }
 
     fn is_new(&self) -> bool {
-        self.has_text(&self.entry.after)
+        self.has_text(self.entry.after.as_deref())
     }
 
-    fn has_text(&self, text: &str) -> bool {
+    /// `None` stands for no file at all.
+    fn has_text(&self, text: Option<&str>) -> bool {
+        let Some(text) = text else { return self.place.symlink_metadata().is_err() };
         let expected = text::encode(text);
         self.place.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == expected.len() as u64)
             && fs::read(&self.place).is_ok_and(|bytes| bytes == *expected)

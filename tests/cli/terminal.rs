@@ -88,3 +88,23 @@ fn the_diff_is_coloured_and_tame() {
     let (screen, _) = converse(plain, &[]);
     assert!(screen.contains("+  size = 20\n") && !screen.contains('\x1b'), "{screen:?}");
 }
+
+#[test]
+fn a_declined_constraint_is_not_raised_by_a_later_step() {
+    let pinned =
+        "terraform {\n  required_providers {\n    aws = { source = \"hashicorp/aws\", version = \"~> 4.0\" }\n  }\n}\n";
+    let repo = Repo::new(&["a/main.tf", "b/main.tf", "c/main.tf"].map(|path| (path, pinned)));
+    let (screen, status) = converse(tfmod(&repo, "apply -c aws/v6 -i"), &["n\n", "a\n"]);
+    assert_eq!((repo.read("a/main.tf").as_str(), status), (pinned, Some(1)), "{screen}");
+    assert_eq!([repo.read("b/main.tf"), repo.read("c/main.tf")], [0, 1].map(|_| pinned.replace("4.0", "6.0")));
+}
+
+#[test]
+fn an_unsafe_fix_is_offered_and_all_does_not_cover_it() {
+    let repo = disks();
+    let doubting = format!("{GROW}assume = {{ that = 'folder() == \"a\"', else = \"${{folder()}} has room\" }}\n");
+    let (screen, status) =
+        converse(tfmod(repo.write("grow.toml", doubting), "apply -i"), &["a\n", "y\n", "n\n", "q\n"]);
+    assert!(screen.contains("b has room"), "{screen}");
+    assert_eq!((repo.grown(), status), (vec!["a/main.tf".to_owned(), "b/main.tf".to_owned()], Some(1)));
+}

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use crate::repo::{GROWN, Repo, SMALL};
 
-const FINE: &str = r#"echo '{"diagnostics": []}'"#;
+pub const FINE: &str = r#"echo '{"valid": true, "diagnostics": []}'"#;
 
 /// An initialised root, whose `terraform` runs one script before the change and another after it.
 pub fn root(before: &str, after: &str) -> Repo {
@@ -55,4 +55,56 @@ fn a_signal_stops_terraform_and_leaves_no_change_and_no_plan() {
     assert_eq!(repo.read("../calls"), "plan\nshow\nplan\n");
     assert_ne!(repo.read("../plans"), "", "there was no plan to remove");
     assert_eq!(repo.path("../tmp").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_file_saved_meanwhile_stops_the_roll_back_and_is_named() {
+    let repo = root(FINE, &format!("echo '# mine' >>other/main.tf; {}", failing("Too big", "")));
+    let ran = repo.write("other/main.tf", SMALL).sh("tfmod apply --verify validate");
+    ran.exits(2).says("other/main.tf has been edited since").never_says("were put back");
+    assert_eq!([repo.read("app/main.tf"), repo.read("other/main.tf")], [GROWN.to_owned(), format!("{GROWN}# mine\n")]);
+    assert!(repo.path(".git/tfmod-journal").exists());
+}
+
+#[test]
+fn only_a_clear_yes_is_verified() {
+    for after in ["echo fine", r#"echo banner; echo '{"valid": false, "diagnostics": []}'"#] {
+        let repo = root(FINE, after);
+        repo.sh("tfmod apply --verify validate").exits(1).says("gives no clear answer");
+        assert_eq!(repo.read("app/main.tf"), SMALL);
+    }
+    root(FINE, &format!("echo banner; {FINE}")).sh("tfmod apply --verify validate").exits(0).says("Verified 1 of 1");
+}
+
+#[test]
+fn a_detailed_exit_code_is_no_failure() {
+    let plan = r#"[ $2 = plan ] && exit 2; echo '{"configuration": {"root_module": {}}}'"#;
+    root(plan, plan).sh("tfmod apply --verify plan").exits(0).says("Verified 1 of 1");
+}
+
+#[test]
+fn verify_all_puts_back_what_cannot_be_checked() {
+    let repo = root(FINE, FINE);
+    let before = repo.write("other/main.tf", SMALL).tree();
+    repo.sh("tfmod apply --verify validate --verify-all").exits(1).says("root other is unverified").says("put back");
+    assert_eq!(repo.tree(), before);
+}
+
+#[test]
+fn init_touches_nothing_in_the_root() {
+    let script = format!(
+        r#"cd "${{1#-chdir=}}" && test -f ../grow.toml || exit 1
+        [ $2 = init ] && echo new >.terraform.lock.hcl && touch $TF_DATA_DIR/made && exit
+        test -f .terraform/made && test -f .terraform/environment && {FINE}"#
+    );
+    let repo = root(&script, &script);
+    repo.write("app/.terraform.lock.hcl", "# old\n")
+        .sh("tfmod apply --verify validate --init")
+        .exits(0)
+        .says("Verified 1 of 1");
+    assert_eq!(
+        [repo.read("../calls"), repo.read("app/.terraform.lock.hcl")],
+        ["init\nvalidate\ninit\nvalidate\n", "# old\n"]
+    );
+    assert!(!repo.path("app/.terraform/made").exists());
 }

@@ -9,9 +9,11 @@ use std::process::{Child, Stdio};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 
 use crate::repo::{GROWN, Repo, SMALL, TFMOD, Tree};
-use crate::verify::root;
+use crate::verify::{FINE, root};
 
-const JOURNAL: &str = ".tfmod-journal";
+const JOURNAL: &str = ".git/tfmod-journal";
+/// Where version 1 was kept.
+const OLD_JOURNAL: &str = ".tfmod-journal";
 const RENAME: &str = "rename local.old local.new app";
 /// A run that writes, and finds nothing to change.
 const IDLE: &str = "tfmod apply grow.toml";
@@ -45,7 +47,7 @@ fn interrupt(signal: Signal, rounds: usize, check: impl Fn(&Repo, &Tree, &Tree))
         let (phase, index) = ((seed >> 60) % 8, (seed >> 33) as usize % FILES);
         let file = format!("app/f{index:02}.tf");
         let is_due = || match phase {
-            0 => repo.path(".tfmod-journal.new").exists(),
+            0 => repo.path(".git/tfmod-journal.new").exists(),
             1 => repo.path(JOURNAL).exists(),
             2 | 3 => repo.path(&format!("app/.tfmod-{index}.new")).exists(),
             _ => fs::read(repo.path(&file)).unwrap() == new[&file],
@@ -73,22 +75,23 @@ fn after_sigkill_each_file_is_whole_and_the_next_run_settles_the_rest() {
     interrupt(Signal::KILL, 240, |repo, old, new| {
         let left = repo.tree();
         assert!(old.keys().all(|path| left[path] == old[path] || left[path] == new[path]));
+        let was_pending = repo.path(JOURNAL).exists();
         repo.sh(IDLE).exits(0);
         let settled = repo.tree();
-        assert!(settled == *old || (settled == *new && !left.contains_key(JOURNAL)), "{:?}", settled.keys());
+        assert!(settled == *old || (settled == *new && !was_pending), "{:?}", settled.keys());
     });
 }
 
 #[test]
-fn ctrl_c_and_sigterm_leave_nothing_half_made() {
-    for signal in [Signal::INT, Signal::TERM] {
+fn signals_that_can_be_caught_leave_nothing_half_made() {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT] {
         interrupt(signal, 25, |repo, old, new| assert!([old, new].contains(&&repo.tree())));
     }
 }
 
 /// A repository whose run was killed with all its files written.
 fn killed() -> Repo {
-    let repo = root("true", "kill -KILL $PPID");
+    let repo = root(FINE, "kill -KILL $PPID");
     let ran = repo.write("other/main.tf", SMALL).sh("exec tfmod apply --verify validate");
     assert_eq!(ran.output.status.signal(), Some(Signal::KILL.as_raw()), "{ran}");
     assert_eq!(repo.grown().len(), 2);
@@ -122,13 +125,53 @@ fn a_journal_is_followed_only_if_it_is_understood() {
     repo.link("link", "../outside");
     let naming = |path| format!(r#"{{"version": 1, "files": [{{"path": "{path}", "before": null, "after": "x"}}]}}"#);
     for path in ["../outside/a.tf", "link/a.tf", ".git/x", repo.path("../outside/a.tf").to_str().unwrap()] {
-        repo.write(JOURNAL, naming(path.to_owned())).sh(IDLE).exits(2).says("no place that tfmod writes to");
+        for journal in [OLD_JOURNAL, JOURNAL] {
+            repo.write(journal, naming(path.to_owned())).sh(IDLE).exits(2).says("no place that tfmod writes to");
+            fs::remove_file(repo.path(journal)).unwrap();
+        }
         assert_eq!(repo.read(path), "x");
     }
-    repo.write(JOURNAL, r#"{"version": 2}"#).sh(IDLE).exits(2).says("it has version 2");
+    repo.write(JOURNAL, r#"{"version": 3}"#).sh(IDLE).exits(2).says("it has version 3");
     repo.write(JOURNAL, r#"{"vers"#).sh(IDLE).exits(2).says("damaged");
     repo.write(JOURNAL, naming("made.tf".to_owned())).sh(IDLE).exits(0).says("put back 1 file");
     assert!(!repo.path("made.tf").exists());
+}
+
+const VERSION_1: &str = r#"{"version":1,"files":[{"path":"main.tf","before":"old = 1\n","after":"new = 1\n"}]}"#;
+
+#[test]
+fn a_journal_of_version_1_is_undone_and_its_files_are_named() {
+    let repo = Repo::new(&[("main.tf", "new = 1\n"), (OLD_JOURNAL, VERSION_1)]);
+    repo.sh(IDLE).exits(0).says("put back 1 file:\n  main.tf");
+    assert_eq!((repo.read("main.tf").as_str(), repo.path(OLD_JOURNAL).exists()), ("old = 1\n", false));
+}
+
+#[test]
+fn a_tracked_journal_is_never_followed() {
+    let repo = Repo::new(&[("main.tf", "new = 1\n"), (OLD_JOURNAL, VERSION_1), ("app/main.tf", SMALL)]);
+    repo.commit().sh("tfmod apply").exits(0).says("is tracked by git").never_says("put back");
+    assert_eq!(
+        [repo.read("main.tf"), repo.read(OLD_JOURNAL), repo.read("app/main.tf")],
+        ["new = 1\n", VERSION_1, GROWN]
+    );
+}
+
+#[test]
+fn without_git_a_journal_names_only_terraform_files() {
+    let repo = Repo::new(&[("run.sh", "new = 1\n"), (OLD_JOURNAL, &VERSION_1.replace("main.tf", "run.sh"))]);
+    repo.sh(&format!("rm -rf .git && {IDLE}")).exits(2).says("no place that tfmod writes to");
+    assert_eq!(repo.read("run.sh"), "new = 1\n");
+}
+
+#[test]
+fn a_renamed_file_is_put_back_with_its_mode() {
+    let deleted = r#"{"path": "old/a.tf", "before": "a = 1\n", "after": null, "mode": 416}"#;
+    let created = r#"{"path": "new/a.tf", "before": null, "after": "a = 1\n"}"#;
+    let journal = format!(r#"{{"version": 2, "files": [{deleted}, {created}]}}"#);
+    let repo = Repo::new(&[("new/a.tf", "a = 1\n"), (JOURNAL, &journal)]);
+    repo.sh(IDLE).exits(0).says("put back 2 files");
+    assert_eq!(repo.path("old/a.tf").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!((repo.read("old/a.tf").as_str(), repo.path("new/a.tf").exists()), ("a = 1\n", false));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::verbs::{Side, Site};
 
 pub(super) const ALL: &[Function] = &[
     function("has", &[Text], |call| answer(!items(call.module(), call.site.scope?, &call.path(0)?)?.is_empty())),
-    function("attr", &[Text], |call| attribute(call.module(), call.site.scope?, &call.path(0)?)),
+    function("attr", &[Text], |call| attribute(call.module(), call.site.scope?, &call.path(0)?)).giving_code(),
     function("address", &[], |call| Some(Value::Name(call.address()?.to_string()))),
     function("type", &[], |call| Some(Value::Name(call.address()?.type_name))),
     function("name", &[], |call| Some(Value::Name(call.address()?.name))),

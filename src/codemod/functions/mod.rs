@@ -44,6 +44,8 @@ pub(super) struct Function {
     pub compares_with_commit: bool,
     /// Whether a rule with this guard is about one version of a provider or another.
     pub asks_for_version: bool,
+    /// Whether it gives code of the site's block.
+    pub gives_code: bool,
     /// From the first argument, a word that a file must have for the function to be true in it.
     pub required_word: Option<fn(&str) -> Option<String>>,
     /// From the first argument and the whole condition, what to tell the user when that is unknown.
@@ -58,6 +60,7 @@ const fn function(name: &'static str, takes: &'static [Takes], evaluate: Evaluat
         needs: Needs::Site,
         compares_with_commit: false,
         asks_for_version: false,
+        gives_code: false,
         required_word: None,
         explain_unknown: None,
     }
@@ -74,6 +77,10 @@ impl Function {
 
     const fn asking_for_version(self) -> Self {
         Self { asks_for_version: true, ..self }
+    }
+
+    const fn giving_code(self) -> Self {
+        Self { gives_code: true, ..self }
     }
 
     const fn requiring_word(self, word: fn(&str) -> Option<String>) -> Self {

@@ -5,12 +5,13 @@ use super::{Arguments, Function, answer, function};
 use crate::codemod::rule::Needs;
 use crate::pattern::{Filler, Value};
 use crate::syntax::{Kind, Slot};
-use crate::terraform::{Address, AddressKind, Module, block};
+use crate::terraform::{Address, AddressKind, Module, block, paths};
 use crate::text;
 
 pub(super) const ALL: &[Function] = &[
     function("root", &[], |call| answer(call.module().is_root())).needing(Needs::Module),
-    function("folder", &[], |call| Some(Value::Text(call.module().shown().to_owned()))),
+    function("folder", &[], |call| Some(Value::Text(paths::shown(call.module().path()).to_owned()))),
+    function("folder_argument", &[], |call| Some(Value::Text(call.module().as_argument()))),
     function("version", &[Text, Constraint], |call| {
         answer(call.module().admitted(&call.text(0)?).satisfies(&call.range(1)?)?)
     })

@@ -33,7 +33,7 @@ pub(super) const ALL: &[Function] = &[
     function("replace", &[Text, Takes::Regex, Text], |call| {
         Some(Value::Text(call.regex(1)?.replace_all(&call.text(0)?, call.text(2)?).into()))
     }),
-    function("shell", &[Text], |call| Some(Value::Text(shlex::try_quote(&call.text(0)?).ok()?.into()))),
+    function("shell", &[Text], shell),
     function("like", &[Any, Code], like),
     function("refers_to", &[Any, Text], refers_to),
     function("any_origin", &[Any, Takes::Shape], |call| answer(origins(call)?.contains(&Some(true)))),
@@ -45,6 +45,18 @@ pub(super) const ALL: &[Function] = &[
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let answers: Vec<_> = answers.collect();
     if answers.contains(&Some(true)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
+}
+
+fn shell<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let word = call.text(0)?;
+    if !word.contains(char::is_control) {
+        return Some(Value::Text(shlex::try_quote(&word).ok()?.into()));
+    }
+    // Only this kind of quotes keeps a line break on one line.
+    Some(Value::Text(format!(
+        "$'{}'",
+        word.bytes().map(std::ascii::escape_default).map(|byte| byte.to_string()).collect::<String>()
+    )))
 }
 
 fn is_list<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {

@@ -1,6 +1,7 @@
 //! Asks Terraform or OpenTofu about each root before and after a change, and compares the answers.
 
 mod plan;
+mod shadow;
 mod tool;
 
 use std::collections::BTreeSet;
@@ -38,6 +39,7 @@ pub(crate) struct RootProof {
 pub(crate) struct Verifier<'a> {
     pub repo_root: &'a Path,
     pub method: Method,
+    pub may_init: bool,
     pub guard: &'a SignalGuard,
     /// Told, again and again, how many steps of how many are done.
     pub progress: &'a (dyn Fn(usize, usize) + Sync),
@@ -91,7 +93,7 @@ impl Verifier<'_> {
     }
 
     fn ask_before(&self, root: &str, steps: &Steps) -> Result<Before, String> {
-        let tool = Tool::find(self.repo_root.join(root))?;
+        let tool = Tool::find(self.repo_root.join(root), self.may_init)?;
         let answer = self.ask(&tool, steps)?;
         // Errors that `validate` finds can be compared. A plan that fails says nothing of the resources.
         if let Some(error) = answer.errors.iter().find(|error| error.wants_init() || self.method == Method::Plan) {
@@ -105,6 +107,7 @@ impl Verifier<'_> {
             (self.progress)(steps.done.load(Relaxed), steps.total);
             !self.guard.is_interrupted()
         };
+        tool.init(self.method, &should_continue)?;
         match self.method {
             Method::Validate => tool.validate(&should_continue),
             Method::Plan => tool.plan(&should_continue),
@@ -144,7 +147,7 @@ fn compare_answers(root: &str, mut before: Answer, after: &Answer, announced: &B
         return Proof::Rejected(added);
     }
     match needs_init {
-        Some(error) => Proof::Unverified(format!("the change needs `init` first: {error}")),
+        Some(error) => Proof::Unverified(format!("the change needs `init` first, which --init allows: {error}")),
         None => Proof::Verified,
     }
 }

@@ -11,6 +11,8 @@ use crate::terraform::{paths, source};
 #[derive(Deserialize)]
 pub(super) struct Plan {
     #[serde(default)]
+    pub errored: bool,
+    #[serde(default)]
     resource_changes: Vec<Resource>,
     configuration: Configuration,
 }
@@ -97,7 +99,10 @@ impl Plan {
                     Some(verb) => verb,
                     None => continue,
                 },
-                _ if old.and_then(Resource::action) == Some(action) => continue,
+                _ if old.and_then(Resource::action) == Some(action) => match old.map(|old| new.other_values(old)) {
+                    Some(names) if !names.is_empty() => format!("other values for {} of", names.join(", ")),
+                    _ => continue,
+                },
                 Action::Create => {
                     if let Some(index) = renamed.iter().position(|old| old.has_same_values(new)) {
                         renamed.swap_remove(index);
@@ -133,6 +138,16 @@ impl Resource {
 
     fn has_same_values(&self, other: &Self) -> bool {
         self.kind == other.kind && self.change.after == other.change.after
+    }
+
+    /// The attributes that an object would be created with otherwise than in an earlier plan.
+    fn other_values(&self, old: &Self) -> Vec<String> {
+        let (now, then) = (&self.change, &old.change);
+        let maps = [&now.after, &now.after_unknown, &then.after].into_iter().filter_map(Value::as_object);
+        let differs = |name: &&String| {
+            now.after[name] != then.after[name] || (now.after_unknown[name] == true && then.after_unknown[name] != true)
+        };
+        maps.flat_map(|map| map.keys()).filter(differs).cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// The words for what this update does beyond the earlier plan's `old`, if it does anything more.
@@ -247,6 +262,14 @@ mod tests {
             change("x.d", &["delete"], Value::Null),
         ];
         assert_eq!(additions(&before, &after)?, ["update tag of x.a", "replace x.b", "create x.c", "destroy x.d"]);
+        Ok(())
+    }
+
+    #[test]
+    fn a_planned_create_must_keep_its_values() -> Result<(), serde_json::Error> {
+        let before = [change("x.a", &["create"], json!({ "size": 2, "tag": "a" }))];
+        let after = [change("x.a", &["create"], json!({ "size": 3, "tag": "a" }))];
+        assert_eq!(additions(&before, &after)?, ["other values for size of x.a"]);
         Ok(())
     }
 

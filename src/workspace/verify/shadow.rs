@@ -1,0 +1,59 @@
+//! A stand-in for a root, in which `init` can run without touching the root's own `.terraform` or lock file.
+//!
+//! It is a temporary copy of the folders from `/` down to the root. Everything else in them is a link to the real thing,
+//! so `../modules/app` leads where it did.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+const LOCK_FILE: &str = ".terraform.lock.hcl";
+pub(super) const DATA_FOLDER: &str = ".terraform";
+/// What `init` has recorded of the backend's settings, and of the chosen workspace.
+const KEPT_DATA: [&str; 2] = ["terraform.tfstate", "environment"];
+
+pub(super) struct Shadow {
+    top: TempDir,
+    real: PathBuf,
+}
+
+impl Shadow {
+    /// `data` is the root's own data folder, which need not exist.
+    pub fn new(real: &Path, data: &Path) -> io::Result<Self> {
+        let shadow = Self { top: tempfile::tempdir()?, real: real.to_owned() };
+        let own_data = shadow.root().join(DATA_FOLDER);
+        fs::create_dir_all(&own_data)?;
+        let kept = KEPT_DATA.iter().map(|name| (data.join(name), own_data.join(name)));
+        for (from, to) in kept.chain([(real.join(LOCK_FILE), shadow.root().join(LOCK_FILE))]) {
+            if from.is_file() {
+                fs::write(to, fs::read(from)?)?;
+            }
+        }
+        Ok(shadow)
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.copy_of(&self.real)
+    }
+
+    fn copy_of(&self, folder: &Path) -> PathBuf {
+        self.top.path().join(folder.strip_prefix("/").unwrap_or(folder))
+    }
+
+    /// Links what is not linked yet, such as a file that the change has created.
+    pub fn update(&self) -> io::Result<()> {
+        for folder in self.real.ancestors() {
+            // A folder above the repository may be closed to this user.
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let link = self.copy_of(&entry.path());
+                if link.symlink_metadata().is_err() && entry.file_name() != OsStr::new(LOCK_FILE) {
+                    symlink(entry.path(), link)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
