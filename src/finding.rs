@@ -13,6 +13,8 @@ pub(crate) struct Location {
     pub position: Position,
     /// The source line. For a file of variable values it ends after the key.
     pub excerpt: String,
+    /// How many of its characters come before the place.
+    pub excerpt_start: usize,
     /// How many characters of the excerpt the site takes up.
     pub width: usize,
 }
@@ -144,12 +146,22 @@ pub(crate) struct Outcome {
     pub idle: Vec<Arc<str>>,
 }
 
+/// How much of a line is kept on each side of a place. It is more than any report shows.
+const EXCERPT_BYTES: usize = 512;
+
 impl Location {
     /// The place of `span` in `text`.
     pub fn new(path: Arc<str>, text: &str, lines: &Lines, span: Span) -> Self {
         let start = text.floor_char_boundary(span.start);
-        let line = Span::new(line_start(text, start), line_end(text, start));
-        let width = Span::new(start, span.end.min(line.end)).of(text).chars().count().max(1);
-        Self { path, position: lines.position(text, start), excerpt: line.of(text).to_owned(), width }
+        let line = lines.around(text, start);
+        let from = text.floor_char_boundary(line.start.max(start.saturating_sub(EXCERPT_BYTES))).min(start);
+        let to = text.floor_char_boundary(line.end.min(start + EXCERPT_BYTES)).max(start);
+        Self {
+            path,
+            position: lines.position(text, start),
+            excerpt: Span::new(from, to).of(text).to_owned(),
+            excerpt_start: Span::new(from, start).of(text).chars().count(),
+            width: Span::new(start, span.end.min(line.end).max(start)).of(text).chars().count().max(1),
+        }
     }
 }

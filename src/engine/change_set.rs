@@ -129,7 +129,7 @@ impl<'c> Locator<'c> {
         let mut location = Location::new(path, &counted.text, &counted.lines, span);
         if holds_values(&location.path) {
             let key = span.of(&counted.text).split(['=', ':']).next().unwrap_or_default();
-            location.excerpt = " ".repeat(location.position.column - 1) + key;
+            location.excerpt = " ".repeat(location.excerpt_start) + key;
         }
         location
     }

@@ -152,9 +152,10 @@ impl Collector<'_> {
             finding.effects.notes.extend(found.note.map(Into::into));
             finding.status = Status::Unfixed(found.refusal);
         } else {
-            let start = overlay.savepoint();
+            let scratch = overlay.scratch();
+            let site = &Site { module: scratch.module(site.module.id), ..site.clone() };
             match self.build_fix(context, site, place, found) {
-                Ok(mut effects) => match (edits(overlay), effects.unsettled.take()) {
+                Ok(mut effects) => match (edits(&scratch), effects.unsettled.take()) {
                     (edits, Some(reason)) if edits.is_empty() => finding.refuse(reason),
                     (edits, _) => {
                         finding.effects = effects;
@@ -164,9 +165,9 @@ impl Collector<'_> {
                 Err(refusal) => finding.refuse(refusal),
             }
             for related in finding.related_places() {
-                *related = overlay.before_edits(related);
+                *related = scratch.before_edits(related);
             }
-            overlay.roll_back(start);
+            overlay.absorb_problems(&scratch);
             if matches!(&finding.status, Status::HasFix { edits, .. } if edits.is_empty()) {
                 return None;
             }

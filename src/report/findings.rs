@@ -162,7 +162,7 @@ fn excerpt(page: &mut Page, style: Style, location: &Location) {
     if location.excerpt.trim().is_empty() {
         return;
     }
-    let start = location.position.column.saturating_sub(1);
+    let start = location.excerpt_start;
     let first = start.saturating_sub(EXCERPT_RADIUS);
     let last = start + EXCERPT_RADIUS;
     let part = |from: usize, to: usize| {

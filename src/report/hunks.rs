@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffOp};
 
+const MANY_LINES: usize = 1000;
+
 pub(super) struct Comparison<'a> {
     /// Each line keeps its ending. As in git, only LF ends one.
     pub old: Vec<&'a str>,
@@ -24,7 +26,9 @@ impl<'a> Comparison<'a> {
         let mut swaps: Vec<Swap> = Vec::new();
         let mut old_end = 0;
         let mut new_end = 0;
-        for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
+        // The time of Myers's method grows with the square of the changes. Patience first cuts the file at its unique lines.
+        let algorithm = if old.len().max(new.len()) > MANY_LINES { Algorithm::Patience } else { Algorithm::Myers };
+        for step in similar::capture_diff_slices(algorithm, &old, &new) {
             let swap =
                 Swap { old: old_end..old_end + step.old_range().len(), new: new_end..new_end + step.new_range().len() };
             old_end = swap.old.end;

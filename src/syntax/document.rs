@@ -8,6 +8,7 @@ use super::build::Builder;
 use super::embed;
 use super::json::{self, JsonSchema};
 use super::node::{Kind, Node, Record};
+use super::reparse::{Reparsed, reparse};
 use super::string::unescape;
 use crate::text::{Patch, Span};
 
@@ -97,36 +98,27 @@ impl Document {
         Self::parse("".into(), text.into(), form)
     }
 
-    /// The document after `patch`. Only the top-level blocks that it touches are parsed again.
-    pub fn patched(&self, patch: &Patch) -> Result<Self, SyntaxError> {
+    /// The document after `patch`, with the parts that were parsed again unless all of it was.
+    pub fn patched(&self, patch: &Patch) -> Result<(Self, Option<Vec<Reparsed>>), SyntaxError> {
         let text: Arc<str> = patch.apply(&self.text).into();
-        let partial = matches!(self.form, Form::Items).then(|| self.reparse_part(patch, &text)).flatten();
-        partial.map_or_else(|| Self::parse(self.path.clone(), text, self.form), Ok)
+        match matches!(self.form, Form::Items).then(|| reparse(self, patch, &text)).flatten() {
+            Some((builder, reparsed)) => Ok((Self::new(self.path.clone(), text, self.form, builder), Some(reparsed))),
+            None => Ok((Self::parse(self.path.clone(), text, self.form)?, None)),
+        }
     }
 
-    fn reparse_part(&self, patch: &Patch, text: &Arc<str>) -> Option<Self> {
-        let edited = Span::new(patch.edits().first()?.span.start, patch.edits().last()?.span.end);
-        // One untouched item on each side is parsed too, which proves that the seams are sound.
-        let first = self.root().children().take_while(|item| item.span().end < edited.start).last();
-        let last = self.root().children().find(|item| item.span().start > edited.end);
-        let old =
-            Span::new(first.map_or(0, |item| item.span().start), last.map_or(self.text.len(), |item| item.span().end));
-        let new = Span::new(old.start, (old.end + text.len()).checked_sub(self.text.len())?);
-
-        let mut builder = Builder::default();
-        builder.open(Kind::File, Span::new(0, text.len())).ok()?;
-        builder.records.extend(&self.records[1..first.map_or(1, Node::index)]);
-        builder.comments.extend(self.comments_in(Span::new(0, old.start)));
-        builder.parse_items(new.of(text), new.start, false).ok()?;
-        let shift = |span: Span| Span::new(span.start - old.end + new.end, span.end - old.end + new.end);
-        for item in self.root().children().filter(|item| item.span().start >= old.end) {
-            let index = builder.records.len();
-            builder.records.extend(item.descendants().map(|node| self.records[node.index()].moved(shift(node.span()))));
-            builder.records[index].set_distance_to_parent(index);
+    /// The last top-level item that ends before `offset`.
+    pub(super) fn item_before(&self, offset: usize) -> Option<Node<'_>> {
+        // Nodes are stored in order of their start.
+        let mut index = self.records.partition_point(|record| record.start() < offset);
+        while index > 1 {
+            let item = self.node(index - 1).top();
+            if item.span().end < offset {
+                return Some(item);
+            }
+            index = item.index();
         }
-        builder.comments.extend(self.comments_in(Span::new(old.end, self.text.len())).iter().map(|span| shift(*span)));
-        builder.close();
-        Some(Self::new(self.path.clone(), text.clone(), self.form, builder))
+        None
     }
 
     pub fn path(&self) -> &Arc<str> {
@@ -160,8 +152,7 @@ impl Document {
 
     /// The nodes that start at `offset`, outermost first.
     pub fn nodes_at(&self, offset: usize) -> impl Iterator<Item = Node<'_>> {
-        let holding = move |item: &Node<'_>| self.is_json() || item.span().holds(offset);
-        let nodes = self.root().children().filter(holding).flat_map(Node::descendants);
+        let nodes = self.items_touching(&[Span::at(offset)]).into_iter().flat_map(Node::descendants);
         nodes.filter(move |node| node.span().start == offset)
     }
 
@@ -172,10 +163,7 @@ impl Document {
         }
         let mut items: Vec<Node<'_>> = Vec::new();
         for span in spans {
-            // Nodes are stored in order of their start.
-            let last_before = self.records.partition_point(|record| record.start() < span.start).saturating_sub(1);
-            let first =
-                if last_before == 0 { self.root().children().next() } else { Some(self.node(last_before).top()) };
+            let first = self.item_before(span.start).map_or(self.root().child(0), Node::next_sibling);
             let following = std::iter::successors(first, |item| item.next_sibling());
             for item in following.take_while(|item| item.span().start <= span.end) {
                 if item.span().end >= span.start && items.last().is_none_or(|last| last.index() < item.index()) {

@@ -132,8 +132,14 @@ impl Record {
         self.start as usize
     }
 
-    pub fn moved(self, span: Span) -> Self {
-        Self { start: narrow(span.start), end: narrow(span.end), ..self }
+    pub fn shifted(self, bytes: isize) -> Self {
+        // Files are far smaller than 2 GiB, so this loses nothing.
+        let bytes = bytes as i32;
+        Self { start: self.start.wrapping_add_signed(bytes), end: self.end.wrapping_add_signed(bytes), ..self }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size as usize
     }
 
     pub fn set_size(&mut self, size: usize) {
@@ -174,7 +180,8 @@ impl<'a> Node<'a> {
         &self.document.records[self.index]
     }
 
-    fn after(self) -> usize {
+    /// The index of the first node that is not part of this one.
+    pub(super) fn after(self) -> usize {
         self.index + self.record().size as usize
     }
 

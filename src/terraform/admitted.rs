@@ -125,7 +125,7 @@ impl<'a> Module<'a> {
     /// What its own constraints, its callers' and their lock files admit, narrowed by the user's target.
     pub fn admitted(self, provider: &str) -> Range {
         let admitted =
-            self.overlay.admitted(self.id, provider, || self.inherited(provider, &mut BTreeMap::new(), Locks::Count));
+            self.overlay.remembered(self.id, format!("admitted {provider}"), || self.inherited(provider, &mut BTreeMap::new(), Locks::Count));
         let short_name = provider.rsplit('/').next().unwrap_or(provider);
         for (name, target) in &self.overlay.repository().targets {
             if name == short_name {
@@ -135,7 +135,7 @@ impl<'a> Module<'a> {
                 }
             }
         }
-        admitted
+        (*admitted).clone()
     }
 
     /// What constraints alone guarantee: its own and its callers'.

@@ -154,6 +154,15 @@ impl<'a> Module<'a> {
         self.closure(|module| module.calls().into_iter().map(|call| call.callee).collect())
     }
 
+    /// Every module that is in some plan together with this one.
+    pub fn planned_with(self) -> Vec<Self> {
+        let ids = self.overlay.remembered(self.id, "planned with".to_owned(), || {
+            let below = self.transitive_callers().into_iter().flat_map(Self::transitive_callees);
+            below.map(|module| module.id).collect::<BTreeSet<_>>()
+        });
+        ids.iter().map(|id| self.overlay.module(*id)).collect()
+    }
+
     /// The modules that must be planned when this one changes.
     pub fn roots(self) -> Vec<Self> {
         self.transitive_callers().into_iter().filter(|module| module.is_module() && module.is_applied()).collect()

@@ -1,24 +1,15 @@
 //! Compares a module with what it was at an earlier commit.
 
-use super::{Address, AddressKind, Environment, Module, Route, block, is_empty_provider, same_settings};
-use crate::pattern;
-use crate::syntax::Node;
+use std::collections::HashMap;
 
-/// The share of its items that a renamed block must have kept.
-const LEAST_LIKENESS: f64 = 0.5;
+use super::{Address, Environment, Module, Route, block, is_empty_provider, same_settings};
+use crate::syntax::Node;
 
 /// A module now and then.
 #[derive(Clone, Copy)]
 pub(crate) struct History<'a> {
     pub now: Module<'a>,
     pub then: Module<'a>,
-}
-
-/// What a block that is new was called before.
-pub(crate) enum Former {
-    Nothing,
-    One(Address),
-    Ambiguous,
 }
 
 /// How the provider of a block has changed.
@@ -104,9 +95,10 @@ impl<'a> History<'a> {
             _ => self.then.provider_of(old).zip(self.now.provider_of(new)).into_iter().collect(),
         };
         let (earlier, routes) = (self.then.routes()?, self.now.routes()?);
+        let earlier: HashMap<_, _> = earlier.iter().map(|route| (route.key(), route)).collect();
         let mut cases = routes.iter().flat_map(|route| pairs.iter().map(move |pair| (route, pair)));
         cases.find_map(|(route, (old_provider, new_provider))| {
-            let before = earlier.iter().find(|before| before.key() == route.key())?;
+            let before = *earlier.get(&route.key())?;
             let setting = |route: &Route<'a>, block: Node<'a>, provider| match route
                 .configuration(provider)
                 .filter(|_| block.name() == "module")
@@ -143,91 +135,10 @@ impl<'a> History<'a> {
         })
     }
 
-    /// Whether `moved` or `removed` already accounts for an address.
-    fn is_accounted_for(self, address: &Address, end: &str) -> bool {
-        let ends = self
-            .now
-            .blocks("moved")
-            .chain(self.now.blocks("removed"))
-            .chain(self.now.blocks("import"))
-            .filter_map(|record| block::attribute(record, end));
-        ends.flat_map(Node::chain).any(|part| part.text() == address.reference())
-    }
-
-    fn only_in(module: Module<'a>, other: Module<'a>, like: &Address) -> Vec<(Address, Node<'a>)> {
-        let alike =
-            module.declared().filter(|(address, _)| address.kind == like.kind && address.type_name == like.type_name);
-        let mut only: Vec<_> = alike
-            .filter(|(address, item)| other.declaration(address).is_none() && !module.is_override(item.document()))
-            .collect();
-        only.sort_by(|one, other| one.0.cmp(&other.0));
-        only.dedup_by(|one, other| one.0 == other.0);
-        only
-    }
-
-    /// The vanished block that `new` is a rename of. Blocks that differ in `setting` are not.
-    pub fn former(self, new: Node<'a>, setting: &str) -> Former {
-        let Some(address) = Address::of(new)
-            .filter(|address| self.then.declaration(address).is_none() && !self.is_accounted_for(address, "to"))
-        else {
-            return Former::Nothing;
-        };
-        let mut gone = Self::only_in(self.then, self.now, &address);
-        gone.retain(|(old, _)| !self.is_accounted_for(old, "from"));
-        let mut added = Self::only_in(self.now, self.then, &address);
-        added.retain(|(new, _)| !self.is_accounted_for(new, "to"));
-        let likeness = |old: Node<'a>, new: Node<'a>| {
-            if self.is_elsewhere(old, new, setting) { 0.0 } else { self.likeness(old, new) }
-        };
-        let best = gone.iter().map(|(_, old)| likeness(*old, new)).fold(0.0, f64::max);
-        let closest: Vec<_> = gone.iter().filter(|(_, old)| likeness(*old, new) >= best.max(LEAST_LIKENESS)).collect();
-        let rival = |old: Node<'a>| {
-            added
-                .iter()
-                .filter(|(other, _)| *other != address)
-                .map(|(_, other)| likeness(old, *other))
-                .fold(0.0, f64::max)
-        };
-        match closest[..] {
-            [] => Former::Nothing,
-            [(_, old)] if rival(*old) > best => Former::Nothing,
-            [(name, old)] if rival(*old) < best && best >= 1.0 => Former::One(name.clone()),
-            _ => Former::Ambiguous,
-        }
-    }
-
-    fn is_elsewhere(self, old: Node<'a>, new: Node<'a>, setting: &str) -> bool {
-        let differs = |name| match (block::attribute(old, name), block::attribute(new, name)) {
-            (Some(old), Some(new)) => !pattern::same(old, new),
-            (old, new) => old.is_some() != new.is_some(),
-        };
-        if new.name() == "module" { differs("providers") } else { self.drift(old, new, setting).is_some() }
-    }
-
-    /// The share of items that two blocks have in common, allowing for other renames.
-    fn likeness(self, old: Node<'a>, new: Node<'a>) -> f64 {
-        let count = |items: &mut dyn Iterator<Item = Node<'a>>| items.fold(0.0, |count, _| count + 1.0);
-        let kept = count(&mut block::items(old).filter(|item| {
-            block::items(new).any(|other| self.outline(*item, self.then) == self.outline(other, self.now))
-        }));
-        let most = f64::max(count(&mut block::items(old)), count(&mut block::items(new)));
-        if most == 0.0 { 1.0 } else { kept / most }
-    }
-
-    /// An item's words, leaving out the names of blocks that exist on one side only.
-    fn outline(self, item: Node<'a>, side: Module<'a>) -> Vec<&'a str> {
-        let other = if std::ptr::eq(side.overlay, self.now.overlay) { self.then } else { self.now };
-        let renamed = super::reference::Reference::within(item).filter(|reference| {
-            matches!(reference.address.kind, AddressKind::Resource | AddressKind::Module)
-                && other.declaration(&reference.address).is_none()
-        });
-        let renamed: Vec<_> = renamed.filter_map(|reference| reference.node.name_node()).collect();
-        item.descendants().filter(|node| node.child(0).is_none() && !renamed.contains(node)).map(Node::text).collect()
-    }
-
     /// Provider configurations that are gone, each with a resource that still needs it to be destroyed.
     pub fn stranded(self) -> Vec<(String, String)> {
-        let mut stranded = Vec::new();
+        let accounted_for = self.accounted_for("from");
+let mut stranded = Vec::new();
         let mut open = vec![Route { calls: Vec::new(), module: self.then }];
         while let Some(route) = open.pop() {
             let prefix = |route: &Route<'a>| {
@@ -252,7 +163,7 @@ impl<'a> History<'a> {
                     is_own_loss
                         && is_gone(&at, provider)
                         && is_gone(&route, &address)
-                        && !self.is_accounted_for(&outermost, "from")
+                        && !accounted_for.contains(outermost.reference().as_str())
                 }) {
                     stranded.push((prefix(&at) + &provider.to_string(), prefix(&route) + &address.to_string()));
                 }

@@ -1,8 +1,11 @@
 //! One folder's files, merged as Terraform merges them.
 
-use super::repository::{Folder, Parsed, UserPlace};
+use std::borrow::Cow;
+
+use super::parsed::Parsed;
+use super::repository::{Folder, UserPlace};
 use super::{Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, block, file_kind, paths};
-use crate::syntax::{Document, Kind, Node};
+use crate::syntax::{Document, Node};
 use crate::text;
 
 #[derive(Clone, Copy)]
@@ -67,7 +70,17 @@ impl<'a> Module<'a> {
     }
 
     pub fn lists(self, name: &str) -> bool {
-        self.folder().members.iter().any(|(listed, _)| **listed == *name)
+        self.member(name).is_some()
+    }
+
+    fn member(self, name: &str) -> Option<FileId> {
+        let members = &self.folder().members;
+        Some(members[members.binary_search_by(|(listed, _)| (**listed).cmp(name)).ok()?].1)
+    }
+
+    /// Whether some file of its code has all of these in its text.
+    pub fn mentions<const N: usize>(self, words: [&str; N]) -> bool {
+        self.parsed(words).any(|parsed| words.iter().all(|word| text::has_word(parsed.document.text(), word)))
     }
 
     pub(super) fn lists_document(self, document: &Document) -> bool {
@@ -86,13 +99,12 @@ impl<'a> Module<'a> {
 
     /// The configuration in the order of merging: override files come last. Files that lack one of `words` may be left out.
     fn parsed<const N: usize>(self, words: [&str; N]) -> impl Iterator<Item = &'a Parsed> {
-        let is_wanted = move |id: &&FileId| words.is_empty() || self.overlay.may_hold(**id, &words);
-        let files =
-            move |ids: &'a [FileId]| ids.iter().filter(is_wanted).filter_map(move |id| self.overlay.parsed(*id));
-        files(&self.folder().configuration)
+        let is_wanted = move |id: &FileId| words.is_empty() || self.overlay.may_hold(*id, &words);
+        let files = move |ids: Cow<'a, [FileId]>| (0..ids.len()).map(move |position| ids[position]).filter(is_wanted).filter_map(move |id| self.overlay.parsed(id));
+        files(self.overlay.files_with(self.id, &words))
             .chain(self.overlay.created_in(self.path()))
             .chain(self.supplied())
-            .chain(files(&self.folder().overrides))
+            .chain(files((&self.folder().overrides).into()))
     }
 
     pub fn documents(self) -> impl Iterator<Item = &'a Document> {
@@ -106,6 +118,10 @@ impl<'a> Module<'a> {
 
     /// The name that a document has in this folder, which for a link is not its own.
     pub fn name_of(self, document: &'a Document) -> &'a str {
+        let own = paths::name(document.path());
+        if self.member(own).is_some_and(|id| self.overlay.repository().file(id).path == *document.path()) {
+            return own;
+        }
         let listed =
             self.folder().members.iter().find(|(_, id)| self.overlay.repository().file(*id).path == *document.path());
         listed.map_or(paths::name(document.path()), |(name, _)| name)
@@ -119,7 +135,7 @@ impl<'a> Module<'a> {
     pub fn has_twin(self, document: &'a Document) -> bool {
         self.is_supplied(document)
             || file_kind::twin(self.name_of(document))
-                .is_some_and(|twin| self.folder().members.iter().any(|(name, _)| **name == *twin))
+                .is_some_and(|twin| self.lists(&twin))
     }
 
     /// Whether new blocks may go in a document: both tools read it, and no other module does.
@@ -145,9 +161,7 @@ impl<'a> Module<'a> {
 
     /// The same, but blocks that lack `word` may be left out.
     pub(super) fn blocks_with<'w>(self, name: &'w str, word: &'w str) -> impl Iterator<Item = Node<'a>> {
-        self.parsed([name, word])
-            .flat_map(|parsed| parsed.document.root().children())
-            .filter(move |item| item.kind() == Kind::Block && item.name() == name)
+        self.parsed([name, word]).flat_map(move |parsed| parsed.blocks(name))
     }
 
     /// Everything that the module declares.
@@ -232,9 +246,7 @@ impl<'a> Module<'a> {
 
     /// The items of one name in the `terraform` blocks.
     pub fn settings(self, name: &str) -> impl Iterator<Item = Node<'a>> {
-        let blocks =
-            self.parsed([name, "terraform"]).flat_map(|parsed| block::named(parsed.document.root(), "terraform"));
-        blocks.flat_map(move |settings| block::named(settings, name))
+        self.blocks_with("terraform", name).flat_map(move |settings| block::named(settings, name))
     }
 
     pub fn has_backend(self) -> bool {

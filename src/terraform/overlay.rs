@@ -1,13 +1,16 @@
 //! A repository as one fix sees it: frozen, with that fix's own edits laid over it.
 
+use std::any::Any;
+use std::borrow::Cow;
+use std::rc::Rc;
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use elsa::FrozenVec;
 
-use super::repository::Parsed;
-use super::{Access, FileId, FolderId, Module, Problem, Range, Repository, paths};
+use super::parsed::Parsed;
+use super::{Access, FileId, FolderId, Module, Problem, Repository, paths};
 use crate::reason::FileRange;
 use crate::syntax::{Document, Form, Node};
 use crate::text::{Patch, Span};
@@ -19,7 +22,7 @@ struct Layer {
     /// The draft that this one edits, unless it edits the repository's own file.
     previous: Option<usize>,
     /// Most fixes are one step, and nothing looks at the result. So it is parsed only on demand.
-    result: OnceCell<Result<Parsed, Problem>>,
+    result: OnceCell<Result<Arc<Parsed>, Problem>>,
 }
 
 pub(crate) struct Overlay<'r> {
@@ -29,9 +32,11 @@ pub(crate) struct Overlay<'r> {
     fragments: FrozenVec<Box<Document>>,
     /// Files that were needed and could not be used. Whatever was concluded without them is void.
     problems: RefCell<BTreeSet<Problem>>,
-    /// The versions that a module admits of a provider, before any edit. Every site of a rule asks again.
-    admitted: RefCell<BTreeMap<(FolderId, String), Range>>,
+    /// Answers about a module before any edit, which every site of a rule asks for again.
+    answers: Rc<RefCell<Answers>>,
 }
+
+type Answers = HashMap<(FolderId, String), Rc<dyn Any>>;
 
 /// The latest draft of each edited file: a state to roll back to.
 #[derive(Clone, Default, PartialEq)]
@@ -45,8 +50,18 @@ impl<'r> Overlay<'r> {
             latest: RefCell::default(),
             fragments: FrozenVec::new(),
             problems: RefCell::default(),
-            admitted: RefCell::default(),
+            answers: Rc::default(),
         }
+    }
+
+    /// One for a single fix. A draft is as large as its file, so they must not be kept for all the fixes of a module.
+    pub fn scratch(&self) -> Self {
+        Self { answers: self.answers.clone(), ..Self::new(self.repository) }
+    }
+
+    /// Takes over the files that a scratch overlay could not use.
+    pub fn absorb_problems(&self, scratch: &Overlay<'_>) {
+        self.problems.borrow_mut().extend(scratch.take_problems());
     }
 
     pub fn repository(&self) -> &'r Repository {
@@ -67,7 +82,7 @@ impl<'r> Overlay<'r> {
         let result = layer.and_then(|layer| self.result(layer)).unwrap_or_else(|| self.repository.parsed(id));
         // People keep templates and broken samples where they do not expect a tool to look.
         if layer.is_none() && matches!(self.repository.file(id).access, Access::Hidden | Access::Absent) {
-            return result.as_ref().ok();
+            return result.as_deref().ok();
         }
         self.usable(result)
     }
@@ -76,14 +91,32 @@ impl<'r> Overlay<'r> {
         self.latest.borrow().0.contains_key(&self.repository.file(id).path) || self.repository.may_hold(id, words)
     }
 
-    pub(super) fn admitted(&self, module: FolderId, provider: &str, work_out: impl FnOnce() -> Range) -> Range {
+    /// Works an answer out once, so long as nothing is edited.
+    pub(super) fn remembered<T: Any>(&self, module: FolderId, question: String, work_out: impl FnOnce() -> T) -> Rc<T> {
         if !self.latest.borrow().0.is_empty() {
-            return work_out();
+            return Rc::new(work_out());
         }
-        let key = (module, provider.to_owned());
-        let known = self.admitted.borrow().get(&key).cloned();
-        let range = known.unwrap_or_else(work_out);
-        self.admitted.borrow_mut().entry(key).or_insert(range).clone()
+        let key = (module, question);
+        let known = self.answers.borrow().get(&key).and_then(|answer| answer.clone().downcast().ok());
+        let answer = known.unwrap_or_else(|| Rc::new(work_out()));
+        self.answers.borrow_mut().insert(key, answer.clone());
+        answer
+    }
+
+    /// The files of a folder's configuration that may have all the words, in order.
+    pub(super) fn files_with(&self, id: FolderId, words: &[&str]) -> Cow<'r, [FileId]> {
+        let Some(mut files) = self.repository.files_with(id, words) else { return (&self.repository.folder(id).configuration).into() };
+        let folder = self.repository.folder(id);
+        let edited: Vec<_> = self.latest.borrow().0.keys().filter_map(|path| self.repository.file_at(path)).collect();
+        files.extend(edited.into_iter().filter(|file| folder.configuration.contains(file)));
+        files.sort();
+        files.dedup();
+        files.into()
+    }
+
+    /// Stops the run's work on a module, because an answer about it would be incomplete.
+    pub(super) fn report_limit(&self, module: Module<'_>, message: String) {
+        self.problems.borrow_mut().insert(Problem { path: paths::shown(module.path()).into(), at: None, message });
     }
 
     pub fn document(&self, id: FileId) -> Option<&Document> {
@@ -105,23 +138,23 @@ impl<'r> Overlay<'r> {
         created.filter_map(|(_, layer)| self.usable(self.result(*layer)?)).collect()
     }
 
-    fn usable<'a>(&self, result: &'a Result<Parsed, Problem>) -> Option<&'a Parsed> {
-        result.as_ref().map_err(|problem| self.problems.borrow_mut().insert(problem.clone())).ok()
+    fn usable<'a>(&self, result: &'a Result<Arc<Parsed>, Problem>) -> Option<&'a Parsed> {
+        result.as_deref().map_err(|problem| self.problems.borrow_mut().insert(problem.clone())).ok()
     }
 
-    fn result(&self, index: usize) -> Option<&Result<Parsed, Problem>> {
+    fn result(&self, index: usize) -> Option<&Result<Arc<Parsed>, Problem>> {
         let layer = self.layers.get(index)?;
         let parse = || {
             let before = layer.previous.and_then(|previous| self.result(previous));
             let document = match before.or_else(|| Some(self.repository.parsed(self.repository.file_at(&layer.path)?)))
             {
-                Some(before) => before.as_ref().map_err(Problem::clone)?.document.patched(&layer.patch),
-                None => Document::parse(layer.path.clone(), layer.patch.apply("").into(), Form::Items),
+                Some(before) => before.as_ref().map_err(Problem::clone)?.patched(&layer.patch),
+                None => Document::parse(layer.path.clone(), layer.patch.apply("").into(), Form::Items).map(Parsed::new),
             };
             let message = |error: crate::syntax::SyntaxError| {
                 format!("a fix would not parse ({}), and was left out", error.message)
             };
-            document.map(Parsed::new).map_err(|error| Problem {
+            document.map(Arc::new).map_err(|error| Problem {
                 path: layer.path.clone(),
                 at: None,
                 message: message(error),

@@ -7,11 +7,12 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::caller_index::{self, CallerIndex, PossibleCaller, SourceHints};
-use super::reference::Reference;
+use super::parsed::Parsed;
+use super::word_index::{MANY_FILES, WordIndex};
 use super::surroundings::Surroundings;
 use super::wording::{self, GAP};
-use super::{Address, FileKind, Range, paths};
-use crate::syntax::{Document, Kind, Node, SyntaxError};
+use super::{FileKind, Range, paths};
+use crate::syntax::{Document, SyntaxError};
 use crate::text;
 
 /// After this many searches of a file, its index is the cheaper way.
@@ -77,7 +78,7 @@ pub(crate) struct File {
     text: OnceLock<Box<Result<Arc<str>, Problem>>>,
     /// How often the text has been searched instead of parsed.
     searches: AtomicU8,
-    parsed: OnceLock<Box<Result<Parsed, Problem>>>,
+    parsed: OnceLock<Box<Result<Arc<Parsed>, Problem>>>,
     pub(super) hints: OnceLock<SourceHints>,
 }
 
@@ -89,17 +90,8 @@ pub(crate) struct Folder {
     pub(super) configuration: Vec<FileId>,
     pub(super) overrides: Vec<FileId>,
     pub is_module: bool,
-}
-
-type Index = HashMap<Address, Vec<usize>>;
-
-/// A document, and what it declares and refers to.
-pub(crate) struct Parsed {
-    pub document: Document,
-    declarations: OnceLock<Index>,
-    references: OnceLock<Index>,
-    /// The code in each heredoc.
-    embedded: OnceLock<Vec<OnceLock<Option<Self>>>>,
+    /// Of its configuration, if that is many files.
+    words: OnceLock<Box<WordIndex>>,
 }
 
 pub(crate) struct Repository {
@@ -135,48 +127,6 @@ impl File {
     pub fn may_hide_words(&self, content: &[u8]) -> bool {
         self.path.ends_with(".json") && memchr::memmem::find(content, b"\\u").is_some()
     }
-}
-
-impl Parsed {
-    pub fn new(document: Document) -> Self {
-        Self { document, declarations: OnceLock::new(), references: OnceLock::new(), embedded: OnceLock::new() }
-    }
-
-    /// The code in one of the file's heredocs. `None` if it is not HCL.
-    pub fn embedded(&self, position: usize) -> Option<&Self> {
-        let all = self.embedded.get_or_init(|| self.document.heredocs().map(|_| OnceLock::new()).collect());
-        all.get(position)?.get_or_init(|| self.document.embedded(position).map(Self::new)).as_ref()
-    }
-
-    /// Everything that could declare something.
-    pub fn declaring_items(&self) -> impl Iterator<Item = Node<'_>> {
-        let inner = |top| {
-            super::block::items(top)
-                .filter(move |item| matches!((top.name(), item.kind()), ("locals", _) | ("check", Kind::Block)))
-        };
-        self.document.root().children().flat_map(move |top: Node<'_>| std::iter::once(top).chain(inner(top)))
-    }
-
-    pub fn declarations(&self, address: &Address) -> impl Iterator<Item = Node<'_>> + use<'_> {
-        let build = || index(self.declaring_items().filter_map(|item| Some((Address::of(item)?, item))));
-        self.nodes(self.declarations.get_or_init(build).get(address))
-    }
-
-    pub fn references(&self, address: &Address) -> impl Iterator<Item = Node<'_>> + use<'_> {
-        let build =
-            || index(Reference::within(self.document.root()).map(|reference| (reference.address, reference.node)));
-        self.nodes(self.references.get_or_init(build).get(address))
-    }
-
-    fn nodes<'a>(&'a self, indexes: Option<&'a Vec<usize>>) -> impl Iterator<Item = Node<'a>> {
-        indexes.into_iter().flatten().map(|&index| self.document.node(index))
-    }
-}
-
-fn index<'a>(entries: impl Iterator<Item = (Address, Node<'a>)>) -> Index {
-    let mut index = Index::new();
-    entries.for_each(|(address, node)| index.entry(address).or_default().push(node.index()));
-    index
 }
 
 /// Parses a text as the file at `path` is parsed.
@@ -248,6 +198,7 @@ impl Repository {
                 configuration: Vec::new(),
                 overrides: Vec::new(),
                 is_module: false,
+words: OnceLock::new(),
             });
             *self.folder_ids.entry(folder_path.to_owned()).or_insert(FolderId(self.folders.len() - 1))
         });
@@ -276,6 +227,7 @@ impl Repository {
         folder.members.insert(folder.members.partition_point(|(other, _)| **other < *name), (name.into(), id));
         if kind == FileKind::Configuration {
             folder.is_module = true;
+folder.words.take();
             if super::file_kind::is_override(name) { &mut folder.overrides } else { &mut folder.configuration }
                 .push(id);
         }
@@ -288,16 +240,19 @@ impl Repository {
         let hints = SourceHints::of(text.as_bytes());
         // A computed source may use a local of this file.
         let mut siblings = self.file(id).folders.iter().flat_map(|folder| &self.folder(*folder).members);
-        if self.file(id).hints.get() != Some(&hints) || siblings.any(|(_, file)| self.file(*file).may_compute_source())
-        {
+        let may_be_used = text.contains("locals") && siblings.any(|(_, file)| self.file(*file).may_compute_source());
+        if self.file(id).hints.get() != Some(&hints) || hints.may_compute_source || may_be_used {
             self.caller_index.take();
         }
         let file = &mut self.files[id.0];
+        for folder in &file.folders {
+            self.folders[folder.0].words.take();
+        }
         self.surroundings.forget(file.kind);
         *self.weight.get_mut() += text.len();
         // A file that has its role from the name of a link was parsed by its own name.
         let is_parsed_right = FileKind::of(paths::name(&file.path)) == Some(file.kind);
-        file.parsed = if is_parsed_right { Box::new(Ok(Parsed::new(document))).into() } else { OnceLock::new() };
+        file.parsed = if is_parsed_right { Box::new(Ok(Arc::new(Parsed::new(document)))).into() } else { OnceLock::new() };
         (file.edited, file.text, file.hints) = (Some(text), OnceLock::new(), hints.into());
     }
 
@@ -410,6 +365,12 @@ impl Repository {
         file.text.get_or_init(|| Box::new(file.edited.clone().map_or_else(read, Ok)))
     }
 
+    /// Those of a folder's configuration files that may have all the words. `None` if any may.
+    pub(super) fn files_with(&self, id: FolderId, words: &[&str]) -> Option<Vec<FileId>> {
+        let folder = Some(self.folder(id)).filter(|folder| folder.configuration.len() >= MANY_FILES && !words.is_empty())?;
+        folder.words.get_or_init(|| Box::new(WordIndex::build(self, &folder.configuration))).candidates(words)
+    }
+
     /// False if a file surely lacks one of the words, so that it need not be parsed for them.
     pub(super) fn may_hold(&self, id: FileId, words: &[&str]) -> bool {
         let file = self.file(id);
@@ -426,12 +387,12 @@ impl Repository {
             || self.text(id).as_ref().map_or(true, has_words)
     }
 
-    pub(super) fn parsed(&self, id: FileId) -> &Result<Parsed, Problem> {
+    pub(super) fn parsed(&self, id: FileId) -> &Result<Arc<Parsed>, Problem> {
         let file = self.file(id);
         let parse = || {
             let text = self.text(id).clone()?;
             let document = Document::parse(file.path.clone(), text.clone(), file.kind.form(&file.path));
-            document.map(Parsed::new).map_err(|error| Problem::syntax(&file.path, text, error))
+            document.map(Parsed::new).map(Arc::new).map_err(|error| Problem::syntax(&file.path, text, error))
         };
         file.parsed.get_or_init(|| Box::new(parse()))
     }

@@ -1,10 +1,12 @@
 //! One way from a root down to a module, along which values and providers are settled.
 
+use std::collections::{HashMap, HashSet};
+
 use super::{Address, Call, Module, block};
 use crate::syntax::{Kind, Node};
 
 /// Calls that fan out at every level would otherwise give exponentially many routes.
-const MAX_ROUTES: usize = 2_000;
+const MAX_ROUTES: usize = 200_000;
 
 #[derive(Clone)]
 pub(crate) struct Route<'a> {
@@ -14,20 +16,29 @@ pub(crate) struct Route<'a> {
 }
 
 impl<'a> Module<'a> {
-    /// Every route to this module. `None` if there are too many to follow.
+    /// Every route to this module. `None` if there are too many to follow, which also stops the run's work on it.
     pub fn routes(self) -> Option<Vec<Route<'a>>> {
-        let (mut done, mut open) = (Vec::new(), vec![Route { calls: Vec::new(), module: self }]);
-        for _ in 0..MAX_ROUTES {
-            let Some(route) = open.pop() else { return Some(done) };
-            let is_new =
-                |call: &Call<'a>| call.caller != self && route.calls.iter().all(|known| known.caller != call.caller);
-            let longer = route.root().callers().into_iter().rev().filter(is_new);
-            open.extend(longer.map(|call| Route { calls: [&[call], &route.calls[..]].concat(), module: self }));
-            if route.root().is_applied() {
+        let callers: HashMap<_, _> = self.transitive_callers().into_iter().map(|module| (module.id, module.callers())).collect();
+        let applied: HashSet<_> = callers.iter().filter(|(id, calls)| calls.is_empty() || self.overlay.module(**id).has_backend()).map(|(id, _)| *id).collect();
+        let mut done = Vec::new();
+        let mut open = vec![Route { calls: Vec::new(), module: self }];
+        // Calls that form a cycle take steps and finish no route.
+        let mut steps = 0;
+        while let Some(route) = open.pop() {
+            steps += 1;
+            if done.len() > MAX_ROUTES || steps > 4 * MAX_ROUTES {
+                self.overlay.report_limit(self, format!("there are more than {MAX_ROUTES} ways from the roots to this module"));
+                return None;
+            }
+            let is_new = |call: &&Call<'a>| call.caller != self && route.calls.iter().all(|known| known.caller != call.caller);
+            for call in callers.get(&route.root().id).into_iter().flatten().rev().filter(is_new) {
+                open.push(Route { calls: [&[*call], &route.calls[..]].concat(), module: self });
+            }
+            if applied.contains(&route.root().id) {
                 done.push(route);
             }
         }
-        None
+        Some(done)
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::repository::Parsed;
+use super::parsed::Parsed;
 use super::{FileId, FileKind, FolderId, Module, Overlay, Repository, stacks, terragrunt};
 use crate::reason::FileRange;
 use crate::syntax::{Document, Node};

@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::reference::Reference;
-use super::repository::Parsed;
+use super::parsed::Parsed;
 use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, block, paths};
 use crate::syntax::Node;
 

@@ -84,19 +84,35 @@ pub(crate) struct Position {
 /// Turns the offsets of one text into positions.
 pub(crate) struct Lines {
     newlines: Vec<usize>,
+    /// The offsets of the bytes that start no character. A JSON file may be one line, too long to count in each time.
+    continuations: Vec<usize>,
 }
 
 impl Lines {
     pub fn new(text: &str) -> Self {
-        Self { newlines: memchr::memchr_iter(b'\n', text.as_bytes()).collect() }
+        let inner = if text.is_ascii() { 0..0 } else { 0..text.len() };
+        Self { newlines: memchr::memchr_iter(b'\n', text.as_bytes()).collect(), continuations: inner.filter(|offset| !text.is_char_boundary(*offset)).collect() }
     }
 
     pub fn position(&self, text: &str, offset: usize) -> Position {
-        let before = Span::new(line_start(text, offset), offset).of(text);
-        Position {
-            line: self.newlines.partition_point(|&newline| newline < offset) + 1,
-            column: before.chars().count() + 1,
-        }
+        let start = self.around(text, offset).start.min(offset);
+        let inner = |end: usize| self.continuations.partition_point(|byte| *byte < end);
+        Position { line: self.newlines.partition_point(|&newline| newline < offset) + 1, column: offset - start - (inner(offset) - inner(start)) + 1 }
+    }
+
+    /// The line that holds `offset`, without its ending.
+    pub fn around(&self, text: &str, offset: usize) -> Span {
+        let line = self.newlines.partition_point(|&newline| newline < offset);
+        let start = match line.checked_sub(1) {
+            Some(previous) => self.newlines[previous] + 1,
+            None if text.starts_with(BOM) => BOM.len(),
+            None => 0,
+        };
+        let end = match self.newlines.get(line) {
+            Some(&newline) => newline - usize::from(text[..newline].ends_with('\r')),
+            None => text.len(),
+        };
+        Span::new(start, end.max(start))
     }
 }
 

@@ -102,7 +102,7 @@ fn a_declined_constraint_is_not_raised_by_a_later_step() {
 #[test]
 fn an_unsafe_fix_is_offered_and_all_does_not_cover_it() {
     let repo = disks();
-    let doubting = format!("{GROW}assume = {{ that = 'folder() == \"a\"', else = \"${{folder()}} has room\" }}\n");
+    let doubting = GROW.replace("!has(\"shared\")", "folder() == \"a\"").replace("nothing else mounts the disk", "${folder()} has room");
     let (screen, status) =
         converse(tfmod(repo.write("grow.toml", doubting), "apply -i"), &["a\n", "y\n", "n\n", "q\n"]);
     assert!(screen.contains("b has room"), "{screen}");

@@ -191,7 +191,7 @@ fn a_file_keeps_its_mode() {
 
 #[test]
 fn a_read_only_file_or_folder_stops_the_whole_change() {
-    for (path, mode) in [("b/main.tf", 0o444), ("b", 0o555), ("", 0o555)] {
+    for (path, mode) in [("b/main.tf", 0o444), ("b", 0o555), (".git", 0o555)] {
         let repo = Repo::new(&[("a/main.tf", SMALL), ("b/main.tf", SMALL)]);
         repo.sh(&format!("mkdir ../bin && cp '{TFMOD}' ../bin && chmod -R a+rwX ..")).exits(0);
         let before = repo.chmod(path, mode).tree();

@@ -4,7 +4,8 @@ use super::Takes::Text;
 use super::{Arguments, Function, answer, function, record};
 use crate::codemod::rule::Needs;
 use crate::pattern::Value;
-use crate::terraform::history::{Former, History};
+use crate::terraform::history::History;
+use crate::terraform::renamed::Former;
 
 pub(super) const ALL: &[Function] = &[
     function("since", &[], |call| answer(call.earlier.is_some())).needing(Needs::Run).comparing_with_commit(),

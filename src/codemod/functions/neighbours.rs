@@ -64,6 +64,11 @@ fn uses<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 fn any_dependency<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let path = call.path(0)?;
     let wanted = call.data(1);
+    // Nearly always no resource has the setting at all, and that is far quicker to tell.
+    let name = path.last()?;
+    if !call.module().planned_with().iter().any(|module| module.mentions([name.as_str()])) {
+        return answer(false);
+    }
     let mut values = flow::upstream(call.module(), call.top()?)
         .into_iter()
         .filter_map(|found| attribute(found.module, found.node, &path));
