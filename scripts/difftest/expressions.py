@@ -126,7 +126,7 @@ class Writer:
             case 3:
                 return f"upper({self.expression(Kind.STRING, depth)})"
             case 4:
-                return f'join(",", {self.expression(self.dice.choice([Kind.LIST, Kind.SET]), depth)})'
+                return self.joined(depth)
             case 5:
                 return f'{self.reference(Kind.BOOL)} ? {self.reference(Kind.STRING)} : "none"'
             case 6:
@@ -141,6 +141,15 @@ class Writer:
                 # This shows the value's type, as a template would not.
                 kind = self.dice.choice([Kind.STRING, Kind.NUMBER, Kind.LIST, Kind.MAP])
                 return f"jsonencode({self.reference(kind)})"
+
+    def joined(self, depth: int) -> str:
+        earlier = len(self.used)
+        collection = self.expression(self.dice.choice([Kind.LIST, Kind.SET]), depth)
+        parts = self.used[earlier:]
+        # Terraform rejects `join` of a sensitive value whose type is not known yet.
+        if any(part.sensitive for part in parts) and not all(part.known for part in parts):
+            return f"jsonencode({collection})"
+        return f'join(",", {collection})'
 
     def legacy_string(self) -> str:
         key = self.dice.choice(MAP_KEYS)

@@ -66,6 +66,12 @@ class Module:
     settings: dict[str, str] = field(default_factory=dict)
     # By address.
     counts: dict[str, Count] = field(default_factory=dict)
+    # What can be read from each resource or call that is not repeated, by address.
+    singles: dict[str, list[Value]] = field(default_factory=dict)
+    # The modules that it calls.
+    children: list["Module"] = field(default_factory=list)
+    # The ephemeral variables, which no caller sets.
+    tokens: list[str] = field(default_factory=list)
 
 
 class ModuleBuilder:
@@ -83,6 +89,7 @@ class ModuleBuilder:
 
     def build(self, children: list[Module]) -> Module:
         """`children` has an entry for each call to make."""
+        self.module.children = children
         if self.dice.chance(0.5):
             self.add_requirements()
         for _ in range(self.dice.randint(2, 4)):
@@ -290,6 +297,7 @@ class ModuleBuilder:
                 block.arguments["command"] = '"echo ${path.module} ${self.id}"'
             case 1:
                 name = self.new_name("var")
+                self.module.tokens.append(name)
                 self.add("variables.tf", Block(f'variable "{name}"', {"default": '"token"', "ephemeral": "true"}))
                 block.arguments["environment"] = f"{{ TOKEN = var.{name} }}"
             case _:
@@ -334,6 +342,8 @@ class ModuleBuilder:
             self.add_older_move(address, repetition.shape)
 
         self.shapes[address] = repetition.shape
+        if repetition.shape is Shape.SINGLE:
+            self.module.singles[address] = members
         if repetition.count:
             self.module.counts[address] = repetition.count
         self.scope += instances.reads(self.dice, address, repetition.shape, members, self.legacy)

@@ -8,6 +8,7 @@ from .blocks import render
 from .dice import Dice
 from .instances import Count
 from .modules import Module, ModuleBuilder
+from .surroundings import test_files, value_files
 from .survey import Place
 from .tree import Tree
 
@@ -23,15 +24,8 @@ class Repository:
     counts: dict[Place, Count]
 
 
-def value_file(dice: Dice, root: Module) -> Tree:
-    if not root.settings:
-        return {}
-    name = "terraform.tfvars" if dice.chance(0.8) else "site.auto.tfvars"
-    return {name: "".join(f"{variable} = {text}\n" for variable, text in root.settings.items())}
-
-
 # Each gives files that are no part of a module, but that a refactor must keep in step.
-SURROUNDINGS: list[Callable[[Dice, Module], Tree]] = [value_file]
+SURROUNDINGS: list[Callable[[Dice, Module], Tree]] = [value_files, test_files]
 
 
 def generate(seed: int) -> Repository:

@@ -1,21 +1,34 @@
 """A repository's files, held in memory so that any step of a series can be planned again."""
 
 import difflib
+import os
+import subprocess
 from pathlib import Path
 
-# File contents by path from the repository's top.
+# File contents by path from the root module. Those beside its folder start with `../`.
 Tree = dict[str, str]
 
+# The root module's folder. Each is given a parent of its own, to have room beside it.
+ROOT = "root"
 
-def read_tree(top: Path) -> Tree:
-    return {str(path.relative_to(top)): path.read_text() for path in sorted(top.rglob("*")) if path.is_file()}
+
+def read_tree(root: Path) -> Tree:
+    files = [path for path in sorted(root.parent.rglob("*")) if path.is_file() and ".git" not in path.parts]
+    return {os.path.relpath(path, root): path.read_text() for path in files}
 
 
-def write_tree(top: Path, tree: Tree) -> None:
+def write_tree(root: Path, tree: Tree) -> None:
     for name, text in tree.items():
-        path = top / name
+        path = Path(os.path.normpath(root / name))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
+
+
+def write_repository(root: Path, tree: Tree) -> None:
+    """Without git tfmod takes the root for the top, so git marks the top where there are files beside the root."""
+    write_tree(root, tree)
+    if any(name.startswith("../") for name in tree):
+        subprocess.run(["git", "init", "--quiet", "--template=", root.parent], check=True)
 
 
 def diff(before: Tree, after: Tree) -> str:

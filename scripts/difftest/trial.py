@@ -11,7 +11,7 @@ from .repository import Repository, generate
 from .steps import Fault, Step, run_step
 from .survey import survey
 from .terraform import STATE_FILE, Deployment, TerraformError, Tool
-from .tree import write_tree
+from .tree import ROOT, write_repository
 
 
 @dataclass
@@ -31,10 +31,10 @@ def run_trial(tfmod: Path, tool: Tool, keep: Path | None, seed: int) -> Trial:
     repository = generate(seed)
     trial = Trial(seed)
     with tempfile.TemporaryDirectory() as scratch:
-        deployment = Deployment(tool, Path(scratch, "deployment"), repository.uses_random)
+        deployment = Deployment(tool, Path(scratch, "deployment", ROOT), repository.uses_random)
         try:
             deployment.apply(repository.tree)
-            steps = run_series(tfmod, Path(scratch, "repository"), repository, seed)
+            steps = run_series(tfmod, Path(scratch, "repository", ROOT), repository, seed)
             trial.steps = judge(deployment, steps)
         except TerraformError as error:
             trial.rejection = str(error)
@@ -44,7 +44,7 @@ def run_trial(tfmod: Path, tool: Tool, keep: Path | None, seed: int) -> Trial:
 
 
 def run_series(tfmod: Path, folder: Path, repository: Repository, seed: int) -> list[Step]:
-    write_tree(folder, repository.tree)
+    write_repository(folder, repository.tree)
     dice = Dice(f"refactors {seed}")
     situation = Situation(dice, survey(repository.tree), dict(repository.counts))
     length = dice.randint(3, 6)
@@ -65,18 +65,18 @@ def run_series(tfmod: Path, folder: Path, repository: Repository, seed: int) -> 
 
 
 def judge(deployment: Deployment, steps: list[Step]) -> list[Step]:
-    """Plans once, after the last edit. Only if that fails does it plan each, to find the first at fault."""
+    """Plans and tests once, after the last edit. Only if that fails does it try each, to find the first at fault."""
     edits = [step for step in steps if step.changed and not step.fault]
     if not edits or not deployment.objection(edits[-1].after):
         return steps
 
     original = steps[0].before
     if deployment.objection(original):
-        raise TerraformError("The plan is not empty before any refactor.\n" + deployment.describe_plan(original))
+        raise TerraformError("The plan or a test fails before any refactor.\n" + deployment.describe(original))
     for index, step in enumerate(steps):
         objection = deployment.objection(step.after) if step.changed else None
         if objection:
-            step.fault = Fault(objection, deployment.describe_plan(step.after))
+            step.fault = Fault(objection, deployment.describe(step.after))
             return steps[: index + 1]
     raise TerraformError("The same files gave two different plans.")
 
@@ -87,5 +87,5 @@ def keep_files(folder: Path, repository: Repository, trial: Trial, state: str) -
         shutil.rmtree(folder)
     trees = [repository.tree, *(step.after for step in trial.steps)]
     for number, tree in enumerate(trees):
-        write_tree(folder / str(number), tree | {STATE_FILE: state})
+        write_repository(folder / str(number) / ROOT, tree | {STATE_FILE: state})
     (folder / "commands").write_text("".join(f"{step.command}\n" for step in trial.steps))

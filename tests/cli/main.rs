@@ -14,6 +14,7 @@ macro_rules! snapshot {
 
 mod repo;
 
+mod callers;
 mod codemods;
 mod commands;
 mod config;

@@ -16,8 +16,18 @@ fn folder() -> PathBuf {
 
 /// Terraform, or OpenTofu when `TFMOD_TEST_TOOL` is `tofu`.
 pub fn terraform() -> Command {
-    let tool = env::var("TFMOD_TEST_TOOL").unwrap_or_else(|_| "terraform".to_owned());
-    Command::new(folder().join("bin").join(tool))
+    Command::new(tool())
+}
+
+/// Terragrunt, which runs the same program as [`terraform`] and passes its output on unchanged.
+pub fn terragrunt() -> Command {
+    let mut command = Command::new(folder().join("bin/terragrunt"));
+    command.env("TG_TF_PATH", tool()).env("TG_TF_FORWARD_STDOUT", "true").env("TG_NO_COLOR", "true");
+    command
+}
+
+fn tool() -> PathBuf {
+    folder().join("bin").join(env::var("TFMOD_TEST_TOOL").unwrap_or_else(|_| "terraform".to_owned()))
 }
 
 /// The names of the log groups under `prefix` that exist in a region, whatever any state says.

@@ -13,5 +13,7 @@ mod pitfalls;
 mod refactors;
 mod regions;
 mod schemas;
+mod terragrunt;
+mod test_files;
 mod upgrades;
 mod verify;

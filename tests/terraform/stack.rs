@@ -1,7 +1,7 @@
 //! A scratch copy of a fixture, with its state.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
@@ -14,12 +14,21 @@ pub struct Stack {
     folder: TempDir,
 }
 
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/terraform/fixtures").join(name)
+}
+
 impl Stack {
     /// An initialised copy of `fixtures/NAME`.
     pub fn new(name: &str) -> Self {
-        let stack = Self::copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/terraform/fixtures").join(name));
+        let stack = Self::uninitialised(name);
         stack.init();
         stack
+    }
+
+    /// For a fixture whose top is no root, or that calls a module which is yet to be published.
+    pub fn uninitialised(name: &str) -> Self {
+        Self::copy_of(&fixture(name))
     }
 
     /// The same, with its objects created.
@@ -40,6 +49,24 @@ impl Stack {
         let output = Command::new("cp").arg("-a").arg(source.join(".")).arg(folder.path()).output().unwrap();
         assert!(output.status.success(), "{}", transcript(&output));
         Self { folder }
+    }
+
+    /// Serves `https://example.com/labels.git` from a folder. Its output `release` is its tag, v1.0.0 or v1.1.0.
+    pub fn publish_labels(&self) -> &Self {
+        let script = r#"
+            mkdir -p .remotes/labels.git && cd .remotes/labels.git && git init --quiet
+            for tag in v1.0.0 v1.1.0; do
+                echo "output \"release\" { value = \"$tag\" }" > main.tf
+                git add main.tf
+                git -c user.name=t -c user.email=t@example.com commit --quiet -m $tag
+                git tag $tag
+            done
+        "#;
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]);
+        let output = self.run(shell, "");
+        assert!(output.status.success(), "{}", transcript(&output));
+        self
     }
 
     pub fn read(&self, file: &str) -> String {
@@ -111,6 +138,47 @@ impl Stack {
         self.run(lab::terraform(), arguments)
     }
 
+    /// Runs the tests, which must pass without a warning: an override of nothing is only that.
+    #[track_caller]
+    pub fn passes_tests(&self, flags: &str) -> &Self {
+        let output = self.test(flags);
+        let said = transcript(&output);
+        assert!(output.status.success() && said.contains("... pass") && !said.contains("Warning"), "{said}");
+        self
+    }
+
+    #[track_caller]
+    pub fn fails_tests(&self, flags: &str, words: &str) -> &Self {
+        let output = self.test(flags);
+        assert!(!output.status.success() && transcript(&output).contains(words), "{}", transcript(&output));
+        self
+    }
+
+    #[track_caller]
+    fn test(&self, flags: &str) -> Output {
+        self.must(&format!("init -upgrade -no-color {flags}")).terraform(&format!("test -no-color {flags}"))
+    }
+
+    pub fn plan_unit(&self, unit: &str) -> Report {
+        self.report_of_unit(unit, "plan -json")
+    }
+
+    pub fn apply_unit(&self, unit: &str) -> Report {
+        self.report_of_unit(unit, "apply -auto-approve -json")
+    }
+
+    fn report_of_unit(&self, unit: &str, arguments: &str) -> Report {
+        let mut output = self.terragrunt(unit, arguments);
+        // Terragrunt runs `init` when it must, and that does not print JSON.
+        let lines = output.stdout.split_inclusive(|byte| *byte == b'\n');
+        output.stdout = lines.filter(|line| line.starts_with(b"{")).flatten().copied().collect();
+        Report::read(&output)
+    }
+
+    pub fn terragrunt(&self, unit: &str, arguments: &str) -> Output {
+        self.run(lab::terragrunt(), &format!("run --working-dir {unit} -- {arguments}"))
+    }
+
     #[track_caller]
     fn must(&self, arguments: &str) -> &Self {
         let output = self.terraform(arguments);
@@ -119,6 +187,9 @@ impl Stack {
     }
 
     fn run(&self, mut command: Command, arguments: &str) -> Output {
+        let remotes = format!("url.file://{}/.remotes/.insteadOf", self.folder.path().display());
+        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_COUNT", "1");
+        command.env("GIT_CONFIG_KEY_0", remotes).env("GIT_CONFIG_VALUE_0", "https://example.com/");
         command.args(arguments.split_whitespace()).current_dir(&self.folder).output().unwrap()
     }
 }
