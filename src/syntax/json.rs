@@ -127,7 +127,7 @@ impl<'a> Reader<'a> {
 
     fn attribute(&mut self, key: &'a str, value: &'a str, bare: bool) -> Built {
         self.out.open(Kind::Attribute, Span::new(self.span(key).start, self.span(value).end))?;
-        if key.contains("${") || (bare && key.contains('.')) {
+        if is_template(key, &["${"]) || (bare && key.contains('.')) {
             self.value(key, bare)?;
         } else {
             self.out.leaf(Kind::Name, self.span(unquoted(key)))?;
@@ -148,7 +148,7 @@ impl<'a> Reader<'a> {
                 self.out.open(Kind::List, span)?;
                 self.elements(value)?.into_iter().try_for_each(|element| self.value(element, bare))?;
             }
-            Some(b'"') if self.schema.has_templates && (value.contains("${") || value.contains("%{")) => {
+            Some(b'"') if self.schema.has_templates && is_template(value, &["${", "%{"]) => {
                 return self.out.parse_expression(&native_spelling(value, 0), span.start, false);
             }
             Some(b'"') if bare => {
@@ -172,6 +172,8 @@ fn native_spelling(string: &str, mut depth: usize) -> String {
     let mut rest = string;
     while let Some(first) = rest.chars().next() {
         let own = &rest[..first.len_utf8()];
+        let literal_opening = ["$${", "%%{"].into_iter().find_map(|marker| spelled_length(rest, marker));
+        let opening = ["${", "%{"].into_iter().find_map(|marker| Some((marker, spelled_length(rest, marker)?)));
         let part = match rest.as_bytes() {
             [b'\\', b'\\', b'\\', b'"' | b'\\', ..] if depth > 0 => "xxxx",
             [b'\\', b'"', ..] if depth > 0 => {
@@ -184,12 +186,21 @@ fn native_spelling(string: &str, mut depth: usize) -> String {
                 if in_quotes { "     \"" } else { "\"     " }
             }
             _ if depth > 0 && operator_character(rest).is_some() => &leading_operators(rest),
-            [b'\\', _, ..] => "xx",
-            [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => "xxx",
-            [b'$' | b'%', b'{', ..] if depth == 0 => {
+            _ if literal_opening.is_some() => &"x".repeat(literal_opening.unwrap_or(1)),
+            _ if depth == 0 && opening.is_some() => {
                 depth = 1;
-                &rest[..2]
+                let (marker, length) = opening.unwrap_or(("${", 2));
+                &format!("{marker:length$}")
             }
+            [b'\\', ..] if depth > 0 && spelled_length(rest, "{").is_some() => {
+                depth += 1;
+                "{     "
+            }
+            [b'\\', ..] if depth > 0 && spelled_length(rest, "}").is_some() => {
+                depth -= 1;
+                "     }"
+            }
+            [b'\\', _, ..] => "xx",
             [brace @ (b'{' | b'}'), ..] if depth > 0 => {
                 depth = if *brace == b'{' { depth + 1 } else { depth - 1 };
                 own
@@ -202,12 +213,36 @@ fn native_spelling(string: &str, mut depth: usize) -> String {
     native
 }
 
+/// Whether a string has one of these markers. JSON's escapes are undone before a template is read, so they may spell one.
+fn is_template(string: &str, markers: &[&str]) -> bool {
+    let has_marker = |text: &str| markers.iter().any(|marker| text.contains(marker));
+    has_marker(string) || (string.contains("\\u00") && has_marker(&native_spelling(string, 0)))
+}
+
+/// The length of the ASCII text `wanted` at the start of `text`, where any of its characters may be escaped.
+fn spelled_length(text: &str, wanted: &str) -> Option<usize> {
+    let mut length = 0;
+    for byte in wanted.bytes() {
+        let (found, spelled) = first_byte(text.get(length..)?)?;
+        if found != byte {
+            return None;
+        }
+        length += spelled;
+    }
+    Some(length)
+}
+
+/// The byte that `text` starts with, escaped or not, and its length there.
+fn first_byte(text: &str) -> Option<(u8, usize)> {
+    match text.strip_prefix("\\u00") {
+        Some(digits) => Some((u8::from_str_radix(digits.get(..2)?, 16).ok()?, 6)),
+        None => Some((text.bytes().next()?, 1)),
+    }
+}
+
 /// The operator's character that `text` starts with, and its length there. The encoders of Go, Gson and .NET escape these.
 fn operator_character(text: &str) -> Option<(char, usize)> {
-    let (character, length) = match text.strip_prefix("\\u00") {
-        Some(digits) => (u8::from_str_radix(digits.get(..2)?, 16).ok()?, 6),
-        None => (text.bytes().next()?, 1),
-    };
+    let (character, length) = first_byte(text)?;
     b"<>=!&|+".contains(&character).then_some((character.into(), length))
 }
 

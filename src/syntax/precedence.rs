@@ -153,7 +153,13 @@ impl Code {
             self.precedence == Precedence::Term && self.text.starts_with(['"', '(']) && self.text.ends_with(['"', ')']);
         let newline = if ends_in_heredoc { "\n" } else { "" };
         let must_break = breaks_line || (ends_in_heredoc && !slot.ends_line);
+        // At the start of a list, a variable named `for` would be taken for the keyword.
+        let starts_with_for = self
+            .text
+            .strip_prefix("for")
+            .is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || matches!(next, '_' | '-')));
         if self.precedence < slot.least
+            || starts_with_for
             || ((slot.is_key || slot.is_tight) && !is_enclosed)
             || (must_break && !slot.allows_newlines)
         {

@@ -89,6 +89,7 @@ fn labels(parent: &str, name: &str) -> Option<usize> {
         | ("resource" | "data" | "ephemeral" | "removed", "lifecycle")
         | ("resource" | "provisioner", "connection")
         | ("lifecycle", "action_trigger")
+        | ("module", "_")
         | ("variable", "validation")
         | ("terraform", "required_providers")
         | ("dynamic", "content") => Some(0),

@@ -55,8 +55,19 @@ pub(crate) use variable::Variable;
 pub(crate) use version::{Constraint, Range, Version};
 
 /// Names that a variable cannot have, because a module call uses them for itself.
-pub(crate) const RESERVED_VARIABLES: [&str; 8] =
-    ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals"];
+pub(crate) const RESERVED_VARIABLES: [&str; 11] = [
+    "source",
+    "version",
+    "providers",
+    "count",
+    "for_each",
+    "lifecycle",
+    "depends_on",
+    "locals",
+    "provider",
+    "_",
+    "ignore_nested_deprecations",
+];
 
 pub(crate) const TOP_LEVEL_BLOCKS: [&str; 15] = [
     "action",

@@ -1,7 +1,9 @@
 //! One folder's files, merged as Terraform merges them.
 
 use super::repository::{Folder, Parsed};
-use super::{Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, block, file_kind, paths};
+use super::{
+    Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, RESERVED_VARIABLES, block, file_kind, paths,
+};
 use crate::syntax::{Document, Kind, Node};
 
 #[derive(Clone, Copy)]
@@ -192,7 +194,19 @@ impl<'a> Module<'a> {
 
     /// The value that an attribute has in the end.
     pub fn attribute(self, scope: Node<'a>, name: &str) -> Option<Node<'a>> {
-        self.parts(scope).into_iter().rev().find_map(|part| block::attribute(part, name))
+        let may_be_escaped = scope.name() == "module" && !RESERVED_VARIABLES.contains(&name);
+        let scopes = if may_be_escaped { self.argument_scopes(scope) } else { self.parts(scope) };
+        scopes.into_iter().rev().find_map(|part| block::attribute(part, name))
+    }
+
+    /// Where a call may set its module's variables: in its parts, and in the `_ { ... }` block of each.
+    pub fn argument_scopes(self, call: Node<'a>) -> Vec<Node<'a>> {
+        let mut scopes = Vec::new();
+        for part in self.parts(call) {
+            scopes.push(part);
+            scopes.extend(block::named(part, "_").filter(|item| item.kind() == Kind::Block));
+        }
+        scopes
     }
 
     /// Whether a block stands for a list or map of instances.

@@ -12,8 +12,8 @@ impl<'a> Checker<'a> {
         let Some(call) = self.module.call(block) else { return self.check_source(block) };
         let callee = call.callee.described();
         let arguments =
-            self.module.parts(block).into_iter().flat_map(block::items).filter(|item| item.value().is_some());
-        for argument in arguments.filter(|argument| !is_meta_argument(argument.name())) {
+            self.module.argument_scopes(block).into_iter().flat_map(block::items).filter(|item| item.value().is_some());
+        for argument in arguments.filter(|argument| !RESERVED_VARIABLES.contains(&argument.name())) {
             if call.callee.variable(argument.name()).is_none() {
                 self.report(
                     Mistake::UnknownArgument,
@@ -65,8 +65,4 @@ impl<'a> Checker<'a> {
             );
         }
     }
-}
-
-fn is_meta_argument(name: &str) -> bool {
-    RESERVED_VARIABLES.contains(&name) || name == "ignore_nested_deprecations"
 }

@@ -327,7 +327,7 @@ impl<'g, 'a> Walk<'g, 'a> {
             }
             ("output", "value") if owner == top => self.output(holder, owner),
             ("module", "count") if owner == top => {}
-            ("module", name) if owner == top => match module.call(owner) {
+            ("module" | "_", name) if top.name() == "module" => match module.call(top) {
                 Some(call) => self.variable(holder, call, name),
                 None => self.arrive(End::OutOfSight, holder, holder.node),
             },

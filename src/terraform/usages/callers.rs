@@ -61,7 +61,7 @@ pub(super) fn add_provider_keys<'a>(module: Module<'a>, map: Node<'a>, provider:
 }
 
 fn add_arguments<'a>(caller: Module<'a>, call: Node<'a>, name: &str, found: &mut Usages<'a>) {
-    for part in caller.parts(call) {
+    for part in caller.argument_scopes(call) {
         add_keys(caller, part, name, &UsageKind::Argument, found);
     }
 }
