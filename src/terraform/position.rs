@@ -31,8 +31,6 @@ pub(crate) enum Limit {
     Static,
     /// `self`, `count.index`, `each.key`, `path` and `terraform`, as it is evaluated while its resource is destroyed.
     OwnInstance,
-    /// `each.key` and `each.value`, and it may call no function.
-    Each,
     /// The whole of it is a constant, `count.index` or `each.key`. Nothing is worked out there.
     InstanceKey,
 }
@@ -147,7 +145,8 @@ impl AddressRole {
     /// What the `KEY` of `TYPE.NAME[KEY]` may be.
     fn of_key(self) -> Position {
         match self {
-            Self::ImportTarget => Position::Value(Limit::Each),
+            // OpenTofu evaluates it like any other expression.
+            Self::ImportTarget => VALUE,
             Self::Trigger | Self::Action => Position::Value(Limit::InstanceKey),
             Self::DependsOn
             | Self::MovedFrom

@@ -52,8 +52,6 @@ impl<'a> Checker<'a> {
                 None
             }
             Limit::OwnInstance => Some("`self`, `count.index` and `each.key`, since this runs on destroy"),
-            Limit::Each if name.text() == "each" => None,
-            Limit::Each => Some("`each.key` and `each.value`"),
             Limit::InstanceKey if is_instance_key && is_whole_key(start) => None,
             Limit::InstanceKey => Some("a constant, `count.index` or `each.key`, by itself"),
         };
@@ -155,8 +153,7 @@ impl<'a> Checker<'a> {
     }
 
     fn check_function(&mut self, call: Node<'a>) {
-        let takes_no_call =
-            matches!(position(call), Position::Value(Limit::Constant | Limit::Each | Limit::InstanceKey));
+        let takes_no_call = matches!(position(call), Position::Value(Limit::Constant | Limit::InstanceKey));
         if takes_no_call && !call.document().is_json() {
             self.report(
                 Mistake::Misplaced,

@@ -15,6 +15,9 @@ struct Move<'a> {
     block: Node<'a>,
     from: String,
     to: String,
+    /// With a key at either end, both ends are instances. So `a` to `a[0]` moves the instance that has no key, and is no
+    /// rival of `a` to `b`, which moves the whole resource.
+    is_of_instance: bool,
     is_own: bool,
 }
 
@@ -101,11 +104,11 @@ impl<'a> Checker<'a> {
     }
 
     fn check_ambiguity(&mut self, moves: &[Move<'a>]) {
-        let mut leaving: HashMap<&str, &Move<'a>> = HashMap::new();
-        let mut arriving: HashMap<&str, &Move<'a>> = HashMap::new();
+        let mut leaving: HashMap<(&str, bool), &Move<'a>> = HashMap::new();
+        let mut arriving: HashMap<(&str, bool), &Move<'a>> = HashMap::new();
         for one in moves {
-            let same_start = *leaving.entry(&one.from).or_insert(one);
-            let same_end = *arriving.entry(&one.to).or_insert(one);
+            let same_start = *leaving.entry((&one.from, one.is_of_instance)).or_insert(one);
+            let same_end = *arriving.entry((&one.to, one.is_of_instance)).or_insert(one);
             if same_start.is_own && same_start.to != one.to {
                 self.report(
                     Mistake::Record,
@@ -123,9 +126,12 @@ impl<'a> Checker<'a> {
         }
         let mut followed = HashSet::new();
         for first in moves.iter().filter(|one| one.is_own) {
-            let mut chain = std::iter::successors(Some(first), |last| leaving.get(last.to.as_str()).copied());
+            let mut chain = std::iter::successors(Some(first), |last| {
+                leaving.get(&(last.to.as_str(), last.is_of_instance)).copied()
+            });
             let mut own = HashSet::new();
-            let repeated = chain.find(|step| !followed.insert(&step.from) || !own.insert(&step.from));
+            let repeated =
+                chain.find(|step| !followed.insert((&step.from, step.is_of_instance)) || !own.insert(&step.from));
             if repeated.is_some_and(|step| own.contains(&step.from)) {
                 self.report(
                     Mistake::Record,
@@ -142,7 +148,8 @@ fn gather_moves<'a>(module: Module<'a>, prefix: &str, depth: usize, moves: &mut 
     for record in module.blocks("moved") {
         let end = |name| block::attribute(record, name).map(|address| format!("{prefix}{}", spelling(address)));
         if let Some((from, to)) = end("from").zip(end("to")) {
-            moves.push(Move { block: record, from, to, is_own: depth == 0 });
+            let is_of_instance = from.ends_with(']') || to.ends_with(']');
+            moves.push(Move { block: record, from, to, is_of_instance, is_own: depth == 0 });
         }
     }
     if depth >= MAX_DEPTH {
