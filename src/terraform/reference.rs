@@ -25,15 +25,32 @@ pub(crate) fn collection(each: Node<'_>) -> Option<Node<'_>> {
 
 /// What binds `name` at the place where `node` stands.
 pub(crate) fn binder_at<'a>(node: Node<'a>, name: &str) -> Option<Binder<'a>> {
+    binding(node, name).map(|(_, binder)| binder)
+}
+
+/// The `for` or the `dynamic` block that binds `name` at the place where `node` stands.
+pub(crate) fn binding_scope<'a>(node: Node<'a>, name: &str) -> Option<Node<'a>> {
+    binding(node, name).map(|(scope, _)| scope)
+}
+
+/// A name in `code` that would mean something else at `place`, because a `for` or a `dynamic` is around only one of them.
+pub(crate) fn rebound_name<'a>(code: Node<'a>, place: Node<'a>) -> Option<Node<'a>> {
+    code.descendants().filter(|node| node.kind() == Kind::Variable).find(|name| {
+        let scope = binding_scope(*name, name.text());
+        !scope.is_some_and(|scope| code.contains(scope)) && scope != binding_scope(place, name.text())
+    })
+}
+
+fn binding<'a>(node: Node<'a>, name: &str) -> Option<(Node<'a>, Binder<'a>)> {
     node.ancestors().find_map(|outer| {
         if block::is_dynamic(outer) {
             let in_collection =
                 block::dynamic_setting(outer, "for_each").is_some_and(|collection| collection.contains(node));
-            return (block::iterator(outer) == name && !in_collection).then_some(Binder::Iterator(outer));
+            return (block::iterator(outer) == name && !in_collection).then_some((outer, Binder::Iterator(outer)));
         }
         let collection = collection(outer).filter(|collection| outer != node && !collection.contains(node))?;
         let bound = outer.children().filter(|child| child.kind() == Kind::Name && child.text() == name).last()?;
-        Some(if bound.next_sibling() == Some(collection) { Binder::Element(collection) } else { Binder::Key })
+        Some((outer, if bound.next_sibling() == Some(collection) { Binder::Element(collection) } else { Binder::Key }))
     })
 }
 

@@ -5,7 +5,7 @@
 //! region = "${local.area}-1"      # in the root
 //! ```
 
-use super::flow::Conversion;
+use super::flow::{Conversion, Type};
 use super::reference::{self, Reference};
 use super::{AddressKind, Call, Route};
 use crate::syntax::{Code, Kind, Node, Precedence, Slot};
@@ -56,6 +56,10 @@ impl Restater {
             if is_whole {
                 return Ok(code);
             }
+            let parsed = route.module.overlay.fragment(&code.clone().fit(Slot::VALUE));
+            if let Some(name) = parsed.and_then(|parsed| reference::rebound_name(parsed, used)) {
+                return Err(format!("{address} where `{}` is the variable of a `for` or `dynamic`", name.text()));
+            }
             let Edit { span, text } = substitution(used, code);
             edits.push(Edit::replace(Span::new(span.start - node.span().start, span.end - node.span().start), text));
         }
@@ -77,7 +81,12 @@ impl Restater {
             used.parent().is_some_and(|parent| parent.kind() == Kind::Interpolation) && used.with_wrappers() == used;
         let is_converted_anyway = match received.conversion {
             Conversion::Function("tostring") if is_in_text => true,
-            _ if declared.is_primitive() => usage == Use::Setting,
+            // By way of text, the number 1 becomes `true`, which it does not by itself.
+            _ if declared == Type::String => {
+                usage == Use::Setting && call.caller.type_of(received.value) != Type::Number
+            }
+            // By way of a number, "01" becomes "1".
+            conversion if declared.is_primitive() => conversion == Conversion::Unchanged && usage == Use::Setting,
             Conversion::Function(function) if used.parent().and_then(Node::function) == Some(function) => true,
             _ => call.keeps_contents(&received),
         };

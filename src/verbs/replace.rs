@@ -237,11 +237,8 @@ pub(super) fn transplant<'a>(
 /// Refuses if a `for` or a `dynamic` around `place` would take over a name in `code`.
 pub(super) fn check_names<'a>(fix: &FixBuilder<'a>, code: &Code, place: Node<'a>) -> Result<(), Refusal> {
     let Some(parsed) = fix.overlay.fragment(&code.clone().fit(Slot::VALUE)) else { return Ok(()) };
-    for name in parsed.descendants() {
-        let is_free = name.kind() == Kind::Variable && reference::binder(name).is_none();
-        if is_free && reference::binder_at(place, name.text()).is_some() {
-            return Err(reason!("`", name.text(), "` is the variable of a `for` or `dynamic` at ", place));
-        }
+    if let Some(name) = reference::rebound_name(parsed, place) {
+        return Err(reason!("`", name.text(), "` is the variable of a `for` or `dynamic` at ", place));
     }
     Ok(())
 }

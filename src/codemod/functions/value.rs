@@ -2,7 +2,8 @@
 
 use super::Takes::{self, Any, Code, List, Text};
 use super::{Arguments, Function, Shape, answer, function};
-use crate::pattern::{self, Holes, Value};
+use crate::pattern::{self, Hole, Holes, Value};
+use crate::syntax::Kind;
 use crate::terraform::flow::{self, Mark, Marked, Origin, Type};
 use crate::terraform::{Address, reference};
 use crate::verbs::Subject;
@@ -95,7 +96,25 @@ fn other_than<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 
 fn like<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let shape = call.written(1)?;
-    answer(call.value(0).node().is_some_and(|code| pattern::matches(shape, code, &mut call.holes_in(shape))))
+    let Some(code) = call.value(0).node() else { return answer(false) };
+    let mut holes = call.holes_in(shape);
+    // The same spelling is not the same value where a `for` takes over a name on one side only.
+    for name in shape.descendants().filter(|node| node.kind() == Kind::Variable) {
+        let is_rebound = match Hole::of(name) {
+            Some(hole) => {
+                let captured = holes.get(hole.name()).and_then(Value::node);
+                captured.is_some_and(|captured| reference::rebound_name(captured, code).is_some())
+            }
+            None => {
+                matches!(name.text(), "count" | "each" | "local" | "var")
+                    && reference::binder_at(code, name.text()).is_some()
+            }
+        };
+        if is_rebound {
+            return answer(false);
+        }
+    }
+    answer(pattern::matches(shape, code, &mut holes))
 }
 
 fn refers_to<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {

@@ -6,7 +6,7 @@ use crate::pattern::{self, Value};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Node, Slot};
 use crate::terraform::flow::{Mark, Marked};
-use crate::terraform::{Environment, Module};
+use crate::terraform::{Environment, Module, reference};
 use crate::verbs::FixBuilder;
 
 /// How the instances are keyed.
@@ -180,7 +180,7 @@ pub(super) fn element_of<'a>(list: Node<'a>, index: Node<'a>) -> Option<Node<'a>
         Some(call) if call.name == "element" => call.argument(0)?,
         _ => parent.as_index()?.base,
     };
-    pattern::same(indexed, list).then_some(parent)
+    (pattern::same(indexed, list) && reference::rebound_name(list, indexed).is_none()).then_some(parent)
 }
 
 fn strings(value: &Value<'_>) -> Option<Vec<String>> {
