@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Address, AddressKind, AddressRole, Limit, Position, block, position};
+use super::{Address, AddressKind, AddressRole, Limit, Module, Position, block, position};
 use crate::syntax::{Kind, Node};
 
 /// What gives a name its meaning in part of a block.
@@ -66,6 +66,43 @@ pub(crate) fn is_free(node: Node<'_>, name: &str) -> bool {
 /// Whether an error in this expression is caught, by `try` or `can`.
 pub(crate) fn is_tried(node: Node<'_>) -> bool {
     node.ancestors().skip(1).any(|outer| matches!(outer.function(), Some("try" | "can")))
+}
+
+/// Whether an error in this expression may do no harm: it is caught, or stands in an arm that need not be taken.
+pub(crate) fn may_fail(node: Node<'_>) -> bool {
+    let is_arm =
+        |inner: Node<'_>| inner.parent().and_then(Node::as_conditional).is_some_and(|choice| choice.condition != inner);
+    is_tried(node) || node.ancestors().any(is_arm)
+}
+
+/// Whether Terraform may reject the steps that follow `place`, once `code` of `module` stands there.
+///
+/// It checks the constant steps after a resource against the schema, whether or not they are ever evaluated, and takes
+/// no `["name"]` for `.name` there. The check ends at a parenthesis.
+///
+/// ```hcl
+/// try(var.queue.arn, "")      # try((aws_sqs_queue.jobs).arn, "")
+/// ```
+pub(crate) fn meets_schema_check<'a>(module: Module<'a>, code: Node<'a>, place: Node<'a>) -> bool {
+    let resource = |node: Node<'a>| Reference::at(node.traversal_start()).filter(|used| used.address.kind.is_typed());
+    let Some(used) = resource(code) else { return false };
+    if place.next_step().is_none() || resource(place).is_some() {
+        return false;
+    }
+    let is_repeated = module.declaration(&used.address).is_none_or(|block| module.is_repeated(block));
+    let steps = || used.node.following_steps().chain(place.following_steps());
+    let is_unchecked = |step: Node<'a>| !is_constant_step(step);
+    if steps().take(usize::from(is_repeated) + 1).any(is_unchecked) {
+        return false;
+    }
+    let after_instance = steps().nth(usize::from(is_repeated));
+    after_instance.is_some_and(|step| may_fail(place) || step.kind() == Kind::Index)
+}
+
+/// Whether a step is `.name` or an index with a literal key, as far as which Terraform's check against a schema goes.
+pub(crate) fn is_constant_step(step: Node<'_>) -> bool {
+    step.kind() == Kind::GetAttr
+        || step.as_index().is_some_and(|index| matches!(index.key.kind(), Kind::String | Kind::Number))
 }
 
 /// The local name of the provider in a call of `provider::NAME::FUNCTION`.

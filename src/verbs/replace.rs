@@ -32,9 +32,12 @@ pub(super) fn replace<'a>(
         return Err("the template and the match are not both expressions".into());
     }
     if template.is_expression() {
-        let new = filler.expression(template.node(), Slot::of(target))?;
+        let mut new = filler.expression(template.node(), Slot::of(target))?;
         if let Some(code) = fix.overlay.fragment(&new) {
             check_place(target, code)?;
+            if reference::meets_schema_check(site.module, code, target) {
+                new = format!("({new})");
+            }
         }
         expression(fix, &mut edits, target, new);
     } else if template.is_empty() && is_json_member(target) {
@@ -232,6 +235,14 @@ pub(super) fn transplant<'a>(
     check_names(fix, &code, old)?;
     edits.replace(old, code.fit(Slot::of(old)));
     Ok(())
+}
+
+/// `code` of `module`, in parentheses if the steps after `place` must be kept from the check against a schema.
+pub(super) fn shielded<'a>(module: Module<'a>, code: Code, place: Node<'a>) -> Code {
+    match module.overlay.fragment(&code.text) {
+        Some(parsed) if reference::meets_schema_check(module, parsed, place) => Code::term(format!("({})", code.text)),
+        _ => code,
+    }
 }
 
 /// Refuses if a `for` or a `dynamic` around `place` would take over a name in `code`.

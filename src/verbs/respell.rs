@@ -186,6 +186,9 @@ fn indexed<'a>(module: Module<'a>, lookup: FunctionCall<'a>) -> Option<Code> {
     if reference::is_tried(lookup.node) && !map_type.is_mapping() {
         return None;
     }
+    if is_checked && reference::may_fail(lookup.node) && key.peeled().string().is_some() {
+        return None;
+    }
     let picks_instance = block.is_some_and(|used| {
         used.node == map.peeled() && module.declaration(&used.address).is_none_or(|block| module.is_repeated(block))
     });

@@ -5,7 +5,7 @@ use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Node, Slot, edit};
 use crate::terraform::flow::{Conversion, Mark, Marked};
 use crate::terraform::reference::Reference;
-use crate::terraform::{Address, AddressKind, Call, Module, RESERVED_VARIABLES, UsageKind, block, usages};
+use crate::terraform::{Address, AddressKind, Call, Module, RESERVED_VARIABLES, UsageKind, block, position, usages};
 use crate::verbs::builder::Edits;
 use crate::verbs::ensure::ensure_text;
 use crate::verbs::placement::place;
@@ -38,12 +38,23 @@ impl<'a> Parcel<'a> {
     }
 
     /// The settings without which a variable or an output would reject the value, or would hide that it is a secret.
-    fn settings(&self) -> String {
+    fn settings(&self, fix: &mut FixBuilder<'a>) -> String {
         let mut settings = String::new();
         if self.source.text() == self.code && self.module.marked(self.source, Mark::Sensitive) == Marked::Always {
             settings += "sensitive = true\n";
         }
-        if self.module.marked(self.source, Mark::Ephemeral) >= Marked::Possibly {
+        let ephemeral = self.module.marked(self.source, Mark::Ephemeral);
+        if ephemeral == Marked::Possibly {
+            // A variable or an output is ephemeral as a whole, or not at all.
+            fix.assume(reason!(
+                "all of `",
+                self.source.text(),
+                "` at ",
+                self.source,
+                " may be ephemeral, though perhaps only a part is now"
+            ));
+        }
+        if ephemeral >= Marked::Possibly {
             settings += "ephemeral = true\n";
         }
         settings
@@ -73,7 +84,7 @@ impl<'a> Border<'a> {
             }
         }
         let name = self.free_name(fix, AddressKind::Variable, &parcel.name);
-        let mut body = parcel.settings();
+        let mut body = parcel.settings(fix);
         if let Some(used) = Reference::exactly(parcel.source).filter(|used| used.address.kind == AddressKind::Variable)
             && let Some(written) = self.parent.variable(&used.address.name).and_then(|own| own.written_type())
             && !written.document().is_json()
@@ -99,7 +110,7 @@ impl<'a> Border<'a> {
             Some(output) => output.label(0).to_owned(),
             None => {
                 let name = self.free_name(fix, AddressKind::Output, &parcel.name);
-                let text = format!("output \"{name}\" {{\nvalue = {}\n{}}}", parcel.code, parcel.settings());
+                let text = format!("output \"{name}\" {{\nvalue = {}\n{}}}", parcel.code, parcel.settings(fix));
                 place(fix, self.child, "output", &text, None)?;
                 name
             }
@@ -157,10 +168,16 @@ impl<'a> Border<'a> {
         if found.any(|usage| !usage.is_plain_output_read() || usage.node.document().is_json()) != Some(false) {
             return Ok(false);
         }
+        // `depends_on` can name an output, but no attribute of a resource.
+        let is_waited_for = found.any(|usage| !position(usage.node).is_value()) != Some(false);
+        if is_waited_for && Address::parse(code).is_none() {
+            return Ok(false);
+        }
         let mut edits = Edits::default();
         edits.remove(&[output], edit::delete);
         for usage in fix.assume_complete(found) {
-            replace::transplant(fix, &mut edits, usage.node, Code::term(code))?;
+            let code = replace::shielded(self.parent, Code::term(code), usage.node);
+            replace::transplant(fix, &mut edits, usage.node, code)?;
         }
         fix.apply(edits)?;
         Ok(true)

@@ -144,13 +144,13 @@ impl<'a> Passage<'_, 'a> {
             && address.kind == AddressKind::Variable
             && let Some(code) = self.border.variable_value(&address.name)
         {
-            return Ok((*node, code));
+            return Ok((*node, replace::shielded(self.target(), code, *node)));
         }
         if self.is_the_call(address) {
             let read = node.next_step().filter(|step| step.kind() == Kind::GetAttr);
             let read = read.ok_or_else(|| reason!("the block reads all of `{address}`, at ", *node))?;
             if let Some(code) = self.border.output_value(read.name()) {
-                return Ok((read, code));
+                return Ok((read, replace::shielded(self.target(), code, read)));
             }
         }
         let read = attribute_read(self.source(), used);
@@ -302,7 +302,9 @@ impl<'a> Passage<'_, 'a> {
             used.next_step().is_none() && position(*used) == Position::Address(AddressRole::DependsOn)
         };
         for waiting in parent.references(&call.address()).into_iter().filter(waits_for_call) {
-            ensure_text(fix, parent, fix.fresh(waiting.top())?, &format!("depends_on = [{}]", self.new))?;
+            // A `check` has no `depends_on` of its own, but its data source has.
+            let Some((_, owner)) = block::enclosing_argument(waiting) else { continue };
+            ensure_text(fix, parent, fix.fresh(owner)?, &format!("depends_on = [{}]", self.new))?;
         }
         if let Some(order) = self.border.call()?.argument("depends_on")
             && let Some(moved) = parent.declaration(self.new)
@@ -357,6 +359,10 @@ impl<'a> Column<'a> {
         let block = module.declaration(&used.address)?;
         let pick = used.node.next_step().filter(|pick| pick.kind() != Kind::GetAttr)?;
         let read = pick.next_step().filter(|read| read.kind() == Kind::GetAttr)?;
+        // Only after a constant key is the attribute sure to exist. In a column, a missing one would fail the plan.
+        if reference::may_fail(used.node) && !reference::is_constant_step(pick) {
+            return None;
+        }
         let has_count = module.attribute(block, "count").is_some();
         (has_count || (module.is_repeated(block) && pick.kind() == Kind::Index)).then_some(Self {
             pick,
