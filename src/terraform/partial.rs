@@ -23,7 +23,8 @@ pub(crate) enum Cause {
     Opaque,
     /// A root has the whole object as an output.
     Exported,
-    /// The whole object is one result of a conditional, and must have a type in common with the other.
+    /// The type of the whole object matters: it must have one in common with the other result of a conditional, or it
+    /// decides the order of a set.
     SharedType,
     /// A call, a unit or a file may belong to this module or to another.
     UncertainOwner,

@@ -8,7 +8,7 @@ use super::ignore::is_ignored;
 use crate::finding::Announcement;
 use crate::reason::{FileRange, Reason, Refusal, reason};
 use crate::syntax::{Document, Node};
-use crate::terraform::flow::Reader;
+use crate::terraform::flow::{self, Reader};
 use crate::terraform::{
     Access, Address, Cause, Constraint, FolderId, Module, Overlay, Partial, TERRAFORM, Unseen, is_encrypted,
     is_generated,
@@ -133,6 +133,17 @@ impl<'a> FixBuilder<'a> {
     pub(super) fn assume_no_other_caller(&mut self, module: Module<'a>) {
         for call in module.uncertain_calls() {
             self.assume(module.not_called_by(call.node));
+        }
+    }
+
+    /// For an output that comes or goes: makes the fix unsafe where the callers count or convert all outputs together.
+    pub(super) fn assume_outputs_may_change(&mut self, module: Module<'a>, name: &str) {
+        for node in flow::whole_uses(module, name) {
+            self.assume(reason!(
+                "the code at ",
+                node,
+                ", which takes all outputs together, works with and without `{name}`"
+            ));
         }
     }
 

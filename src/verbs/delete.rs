@@ -4,7 +4,7 @@ use super::builder::Edits;
 use super::{FixBuilder, Side, Site};
 use crate::reason::{Reason, Refusal, reason};
 use crate::syntax::{Node, edit};
-use crate::terraform::{Address, Module, UsageKind, block, is_empty_provider, usages};
+use crate::terraform::{Address, AddressKind, Module, UsageKind, block, is_empty_provider, usages};
 
 /// The items that go when `item` does: itself, and its overrides and twins.
 pub(super) fn retire<'a>(
@@ -49,6 +49,9 @@ pub(super) fn retire<'a>(
     }
     if !users.is_empty() {
         return Err(reason!("`{address}` is still used at ", Reason::list(users)));
+    }
+    if address.kind == AddressKind::Output {
+        fix.assume_outputs_may_change(module, &address.name);
     }
     let called = module.call(item).into_iter().flat_map(|call| call.callee.transitive_callees());
     let passes_providers = block::attribute(item, "providers").is_some();

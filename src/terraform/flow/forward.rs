@@ -39,6 +39,12 @@ pub(super) enum End {
     Consumed,
     /// An output of a root.
     Exported,
+    /// The object is counted or made a map, so every attribute that it has matters, though not its name.
+    Whole,
+    /// The object is given one type with whatever else is there.
+    Unified,
+    /// The object is put in a set, whose order follows from the names and values of its attributes.
+    InSet,
     OutOfSight,
 }
 
@@ -241,8 +247,12 @@ impl<'g, 'a> Walk<'g, 'a> {
     /// Follows the collection of a `for` to the uses of its element.
     fn iterate(&mut self, holder: &Holder<'a>, each: Node<'a>) {
         let Some(element) = self.any_element(holder) else { return self.lose_track(holder, each) };
-        let is_element =
-            |name: &Node<'a>| matches!(reference::binder(*name), Some(Binder::Element(own)) if own == holder.node);
+        let is_set = holder.is_set();
+        let is_element = |name: &Node<'a>| match reference::binder(*name) {
+            Some(Binder::Element(own)) => own == holder.node,
+            Some(Binder::Key) => is_set && reference::binding_scope(*name, name.text()) == Some(each),
+            Some(Binder::Iterator(_)) | None => false,
+        };
         for name in each.descendants().filter(is_element) {
             self.go(element.at(name));
         }
@@ -252,6 +262,12 @@ impl<'g, 'a> Walk<'g, 'a> {
         let is_first = call.argument(0) == Some(holder.node);
         if holder.steps.is_empty() || (call.expands && holder.node.next_sibling().is_none()) {
             return self.expanded(holder, call);
+        }
+        match call.name {
+            "length" | "tomap" if holder.is_owner() => self.arrive(End::Whole, holder, call.node),
+            "toset" => self.arrive(End::InSet, holder, call.node),
+            "tolist" | "tomap" | "concat" | "coalesce" | "distinct" => self.arrive(End::Unified, holder, call.node),
+            _ => {}
         }
         match call.name {
             "length" | "can" => self.derive(holder, call.node),
@@ -347,7 +363,11 @@ impl<'g, 'a> Walk<'g, 'a> {
             Some(Binder::Iterator(dynamic)) => dynamic == owner,
             _ => !block::is_dynamic(owner) && reference::is_free(*name, "each"),
         };
-        let names = holder.module.parts(owner).into_iter().flat_map(Node::descendants).filter(is_iterator);
+        let names: Vec<_> =
+            holder.module.parts(owner).into_iter().flat_map(Node::descendants).filter(is_iterator).collect();
+        if block::is_dynamic(owner) && holder.is_set() {
+            self.go_to_all(&element.clone().within(Step::entry("key")), holder.module, names.clone());
+        }
         self.go_to_all(&element.within(Step::entry("value")), holder.module, names);
     }
 
@@ -383,6 +403,9 @@ impl<'g, 'a> Walk<'g, 'a> {
                 Fit::Listed(entry) => self.arrive(End::TypeField, &inner, entry),
                 Fit::Passes => {}
             }
+            for end in conversions(&variable.declared_type(), &holder.steps) {
+                self.arrive(end, holder, holder.node);
+            }
         }
         self.go_to_references(&inner, &Address::named(AddressKind::Variable, name));
     }
@@ -411,6 +434,22 @@ fn fit<'a>(declared: &Type<'a>, steps: &[Step<'a>]) -> Fit<'a> {
             fits.find(|found| matches!(found, Fit::Listed(_))).unwrap_or(Fit::Passes)
         }
     }
+}
+
+/// What a variable's type makes of the object that has the attribute, and of the collections around it.
+fn conversions<'a>(declared: &Type<'a>, steps: &[Step<'a>]) -> Vec<End> {
+    let Some((step, rest)) = steps.split_last() else { return Vec::new() };
+    let mut ends = match declared {
+        Type::Map(_) if rest.is_empty() => vec![End::Whole],
+        Type::Set(_) => vec![End::InSet],
+        Type::List(element) | Type::Map(element) if **element == Type::Any => vec![End::Unified],
+        _ => Vec::new(),
+    };
+    match step.name().and_then(|name| declared.field(name)) {
+        Some(field) => ends.extend(conversions(&field.value_type, rest)),
+        None => ends.extend(declared.parts().into_iter().flat_map(|part| conversions(part, rest))),
+    }
+    ends
 }
 
 /// `a == b` depends on the name of every attribute, unless one side is null.

@@ -1,5 +1,6 @@
 //! An expression whose value holds what is being followed, and where in that value it lies.
 
+use super::types::Type;
 use crate::syntax::Node;
 use crate::terraform::{FolderId, Module};
 
@@ -92,6 +93,11 @@ impl<'a> Holder<'a> {
 
     pub fn is_collection(&self) -> bool {
         matches!(self.steps.last(), Some(Step::Element | Step::MaybeElement))
+    }
+
+    /// Whether the value is seen to be a set, in which each element is its own key.
+    pub fn is_set(&self) -> bool {
+        self.is_collection() && matches!(self.module.type_of(self.node), Type::Set(_))
     }
 
     /// Whether the value is the very object that has the attribute, so that its keys are the names in question.

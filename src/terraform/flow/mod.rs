@@ -21,7 +21,7 @@ pub(crate) use maps::map_parts;
 pub(super) use marks::Tracker as MarkTracker;
 pub(crate) use marks::{Mark, Marked};
 pub(crate) use origins::{Origin, origins};
-pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, readers};
+pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, readers, whole_uses};
 pub(super) use readers::{Start, readers_from};
 pub(crate) use received::Conversion;
 pub(crate) use types::Type;

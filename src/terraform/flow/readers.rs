@@ -82,14 +82,7 @@ pub(in crate::terraform) fn readers_from<'a>(starts: &[Start<'a>], path: &[impl 
         [Start::Block(block)] => Address::of(block.node).filter(|address| address.kind.is_typed()),
         _ => None,
     };
-    let is_foreign = |rival: &Option<HolderKey<'a>>| match rival {
-        Some(key) => {
-            !walk.numbers.contains_key(key) && !is_void(key.place.node) && !has_type(key.place.node, own_type.as_ref())
-        }
-        None => true,
-    };
-    let contested: Vec<_> =
-        (0..walk.visits.len()).filter(|number| walk.visits[*number].rivals.iter().any(is_foreign)).collect();
+    let contested = contested(&walk, own_type.as_ref());
     let mixed = reachable(&walk, &contested);
 
     let name = path.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(".");
@@ -97,7 +90,12 @@ pub(in crate::terraform) fn readers_from<'a>(starts: &[Start<'a>], path: &[impl 
     let mut arrivals: Vec<_> = walk.arrivals.iter().collect();
     arrivals.sort_by_key(|arrival| (arrival.node.document().path(), arrival.node.span(), !mixed[arrival.from]));
     let mut seen = HashSet::new();
-    for arrival in arrivals.into_iter().filter(|arrival| seen.insert(arrival.node)) {
+    for arrival in arrivals {
+        // The walk goes on from these, and may end at the same node for another reason.
+        let is_passed = matches!(arrival.end, End::Whole | End::Unified | End::InSet);
+        if !is_passed && !seen.insert(arrival.node) {
+            continue;
+        }
         let reader = |kind| Reader { module: arrival.module, node: arrival.node, kind };
         match arrival.end {
             End::Read | End::TypeField if mixed[arrival.from] => found.push(reader(ReaderKind::Mixed)),
@@ -111,6 +109,15 @@ pub(in crate::terraform) fn readers_from<'a>(starts: &[Start<'a>], path: &[impl 
                     "` at ",
                     arrival.node,
                     ", which hands out the whole object"
+                ),
+            ),
+            End::Whole | End::Unified => {}
+            End::InSet => found.lose_sight(
+                Cause::SharedType,
+                reason!(
+                    "the order of the set at ",
+                    arrival.node,
+                    " does not matter, since it follows from the attributes of its elements"
                 ),
             ),
             End::OutOfSight | End::Consumed => found.lose_sight(
@@ -131,6 +138,29 @@ pub(in crate::terraform) fn readers_from<'a>(starts: &[Start<'a>], path: &[impl 
     found
 }
 
+/// The code in a module's callers that gives another result once the output `name` comes or goes, without reading it.
+///
+/// ```hcl
+/// length(module.net)      # counts the outputs
+/// tomap(module.net)       # converts them all to one type
+/// ```
+pub(crate) fn whole_uses<'a>(module: Module<'a>, name: &str) -> Vec<Node<'a>> {
+    let steps = [Step::Attribute(name.to_owned())];
+    let mut holders = Vec::new();
+    for call in module.callers() {
+        holders.extend(Start::Block(Located { module: call.caller, node: call.block }).holders(&steps));
+    }
+    let walk = Walk::run(Goal::Readers, holders);
+    let mixed = reachable(&walk, &contested(&walk, None));
+    let mut uses = Vec::new();
+    for arrival in &walk.arrivals {
+        if arrival.end == End::Whole || (arrival.end == End::Unified && mixed[arrival.from]) {
+            uses.push(arrival.node);
+        }
+    }
+    uses
+}
+
 /// The references by which resources take a value from `address`: directly, through locals, arguments and outputs, or
 /// through the resources whose reference `passes_on` accepts.
 pub(crate) fn consumers<'a>(
@@ -148,7 +178,7 @@ pub(crate) fn consumers<'a>(
                 found.lose_sight(Cause::Opaque, reason!("what gets `{address}` at ", arrival.node, " does not use it"))
             }
             // Another root is applied at another time, and so is no user in this plan.
-            End::Exported | End::Read | End::TypeField => {}
+            End::Exported | End::Read | End::TypeField | End::Whole | End::Unified | End::InSet => {}
         }
     }
     found
@@ -182,6 +212,15 @@ impl<'a> Start<'a> {
             }
         }
     }
+}
+
+/// The visits whose value may come from something else than what is followed.
+fn contested<'a>(walk: &Walk<'_, 'a>, own_type: Option<&Address>) -> Vec<usize> {
+    let is_foreign = |rival: &Option<HolderKey<'a>>| match rival {
+        Some(key) => !walk.numbers.contains_key(key) && !is_void(key.place.node) && !has_type(key.place.node, own_type),
+        None => true,
+    };
+    (0..walk.visits.len()).filter(|number| walk.visits[*number].rivals.iter().any(is_foreign)).collect()
 }
 
 /// For each visit, whether it is one of `starts` or takes its value from one.

@@ -3,7 +3,7 @@
 use crate::pattern;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Node, Slot, edit};
-use crate::terraform::flow::{Conversion, Mark, Marked};
+use crate::terraform::flow::{self, Conversion, Mark, Marked};
 use crate::terraform::reference::Reference;
 use crate::terraform::{Address, AddressKind, Call, Module, RESERVED_VARIABLES, UsageKind, block, position, usages};
 use crate::verbs::builder::Edits;
@@ -110,6 +110,7 @@ impl<'a> Border<'a> {
             Some(output) => output.label(0).to_owned(),
             None => {
                 let name = self.free_name(fix, AddressKind::Output, &parcel.name);
+                fix.assume_outputs_may_change(self.child, &name);
                 let text = format!("output \"{name}\" {{\nvalue = {}\n{}}}", parcel.code, parcel.settings(fix));
                 place(fix, self.child, "output", &text, None)?;
                 name
@@ -160,6 +161,7 @@ impl<'a> Border<'a> {
         };
         if self.plain_value(output) != Some(value)
             || has_comment(output)
+            || !flow::whole_uses(self.child, &address.name).is_empty()
             || !self.added_marks(output, self.child, value).is_empty()
         {
             return Ok(false);
