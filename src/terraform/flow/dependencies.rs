@@ -1,10 +1,10 @@
 //! What an expression or a block waits for, whatever it does with the values.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Address, AddressKind, Located, Module};
+use crate::terraform::{Address, AddressKind, AddressRole, FolderId, Located, Module, Position, position};
 
 /// How far a search for references goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +62,85 @@ pub(crate) fn is_known_before_apply<'a>(module: Module<'a>, node: Node<'a>) -> b
         AddressKind::Local => module.local(&address.name).is_some(),
         _ => false,
     })
+}
+
+/// A declaration, by names that outlast edits.
+pub(crate) type Declared = (FolderId, Address);
+
+/// For each data source that is planned together with `module`, what it has [`awaited`]. A call of a module that is out of
+/// sight stands for the data sources in it.
+pub(crate) fn deferrals(module: Module<'_>) -> BTreeMap<Declared, BTreeSet<Declared>> {
+    let mut found = BTreeMap::new();
+    let mut seen = BTreeSet::new();
+    for module in module.transitive_callers().into_iter().flat_map(Module::transitive_callees) {
+        if !seen.insert(module.id) {
+            continue;
+        }
+        for (address, block) in module.declared() {
+            if address.kind == AddressKind::Data || is_remote_call(module, block) {
+                found.insert((module.id, address), awaited(module, block));
+            }
+        }
+    }
+    found
+}
+
+/// Whether a block is a data source, or a call of a module that may have one.
+pub(crate) fn may_read_data<'a>(module: Module<'a>, block: Node<'a>) -> bool {
+    let reads = |module: Module<'a>, block: Node<'a>| block.name() == "data" || is_remote_call(module, block);
+    let called = module.call(block).map(|call| call.callee.transitive_callees()).unwrap_or_default();
+    reads(module, block) || called.into_iter().any(|inner| inner.declared().any(|(_, block)| reads(inner, block)))
+}
+
+fn is_remote_call<'a>(module: Module<'a>, block: Node<'a>) -> bool {
+    block.kind() == Kind::Block && block.name() == "module" && module.call(block).is_none()
+}
+
+/// The resources whose pending changes put off the read of a data source until the apply.
+///
+/// Those are the ones that it names itself, and all that lie behind anything else in its `depends_on` or in that of a call
+/// above it. A value that comes by way of a local, a variable or an output does not count, unless the data source has
+/// conditions.
+pub(crate) fn awaited<'a>(module: Module<'a>, block: Node<'a>) -> BTreeSet<Declared> {
+    let is_data = block.name() == "data";
+    let has_conditions =
+        ["precondition", "postcondition"].into_iter().any(|name| !module.find(block, &["lifecycle", name]).is_empty());
+    let mut found = BTreeSet::new();
+    let mut starts = Vec::new();
+    for used in module.parts(block).into_iter().flat_map(Reference::within) {
+        let is_order = position(used.node) == Position::Address(AddressRole::DependsOn);
+        if has_conditions || (is_order && !(is_data && used.address.kind.is_typed())) {
+            starts.push(Located { module, node: used.node.following_steps().last().unwrap_or(used.node) });
+        } else if is_data && used.address.kind == AddressKind::Resource {
+            found.insert((module.id, used.address));
+        }
+    }
+    starts.extend(orders_above(module));
+    found.extend(resources_behind(starts));
+    found
+}
+
+/// The resources that code depends on, at any distance. A call of a module that is out of sight counts as one.
+pub(crate) fn resources_behind(mut starts: Vec<Located<'_>>) -> BTreeSet<Declared> {
+    let mut found = BTreeSet::new();
+    let mut entered = BTreeSet::new();
+    while !starts.is_empty() {
+        for Dependency { module, address } in search(std::mem::take(&mut starts), Reach::Everything) {
+            if entered.insert(module.id) {
+                starts.extend(orders_above(module));
+            }
+            if matches!(address.kind, AddressKind::Resource | AddressKind::Module) {
+                found.insert((module.id, address));
+            }
+        }
+    }
+    found
+}
+
+/// The `depends_on` of every call that leads to a module.
+fn orders_above(module: Module<'_>) -> Vec<Located<'_>> {
+    let calls = module.transitive_callers().into_iter().flat_map(Module::callers);
+    calls.filter_map(|call| Some(Located { module: call.caller, node: call.argument("depends_on")? })).collect()
 }
 
 fn search(mut open: Vec<Located<'_>>, reach: Reach) -> Vec<Dependency<'_>> {

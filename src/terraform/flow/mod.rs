@@ -16,7 +16,9 @@ mod readers;
 mod received;
 mod types;
 
-pub(crate) use dependencies::{is_known_before_apply, needs, refers_to, upstream};
+pub(crate) use dependencies::{
+    Declared, awaited, deferrals, is_known_before_apply, may_read_data, needs, refers_to, resources_behind, upstream,
+};
 pub(crate) use maps::map_parts;
 pub(super) use marks::Tracker as MarkTracker;
 pub(crate) use marks::{Mark, Marked};

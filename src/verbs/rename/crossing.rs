@@ -2,10 +2,11 @@
 
 use super::address::check_free;
 use super::border::Border;
+use super::deferral::keep_deferrals;
 use super::passage::{Direction, Passage};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Node, edit};
-use crate::terraform::{Address, AddressKind, Call, Module, usages};
+use crate::terraform::{Address, AddressKind, Call, Module, flow, usages};
 use crate::verbs::FixBuilder;
 use crate::verbs::moves::{Move, record_moves};
 use crate::verbs::placement::place;
@@ -20,11 +21,13 @@ pub(super) fn cross<'a>(
     target: Module<'a>,
     new: &Address,
 ) -> Result<(), Refusal> {
+    let mut deferrals = flow::deferrals(source);
+    deferrals.extend(flow::deferrals(target));
     let mut module = source;
     let mut address = old;
     for _ in 0..MAX_CALLS {
         if module == target {
-            return Ok(());
+            return keep_deferrals(fix, deferrals, &(source.id, old.clone()), &(target.id, new.clone()));
         }
         let down = module.calls().into_iter().find(|call| call.callee.transitive_callees().contains(&target));
         let (call, direction) = match (down, module.callers().first()) {

@@ -3,6 +3,7 @@
 mod address;
 mod border;
 mod crossing;
+mod deferral;
 mod interface;
 mod item;
 mod labels;

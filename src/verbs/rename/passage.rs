@@ -257,8 +257,9 @@ impl<'a> Passage<'_, 'a> {
             {
                 return Err(reason!("with the dependency at ", node, ", the move would make a cycle"));
             }
-            // Waiting for the whole module reads best, where nothing in the module waits in turn.
-            if !flow::needs(call.caller, call.block, &waiting) {
+            // Waiting for the whole module reads best, where nothing in the module waits in turn. But a data source
+            // would then be put off by a change to anything in there.
+            if !flow::needs(call.caller, call.block, &waiting) && !flow::may_read_data(call.caller, node.top()) {
                 return swap(fix, entry, Code::term(call.address().reference()));
             }
         }
