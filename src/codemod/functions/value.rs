@@ -41,6 +41,8 @@ pub(super) const ALL: &[Function] = &[
     function("all_origins", &[Any, Takes::Shape], |call| {
         answer(!any(origins(call)?.into_iter().map(|fits| Some(!fits?)))?)
     }),
+    function("any_ingredient", &[Any, Takes::Shape], |call| answer(ingredients(call)?.contains(&true))),
+    function("all_ingredients", &[Any, Takes::Shape], |call| answer(!ingredients(call)?.contains(&false))),
 ];
 
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
@@ -126,6 +128,17 @@ fn is_reference(shape: &Shape, names: &[String]) -> bool {
     let Shape::Reference(path) = shape else { return false };
     let mut pairs = path.segments().iter().zip(names);
     path.segments().len() == names.len() && pairs.all(|(segment, name)| segment.accepts(name, &mut Holes::default()))
+}
+
+/// For each attribute of a provider that goes into a value, whether it has the shape.
+fn ingredients(call: &Arguments<'_, '_>) -> Option<Vec<bool>> {
+    let wanted = call.shapes.get(&call.text(1)?)?;
+    let found = match call.value(0) {
+        Value::Code(code) => flow::ingredients(call.module(), code),
+        Value::Unknown => return None,
+        _ => Vec::new(),
+    };
+    Some(found.iter().map(|names| wanted.iter().any(|shape| is_reference(shape, names))).collect())
 }
 
 /// For each origin of a value, whether it has the shape. One that is out of sight is unknown.

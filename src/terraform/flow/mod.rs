@@ -9,6 +9,7 @@ mod dependencies;
 mod facts;
 mod forward;
 mod holder;
+mod ingredients;
 mod maps;
 mod marks;
 mod origins;
@@ -19,6 +20,7 @@ mod types;
 pub(crate) use dependencies::{
     Declared, awaited, deferrals, is_known_before_apply, may_read_data, needs, refers_to, resources_behind, upstream,
 };
+pub(crate) use ingredients::ingredients;
 pub(crate) use maps::map_parts;
 pub(super) use marks::Tracker as MarkTracker;
 pub(crate) use marks::{Mark, Marked};

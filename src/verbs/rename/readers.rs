@@ -113,7 +113,9 @@ fn restores_container(template: &Pattern) -> bool {
 /// False for a reader that takes an element at once, that is no value at all, or that has been given its container.
 fn needs_container(reader: Node<'_>) -> bool {
     let is_taken_apart = reader.parent().and_then(Node::as_call).is_some_and(|call| {
-        matches!(call.name, "one" | "element" | "lookup" | "tomap" | "tolist") && call.argument(0) == Some(reader)
+        // `lookup` converts its default to the type of a map's elements, and leaves it as it is for an object.
+        let converts_default = call.argument(2).is_some_and(|default| default.kind() != Kind::String);
+        matches!(call.name, "one" | "element" | "lookup" | "tomap" | "tolist") && call.argument(0) == Some(reader) && !converts_default
     });
     reader.next_step().is_none() && !is_taken_apart && position(reader).is_value()
 }
