@@ -20,9 +20,9 @@ mod views;
 pub(crate) use document::{Document, Form};
 pub(crate) use json::JsonSchema;
 pub(crate) use layout::tidy;
-pub(crate) use reparse::Reparsed;
 pub(crate) use node::{Kind, Node, Operator};
 pub(crate) use precedence::{Code, Precedence, Slot};
+pub(crate) use reparse::Reparsed;
 pub(crate) use string::{escape, is_identifier, object_key, quote, unescape};
 pub(crate) use views::FunctionCall;
 

@@ -54,9 +54,13 @@ fn windows(document: &Document, patch: &Patch) -> Vec<Window> {
     for edit in patch.edits() {
         let before = document.item_before(edit.span.start);
         let following = before.map_or(document.root().child(0), Node::next_sibling);
-        let after = std::iter::successors(following, |item| item.next_sibling()).find(|item| item.span().start > edit.span.end);
+        let after =
+            std::iter::successors(following, |item| item.next_sibling()).find(|item| item.span().start > edit.span.end);
         let window = Window {
-            span: Span::new(before.map_or(0, |item| item.span().start), after.map_or(document.text().len(), |item| item.span().end)),
+            span: Span::new(
+                before.map_or(0, |item| item.span().start),
+                after.map_or(document.text().len(), |item| item.span().end),
+            ),
             nodes: before.map_or(1, Node::index)..after.map_or(document.records.len(), Node::after),
         };
         match windows.last_mut() {

@@ -138,7 +138,7 @@ impl<'a> History<'a> {
     /// Provider configurations that are gone, each with a resource that still needs it to be destroyed.
     pub fn stranded(self) -> Vec<(String, String)> {
         let accounted_for = self.accounted_for("from");
-let mut stranded = Vec::new();
+        let mut stranded = Vec::new();
         let mut open = vec![Route { calls: Vec::new(), module: self.then }];
         while let Some(route) = open.pop() {
             let prefix = |route: &Route<'a>| {

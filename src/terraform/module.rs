@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use super::parsed::Parsed;
 use super::repository::{Folder, UserPlace};
-use super::{Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, block, file_kind, paths};
-use crate::syntax::{Document, Node};
+use super::{
+    Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, RESERVED_VARIABLES, block, file_kind, paths,
+};
+use crate::syntax::{Document, Kind, Node};
 use crate::text;
 
 #[derive(Clone, Copy)]
@@ -100,7 +102,12 @@ impl<'a> Module<'a> {
     /// The configuration in the order of merging: override files come last. Files that lack one of `words` may be left out.
     fn parsed<const N: usize>(self, words: [&str; N]) -> impl Iterator<Item = &'a Parsed> {
         let is_wanted = move |id: &FileId| words.is_empty() || self.overlay.may_hold(*id, &words);
-        let files = move |ids: Cow<'a, [FileId]>| (0..ids.len()).map(move |position| ids[position]).filter(is_wanted).filter_map(move |id| self.overlay.parsed(id));
+        let files = move |ids: Cow<'a, [FileId]>| {
+            (0..ids.len())
+                .map(move |position| ids[position])
+                .filter(is_wanted)
+                .filter_map(move |id| self.overlay.parsed(id))
+        };
         files(self.overlay.files_with(self.id, &words))
             .chain(self.overlay.created_in(self.path()))
             .chain(self.supplied())
@@ -133,9 +140,7 @@ impl<'a> Module<'a> {
 
     /// Whether another document may be read in place of this one: by the other tool, or for another unit.
     pub fn has_twin(self, document: &'a Document) -> bool {
-        self.is_supplied(document)
-            || file_kind::twin(self.name_of(document))
-                .is_some_and(|twin| self.lists(&twin))
+        self.is_supplied(document) || file_kind::twin(self.name_of(document)).is_some_and(|twin| self.lists(&twin))
     }
 
     /// Whether new blocks may go in a document: both tools read it, and no other module does.
@@ -217,7 +222,19 @@ impl<'a> Module<'a> {
 
     /// The value that an attribute has in the end.
     pub fn attribute(self, scope: Node<'a>, name: &str) -> Option<Node<'a>> {
-        self.parts(scope).into_iter().rev().find_map(|part| block::attribute(part, name))
+        let may_be_escaped = scope.name() == "module" && !RESERVED_VARIABLES.contains(&name);
+        let scopes = if may_be_escaped { self.argument_scopes(scope) } else { self.parts(scope) };
+        scopes.into_iter().rev().find_map(|part| block::attribute(part, name))
+    }
+
+    /// Where a call may set its module's variables: in its parts, and in the `_ { ... }` block of each.
+    pub fn argument_scopes(self, call: Node<'a>) -> Vec<Node<'a>> {
+        let mut scopes = Vec::new();
+        for part in self.parts(call) {
+            scopes.push(part);
+            scopes.extend(block::named(part, "_").filter(|item| item.kind() == Kind::Block));
+        }
+        scopes
     }
 
     /// Whether a block stands for a list or map of instances.

@@ -2,9 +2,9 @@
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::rc::Rc;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use elsa::FrozenVec;
@@ -105,7 +105,9 @@ impl<'r> Overlay<'r> {
 
     /// The files of a folder's configuration that may have all the words, in order.
     pub(super) fn files_with(&self, id: FolderId, words: &[&str]) -> Cow<'r, [FileId]> {
-        let Some(mut files) = self.repository.files_with(id, words) else { return (&self.repository.folder(id).configuration).into() };
+        let Some(mut files) = self.repository.files_with(id, words) else {
+            return (&self.repository.folder(id).configuration).into();
+        };
         let folder = self.repository.folder(id);
         let edited: Vec<_> = self.latest.borrow().0.keys().filter_map(|path| self.repository.file_at(path)).collect();
         files.extend(edited.into_iter().filter(|file| folder.configuration.contains(file)));

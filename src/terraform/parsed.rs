@@ -65,7 +65,10 @@ impl Parsed {
         let (document, reparsed) = self.document.patched(patch)?;
         let count = self.predecessor.as_ref().map_or(0, |earlier| earlier.count) + 1;
         let reparsed = reparsed.filter(|_| count <= MAX_PREDECESSORS);
-        Ok(Self { predecessor: reparsed.map(|reparsed| Predecessor { parsed: self.clone(), reparsed, count }), ..Self::new(document) })
+        Ok(Self {
+            predecessor: reparsed.map(|reparsed| Predecessor { parsed: self.clone(), reparsed, count }),
+            ..Self::new(document)
+        })
     }
 
     /// The code in one of the file's heredocs. `None` if it is not HCL.
@@ -80,7 +83,8 @@ impl Parsed {
     }
 
     pub fn declarations(&self, address: &Address) -> impl Iterator<Item = Node<'_>> + use<'_> {
-        let entries: Entries<Address> = |top| declaring_items(top).filter_map(|item| Some((Address::of(item)?, item))).collect();
+        let entries: Entries<Address> =
+            |top| declaring_items(top).filter_map(|item| Some((Address::of(item)?, item))).collect();
         self.nodes(self.look_up(address, |parsed| &parsed.declarations, entries))
     }
 
@@ -99,7 +103,12 @@ impl Parsed {
         self.nodes(found).filter(|item| item.kind() == Kind::Block)
     }
 
-    fn look_up<K: Eq + Hash + 'static>(&self, key: &K, index: fn(&Self) -> &Index<K>, entries: Entries<K>) -> Cow<'_, [usize]> {
+    fn look_up<K: Eq + Hash + 'static>(
+        &self,
+        key: &K,
+        index: fn(&Self) -> &Index<K>,
+        entries: Entries<K>,
+    ) -> Cow<'_, [usize]> {
         let own = index(self).get_or_init(|| {
             let mut own: HashMap<_, Vec<_>> = HashMap::new();
             for (key, node) in self.own_items().into_iter().flat_map(entries) {

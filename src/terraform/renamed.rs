@@ -52,8 +52,15 @@ struct Closest<'o> {
 
 impl<'o> Closest<'o> {
     /// `is_possible` is slow, and is asked as little as may be.
-    fn among(candidates: impl Iterator<Item = &'o Outline>, block: &Outline, is_possible: impl Fn(&Outline) -> bool) -> Self {
-        let mut alike: Vec<_> = candidates.map(|other| (other.likeness(block), other)).filter(|(likeness, _)| *likeness >= LEAST_LIKENESS).collect();
+    fn among(
+        candidates: impl Iterator<Item = &'o Outline>,
+        block: &Outline,
+        is_possible: impl Fn(&Outline) -> bool,
+    ) -> Self {
+        let mut alike: Vec<_> = candidates
+            .map(|other| (other.likeness(block), other))
+            .filter(|(likeness, _)| *likeness >= LEAST_LIKENESS)
+            .collect();
         alike.sort_by(|one, other| other.0.total_cmp(&one.0));
         let mut closest = Self::default();
         for (likeness, outline) in alike {
@@ -72,9 +79,13 @@ impl<'o> Closest<'o> {
 impl<'a> History<'a> {
     /// The vanished block that `new` is a rename of. Blocks that differ in `setting` are not.
     pub fn former(self, new: Node<'a>, setting: &str) -> Former {
-        let Some(address) = Address::of(new).filter(|address| self.then.declaration(address).is_none()) else { return Former::Nothing };
+        let Some(address) = Address::of(new).filter(|address| self.then.declaration(address).is_none()) else {
+            return Former::Nothing;
+        };
         let unpaired = self.unpaired(&address);
-        let Ok(position) = unpaired.added.binary_search_by(|added| added.address.cmp(&address)) else { return Former::Nothing };
+        let Ok(position) = unpaired.added.binary_search_by(|added| added.address.cmp(&address)) else {
+            return Former::Nothing;
+        };
         let may_pair = |old: &Outline, new: &Outline| {
             let blocks = self.then.declaration(&old.address).zip(self.now.declaration(&new.address));
             blocks.is_some_and(|(old, new)| !self.is_elsewhere(old, new, setting))
@@ -141,9 +152,11 @@ fn only_in<'a>(module: Module<'a>, other: Module<'a>, like: &Address, accounted_
 /// Of an item's words, but for the names of blocks that `other` lacks.
 fn hash_of<'a>(item: Node<'a>, other: Module<'a>) -> u64 {
     let is_renamed = |used: &Reference<'a>| {
-        matches!(used.address.kind, AddressKind::Resource | AddressKind::Module) && other.declaration(&used.address).is_none()
+        matches!(used.address.kind, AddressKind::Resource | AddressKind::Module)
+            && other.declaration(&used.address).is_none()
     };
     let renamed: Vec<_> = Reference::within(item).filter(is_renamed).filter_map(|used| used.node.name_node()).collect();
-    let words: Vec<_> = item.descendants().filter(|node| node.child(0).is_none() && !renamed.contains(node)).map(Node::text).collect();
+    let words: Vec<_> =
+        item.descendants().filter(|node| node.child(0).is_none() && !renamed.contains(node)).map(Node::text).collect();
     BuildHasherDefault::<DefaultHasher>::default().hash_one(words)
 }

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::caller_index::{self, CallerIndex, PossibleCaller, SourceHints};
 use super::parsed::Parsed;
-use super::word_index::{MANY_FILES, WordIndex};
 use super::surroundings::Surroundings;
+use super::word_index::{MANY_FILES, WordIndex};
 use super::wording::{self, GAP};
 use super::{FileKind, Range, paths};
 use crate::syntax::{Document, SyntaxError};
@@ -198,7 +198,7 @@ impl Repository {
                 configuration: Vec::new(),
                 overrides: Vec::new(),
                 is_module: false,
-words: OnceLock::new(),
+                words: OnceLock::new(),
             });
             *self.folder_ids.entry(folder_path.to_owned()).or_insert(FolderId(self.folders.len() - 1))
         });
@@ -227,7 +227,7 @@ words: OnceLock::new(),
         folder.members.insert(folder.members.partition_point(|(other, _)| **other < *name), (name.into(), id));
         if kind == FileKind::Configuration {
             folder.is_module = true;
-folder.words.take();
+            folder.words.take();
             if super::file_kind::is_override(name) { &mut folder.overrides } else { &mut folder.configuration }
                 .push(id);
         }
@@ -252,7 +252,8 @@ folder.words.take();
         *self.weight.get_mut() += text.len();
         // A file that has its role from the name of a link was parsed by its own name.
         let is_parsed_right = FileKind::of(paths::name(&file.path)) == Some(file.kind);
-        file.parsed = if is_parsed_right { Box::new(Ok(Arc::new(Parsed::new(document)))).into() } else { OnceLock::new() };
+        file.parsed =
+            if is_parsed_right { Box::new(Ok(Arc::new(Parsed::new(document)))).into() } else { OnceLock::new() };
         (file.edited, file.text, file.hints) = (Some(text), OnceLock::new(), hints.into());
     }
 
@@ -367,7 +368,8 @@ folder.words.take();
 
     /// Those of a folder's configuration files that may have all the words. `None` if any may.
     pub(super) fn files_with(&self, id: FolderId, words: &[&str]) -> Option<Vec<FileId>> {
-        let folder = Some(self.folder(id)).filter(|folder| folder.configuration.len() >= MANY_FILES && !words.is_empty())?;
+        let folder =
+            Some(self.folder(id)).filter(|folder| folder.configuration.len() >= MANY_FILES && !words.is_empty())?;
         folder.words.get_or_init(|| Box::new(WordIndex::build(self, &folder.configuration))).candidates(words)
     }
 

@@ -18,8 +18,13 @@ pub(crate) struct Route<'a> {
 impl<'a> Module<'a> {
     /// Every route to this module. `None` if there are too many to follow, which also stops the run's work on it.
     pub fn routes(self) -> Option<Vec<Route<'a>>> {
-        let callers: HashMap<_, _> = self.transitive_callers().into_iter().map(|module| (module.id, module.callers())).collect();
-        let applied: HashSet<_> = callers.iter().filter(|(id, calls)| calls.is_empty() || self.overlay.module(**id).has_backend()).map(|(id, _)| *id).collect();
+        let callers: HashMap<_, _> =
+            self.transitive_callers().into_iter().map(|module| (module.id, module.callers())).collect();
+        let applied: HashSet<_> = callers
+            .iter()
+            .filter(|(id, calls)| calls.is_empty() || self.overlay.module(**id).has_backend())
+            .map(|(id, _)| *id)
+            .collect();
         let mut done = Vec::new();
         let mut open = vec![Route { calls: Vec::new(), module: self }];
         // Calls that form a cycle take steps and finish no route.
@@ -27,10 +32,12 @@ impl<'a> Module<'a> {
         while let Some(route) = open.pop() {
             steps += 1;
             if done.len() > MAX_ROUTES || steps > 4 * MAX_ROUTES {
-                self.overlay.report_limit(self, format!("there are more than {MAX_ROUTES} ways from the roots to this module"));
+                self.overlay
+                    .report_limit(self, format!("there are more than {MAX_ROUTES} ways from the roots to this module"));
                 return None;
             }
-            let is_new = |call: &&Call<'a>| call.caller != self && route.calls.iter().all(|known| known.caller != call.caller);
+            let is_new =
+                |call: &&Call<'a>| call.caller != self && route.calls.iter().all(|known| known.caller != call.caller);
             for call in callers.get(&route.root().id).into_iter().flatten().rev().filter(is_new) {
                 open.push(Route { calls: [&[*call], &route.calls[..]].concat(), module: self });
             }

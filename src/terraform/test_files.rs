@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::reference::Reference;
 use super::parsed::Parsed;
+use super::reference::Reference;
 use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, block, paths};
 use crate::syntax::Node;
 

@@ -37,7 +37,10 @@ impl WordIndex {
 
     /// The files that may have all of `names`. `None` if the names rule out nothing.
     pub fn candidates(&self, names: &[&str]) -> Option<Vec<FileId>> {
-        let lists = names.iter().flat_map(|name| words(name.as_bytes())).map(|word| self.files.get(word).map_or(&[][..], Vec::as_slice));
+        let lists = names
+            .iter()
+            .flat_map(|name| words(name.as_bytes()))
+            .map(|word| self.files.get(word).map_or(&[][..], Vec::as_slice));
         Some([lists.min_by_key(|files| files.len())?, &self.opaque].concat())
     }
 }

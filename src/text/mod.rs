@@ -91,13 +91,19 @@ pub(crate) struct Lines {
 impl Lines {
     pub fn new(text: &str) -> Self {
         let inner = if text.is_ascii() { 0..0 } else { 0..text.len() };
-        Self { newlines: memchr::memchr_iter(b'\n', text.as_bytes()).collect(), continuations: inner.filter(|offset| !text.is_char_boundary(*offset)).collect() }
+        Self {
+            newlines: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
+            continuations: inner.filter(|offset| !text.is_char_boundary(*offset)).collect(),
+        }
     }
 
     pub fn position(&self, text: &str, offset: usize) -> Position {
         let start = self.around(text, offset).start.min(offset);
         let inner = |end: usize| self.continuations.partition_point(|byte| *byte < end);
-        Position { line: self.newlines.partition_point(|&newline| newline < offset) + 1, column: offset - start - (inner(offset) - inner(start)) + 1 }
+        Position {
+            line: self.newlines.partition_point(|&newline| newline < offset) + 1,
+            column: offset - start - (inner(offset) - inner(start)) + 1,
+        }
     }
 
     /// The line that holds `offset`, without its ending.

@@ -32,9 +32,12 @@ pub(super) fn replace<'a>(
         return Err("the template and the match are not both expressions".into());
     }
     if template.is_expression() {
-        let new = filler.expression(template.node(), Slot::of(target))?;
+        let mut new = filler.expression(template.node(), Slot::of(target))?;
         if let Some(code) = fix.overlay.fragment(&new) {
             check_place(target, code)?;
+            if reference::meets_schema_check(site.module, code, target) {
+                new = format!("({new})");
+            }
         }
         expression(fix, &mut edits, target, new);
     } else if template.is_empty() && is_json_member(target) {
@@ -234,14 +237,19 @@ pub(super) fn transplant<'a>(
     Ok(())
 }
 
+/// `code` of `module`, in parentheses if the steps after `place` must be kept from the check against a schema.
+pub(super) fn shielded<'a>(module: Module<'a>, code: Code, place: Node<'a>) -> Code {
+    match module.overlay.fragment(&code.text) {
+        Some(parsed) if reference::meets_schema_check(module, parsed, place) => Code::term(format!("({})", code.text)),
+        _ => code,
+    }
+}
+
 /// Refuses if a `for` or a `dynamic` around `place` would take over a name in `code`.
 pub(super) fn check_names<'a>(fix: &FixBuilder<'a>, code: &Code, place: Node<'a>) -> Result<(), Refusal> {
     let Some(parsed) = fix.overlay.fragment(&code.clone().fit(Slot::VALUE)) else { return Ok(()) };
-    for name in parsed.descendants() {
-        let is_free = name.kind() == Kind::Variable && reference::binder(name).is_none();
-        if is_free && reference::binder_at(place, name.text()).is_some() {
-            return Err(reason!("`", name.text(), "` is the variable of a `for` or `dynamic` at ", place));
-        }
+    if let Some(name) = reference::rebound_name(parsed, place) {
+        return Err(reason!("`", name.text(), "` is the variable of a `for` or `dynamic` at ", place));
     }
     Ok(())
 }

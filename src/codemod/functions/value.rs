@@ -2,7 +2,8 @@
 
 use super::Takes::{self, Any, Code, List, Text};
 use super::{Arguments, Function, Shape, answer, function};
-use crate::pattern::{self, Holes, Value};
+use crate::pattern::{self, Hole, Holes, Value};
+use crate::syntax::Kind;
 use crate::terraform::flow::{self, Mark, Marked, Origin, Type};
 use crate::terraform::{Address, reference};
 use crate::verbs::Subject;
@@ -40,6 +41,8 @@ pub(super) const ALL: &[Function] = &[
     function("all_origins", &[Any, Takes::Shape], |call| {
         answer(!any(origins(call)?.into_iter().map(|fits| Some(!fits?)))?)
     }),
+    function("any_ingredient", &[Any, Takes::Shape], |call| answer(ingredients(call)?.contains(&true))),
+    function("all_ingredients", &[Any, Takes::Shape], |call| answer(!ingredients(call)?.contains(&false))),
 ];
 
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
@@ -107,7 +110,25 @@ fn other_than<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 
 fn like<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let shape = call.written(1)?;
-    answer(call.value(0).node().is_some_and(|code| pattern::matches(shape, code, &mut call.holes_in(shape))))
+    let Some(code) = call.value(0).node() else { return answer(false) };
+    let mut holes = call.holes_in(shape);
+    // The same spelling is not the same value where a `for` takes over a name on one side only.
+    for name in shape.descendants().filter(|node| node.kind() == Kind::Variable) {
+        let is_rebound = match Hole::of(name) {
+            Some(hole) => {
+                let captured = holes.get(hole.name()).and_then(Value::node);
+                captured.is_some_and(|captured| reference::rebound_name(captured, code).is_some())
+            }
+            None => {
+                matches!(name.text(), "count" | "each" | "local" | "var")
+                    && reference::binder_at(code, name.text()).is_some()
+            }
+        };
+        if is_rebound {
+            return answer(false);
+        }
+    }
+    answer(pattern::matches(shape, code, &mut holes))
 }
 
 fn refers_to<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
@@ -119,6 +140,17 @@ fn is_reference(shape: &Shape, names: &[String]) -> bool {
     let Shape::Reference(path) = shape else { return false };
     let mut pairs = path.segments().iter().zip(names);
     path.segments().len() == names.len() && pairs.all(|(segment, name)| segment.accepts(name, &mut Holes::default()))
+}
+
+/// For each attribute of a provider that goes into a value, whether it has the shape.
+fn ingredients(call: &Arguments<'_, '_>) -> Option<Vec<bool>> {
+    let wanted = call.shapes.get(&call.text(1)?)?;
+    let found = match call.value(0) {
+        Value::Code(code) => flow::ingredients(call.module(), code),
+        Value::Unknown => return None,
+        _ => Vec::new(),
+    };
+    Some(found.iter().map(|names| wanted.iter().any(|shape| is_reference(shape, names))).collect())
 }
 
 /// For each origin of a value, whether it has the shape. One that is out of sight is unknown.

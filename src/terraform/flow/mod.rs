@@ -9,6 +9,7 @@ mod dependencies;
 mod facts;
 mod forward;
 mod holder;
+mod ingredients;
 mod maps;
 mod marks;
 mod origins;
@@ -16,12 +17,15 @@ mod readers;
 mod received;
 mod types;
 
-pub(crate) use dependencies::{is_known_before_apply, needs, refers_to, upstream};
+pub(crate) use dependencies::{
+    Declared, awaited, deferrals, is_known_before_apply, may_read_data, needs, refers_to, resources_behind, upstream,
+};
+pub(crate) use ingredients::ingredients;
 pub(crate) use maps::map_parts;
 pub(super) use marks::Tracker as MarkTracker;
 pub(crate) use marks::{Mark, Marked};
 pub(crate) use origins::{Origin, origins};
-pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, readers};
+pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, readers, whole_uses};
 pub(super) use readers::{Start, readers_from};
 pub(crate) use received::Conversion;
 pub(crate) use types::Type;
