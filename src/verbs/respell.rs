@@ -60,6 +60,10 @@ impl Spelling {
 
     pub(super) fn apply<'a>(self, fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
         let Subject::Match(node) = site.subject else { return Ok(()) };
+        // A rule may select with `find`, to have holes for its guards.
+        if !self.is_old(node) {
+            return Ok(());
+        }
         let mut edits = Edits::default();
         match self {
             Self::Splats => full_splat(&mut edits, node)?,

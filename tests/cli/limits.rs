@@ -48,5 +48,5 @@ fn routes_through_a_diamond_of_calls() {
         repo.write(&format!("m{level}/main.tf"), call("a") + &call("b"));
     }
     repo.write("m30/main.tf", "provider \"p\" { a = 1 }\n");
-    repo.sh("ulimit -t 60; tfmod apply -c terraform/hoist-providers").exits(1).says("too many ways");
+    repo.sh("ulimit -t 60; tfmod apply -c terraform/hoist-providers").exits(2).says("more than 200000 ways");
 }

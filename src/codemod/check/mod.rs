@@ -183,7 +183,7 @@ impl Checker<'_> {
                 selectors.push((key, Selector::Item(self.path(text, bound)?, side)));
             }
         }
-        if let Some(spelling) = file.respell {
+        if let Some(spelling) = file.respell.filter(|_| file.find.is_empty()) {
             selectors.push(("respell", Selector::Spelling(spelling)));
         }
         match &selectors[..] {
