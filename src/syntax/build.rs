@@ -29,7 +29,8 @@ impl Builder {
             return Err(SyntaxError::new(span.start, format!("this is nested more than {MAX_DEPTH} deep")));
         }
         let index = self.records.len();
-        self.records.push(Record::new(kind, span, self.open.last().map_or(0, |parent| index - parent)));
+        let parent = self.open.last().filter(|parent| **parent > 0);
+        self.records.push(Record::new(kind, span, parent.map_or(usize::MAX, |parent| index - parent)));
         self.open.push(index);
         Ok(())
     }

@@ -108,6 +108,7 @@ pub(super) struct Record {
     kind: Kind,
     start: u32,
     end: u32,
+    /// As far as can be for a child of the file, so that its record stays true wherever it is copied to.
     distance_to_parent: u32,
     size: u32,
 }
@@ -132,22 +133,13 @@ impl Record {
         self.start as usize
     }
 
-    pub fn shifted(self, bytes: isize) -> Self {
-        // Files are far smaller than 2 GiB, so this loses nothing.
-        let bytes = bytes as i32;
-        Self { start: self.start.wrapping_add_signed(bytes), end: self.end.wrapping_add_signed(bytes), ..self }
-    }
-
-    pub fn size(&self) -> usize {
-        self.size as usize
+    pub fn shift(&mut self, bytes: i32) {
+        self.start = self.start.wrapping_add_signed(bytes);
+        self.end = self.end.wrapping_add_signed(bytes);
     }
 
     pub fn set_size(&mut self, size: usize) {
         self.size = narrow(size);
-    }
-
-    pub fn set_distance_to_parent(&mut self, distance: usize) {
-        self.distance_to_parent = narrow(distance);
     }
 }
 
@@ -216,7 +208,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn parent(self) -> Option<Self> {
-        (self.index > 0).then(|| Self::new(self.document, self.index - self.record().distance_to_parent as usize))
+        (self.index > 0)
+            .then(|| Self::new(self.document, self.index.saturating_sub(self.record().distance_to_parent as usize)))
     }
 
     /// This node, its parent, and so on up to the file.

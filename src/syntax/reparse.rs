@@ -75,12 +75,13 @@ fn windows(document: &Document, patch: &Patch) -> Vec<Window> {
 }
 
 fn copy(old: &Document, kept: &Window, shift: isize, builder: &mut Builder) {
-    let mut item = builder.records.len();
-    builder.records.extend(old.records[kept.nodes.clone()].iter().map(|record| record.shifted(shift)));
-    if item != kept.nodes.start {
-        while let Some(record) = builder.records.get_mut(item) {
-            record.set_distance_to_parent(item);
-            item += record.size();
+    let first = builder.records.len();
+    builder.records.extend_from_slice(&old.records[kept.nodes.clone()]);
+    // Files are far smaller than 2 GiB, so this loses nothing.
+    let bytes = shift as i32;
+    if bytes != 0 {
+        for record in &mut builder.records[first..] {
+            record.shift(bytes);
         }
     }
     let shifted = |span: &Span| Span::new(span.start.wrapping_add_signed(shift), span.end.wrapping_add_signed(shift));

@@ -169,6 +169,10 @@ impl<'a> Module<'a> {
         self.parsed([name, word]).flat_map(move |parsed| parsed.blocks(name))
     }
 
+    pub fn resources(self, type_name: &str) -> impl Iterator<Item = Node<'a>> {
+        self.parsed(["resource", type_name]).flat_map(move |parsed| parsed.resources(type_name))
+    }
+
     /// Everything that the module declares.
     pub fn declared(self) -> impl Iterator<Item = (Address, Node<'a>)> {
         self.parsed([]).flat_map(Parsed::declaring_items).filter_map(|item| Some((Address::of(item)?, item)))

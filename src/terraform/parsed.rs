@@ -27,6 +27,7 @@ pub(crate) struct Parsed {
     declarations: Index<Address>,
     references: Index<Address>,
     blocks: Index<String>,
+    resources: Index<String>,
     /// The code in each heredoc.
     embedded: OnceLock<Vec<OnceLock<Option<Self>>>>,
 }
@@ -57,6 +58,7 @@ impl Parsed {
             declarations: Index::new(),
             references: Index::new(),
             blocks: Index::new(),
+            resources: Index::new(),
             embedded: OnceLock::new(),
         }
     }
@@ -101,6 +103,13 @@ impl Parsed {
             self.look_up(&name.to_owned(), |parsed| &parsed.blocks, |top| vec![(top.name().to_owned(), top)])
         };
         self.nodes(found).filter(|item| item.kind() == Kind::Block)
+    }
+
+    /// The resources of one type.
+    pub fn resources(&self, type_name: &str) -> impl Iterator<Item = Node<'_>> + use<'_> {
+        let entries: Entries<String> =
+            |top| if top.name() == "resource" { vec![(top.label(0).to_owned(), top)] } else { Vec::new() };
+        self.nodes(self.look_up(&type_name.to_owned(), |parsed| &parsed.resources, entries))
     }
 
     fn look_up<K: Eq + Hash + 'static>(

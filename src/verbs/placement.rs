@@ -1,5 +1,7 @@
 //! Chooses the file, and the place in it, for a new top-level block.
 
+use std::collections::HashMap;
+
 use super::FixBuilder;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
@@ -34,10 +36,7 @@ pub(super) fn place<'a>(
     let named = |name: &str| homes.iter().copied().find(|document| module.name_of(document) == name);
     let usual_name = usual_name(kind);
     let usual_file = usual_name.and_then(named);
-    let count = |document: &Document| document.root().children().filter(|item| item.name() == kind).count();
-    // Of equals, `max_by_key` takes the last, and the first is wanted.
-    let file_with_most =
-        homes.iter().copied().filter(|document| count(document) > 0).rev().max_by_key(|document| count(document));
+    let file_with_most = || file_with_most(module, kind, &homes);
     let near = near
         .and_then(|near| fix.overlay.refresh(near.top()))
         .filter(|near| homes.iter().any(|home| home.path() == near.document().path()));
@@ -45,13 +44,13 @@ pub(super) fn place<'a>(
     if let Some(near) = near {
         // A record of one block reads best beside it, unless the module keeps a file for such records.
         let is_record = matches!(kind, "moved" | "removed" | "import");
-        let has_own_file =
-            usual_file.is_some() || file_with_most.is_some_and(|file| count(file) == file.root().children().count());
-        if kind == "provider" || (is_record && !has_own_file) {
+        let has_only_records = |file: &Document| file.root().children().all(|item| item.name() == kind);
+        if kind == "provider" || (is_record && usual_file.is_none() && !file_with_most().is_some_and(has_only_records))
+        {
             return fix.edit(near, [edit::add_after(near, text)]);
         }
     }
-    if let Some(file) = usual_file.or(file_with_most).or(near.map(Node::document)).or_else(|| named("main.tf")) {
+    if let Some(file) = usual_file.or_else(file_with_most).or(near.map(Node::document)).or_else(|| named("main.tf")) {
         return add_to_file(fix, file, kind, text);
     }
     // A module of one file stays so. One of several gets the usual file, if it can.
@@ -60,6 +59,17 @@ pub(super) fn place<'a>(
         Some(file) if !gets_new_file => add_to_file(fix, file, kind, text),
         _ => create_file(fix, module, usual_name.unwrap_or("main.tf"), text),
     }
+}
+
+/// The first of the files that have the most blocks of a kind.
+fn file_with_most<'a>(module: Module<'a>, kind: &str, homes: &[&'a Document]) -> Option<&'a Document> {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for block in module.blocks(kind) {
+        *counts.entry(block.document().path()).or_default() += 1;
+    }
+    let count = |document: &&Document| counts.get(&**document.path()).copied();
+    // Of equals, `max_by_key` takes the last.
+    homes.iter().copied().filter(|document| count(document).is_some()).rev().max_by_key(count)
 }
 
 fn add_to_file<'a>(fix: &mut FixBuilder<'a>, file: &'a Document, kind: &str, text: &str) -> Result<(), Refusal> {

@@ -188,7 +188,7 @@ impl<'a> Host<'a> {
         if let Some(used) = uses.into_iter().map(|used| used.node).find(is_link) {
             return Some(used.top());
         }
-        self.module.blocks("resource").find(|other| other.label(0) == type_name && self.is_named_by(*other, link))
+        self.module.resources(type_name).find(|other| self.is_named_by(*other, link))
     }
 
     /// Whether a link of `other` repeats the code that names this resource, as `bucket = "logs"` in both.
