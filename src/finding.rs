@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::syntax;
+use crate::terraform::paths::FolderMove;
 use crate::text::{Edit, Lines, Patch, Position, Span, line_end, line_start};
 
 /// A place in a file, with what a report shows of it.
@@ -69,6 +70,8 @@ pub(crate) struct Fix {
     /// What must hold and is not proved. A fix without assumptions is safe.
     pub assumptions: Vec<String>,
     pub announced: Vec<Announcement>,
+    /// What is moved once the edits are made.
+    pub folder_move: Option<FolderMove>,
 }
 
 /// What became of a site.
@@ -129,6 +132,24 @@ pub(crate) struct Change {
     pub after: Arc<str>,
     /// The text after each stage that changed it, by index in [`Outcome::stages`].
     pub steps: Vec<(usize, Arc<str>)>,
+    pub fate: Fate,
+    /// Whether it is a symbolic link, whose texts are the paths that it leads to.
+    pub is_link: bool,
+}
+
+/// What becomes of a file once it has its new text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Stays,
+    Deleted,
+    /// With its folder. A file that only moves is never read, and both its texts are empty.
+    MovedTo(Arc<str>),
+}
+
+impl Change {
+    pub fn new(path: Arc<str>, before: Option<Arc<str>>, after: Arc<str>) -> Self {
+        Self { path, before, after, steps: Vec::new(), fate: Fate::Stays, is_link: false }
+    }
 }
 
 /// All that a run came to. Texts are decoded: [`crate::text::encode`] gives their bytes.
@@ -144,6 +165,16 @@ pub(crate) struct Outcome {
     pub stages: Vec<Arc<str>>,
     /// The codemods that were asked for by name and matched nothing.
     pub idle: Vec<Arc<str>>,
+}
+
+impl Outcome {
+    /// A run moves one folder at most.
+    pub fn folder_move(&self) -> Option<&FolderMove> {
+        self.findings.iter().find_map(|finding| match &finding.verdict {
+            Verdict::Fixed(fix) => fix.folder_move.as_ref(),
+            _ => None,
+        })
+    }
 }
 
 /// How much of a line is kept on each side of a place. It is more than any report shows.

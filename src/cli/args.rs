@@ -47,6 +47,12 @@ pub(super) enum Command {
     },
     /// Rename a resource, module call, variable, local or output, with all that refers to it
     Rename(Rename),
+    /// Move blocks to another file, module or root, or a folder to another place
+    Move(Move),
+    /// Move blocks into a new module
+    Extract(Extract),
+    /// Put what a called module declares in place of the call
+    Inline(Inline),
     /// Raise the version of a module, a provider or Terraform
     #[command(subcommand)]
     Bump(Bump),
@@ -86,6 +92,54 @@ pub(super) struct Rename {
     /// The module that declares it
     #[arg(default_value = ".")]
     pub module_dir: PathBuf,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub(super) struct Move {
+    /// An address, which may hold *, or the name of a .tf file; or else one folder
+    #[arg(value_name = "ADDRESS", required = true)]
+    pub what: Vec<String>,
+    /// A .tf file, module.NAME, . for this module, or a folder
+    #[arg(long, value_name = "TARGET")]
+    pub to: String,
+    /// This root's state, or the output of terraform show -json, for a move to another root
+    #[arg(long, value_name = "FILE")]
+    pub state: Option<String>,
+    #[command(flatten)]
+    pub flags: InModule,
+}
+
+#[derive(Args)]
+pub(super) struct Extract {
+    /// The name of the new module call
+    pub name: String,
+    /// An address, which may hold *, or the name of a .tf file
+    #[arg(value_name = "ADDRESS", required = true)]
+    pub blocks: Vec<String>,
+    /// Where to write the module [default: ./modules/NAME]
+    #[arg(long, value_name = "FOLDER")]
+    pub source: Option<String>,
+    #[command(flatten)]
+    pub flags: InModule,
+}
+
+#[derive(Args)]
+pub(super) struct Inline {
+    /// The call, as module.NAME
+    pub call: String,
+    #[command(flatten)]
+    pub flags: InModule,
+}
+
+#[derive(Args)]
+pub(super) struct InModule {
+    /// Act as if started in this folder
+    #[arg(long = "in", value_name = "DIR")]
+    pub folder: Option<PathBuf>,
     #[command(flatten)]
     pub writing: Writing,
     #[command(flatten)]

@@ -1,15 +1,15 @@
-//! What a command asks for. `rename`, `bump` and `rewrite` are short ways to name a codemod.
+//! What a command asks for. All but `apply` and `check` are short ways to name a codemod.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::args::{Bump, Choice, Common, Paths, Rename, Rewrite, Split, Verify, Writing};
+use super::args::{Bump, Choice, Common, Extract, InModule, Inline, Move, Paths, Rename, Rewrite, Split, Verify, Writing};
 use crate::codemod::{Catalogue, Chosen, Codemod, Program, Request};
 use crate::finding::Failure;
 use crate::report::{Mode, Purpose};
-use crate::terraform::Range;
+use crate::terraform::{FileKind, Range};
 use crate::workspace::verify::Method;
-use crate::workspace::{Config, Depth};
+use crate::workspace::{Config, Depth, cause};
 
 const DEFAULT: &str = "recommended";
 
@@ -58,6 +58,54 @@ impl Invocation {
         let purpose = Purpose::Rename { from: from.clone(), to: to.clone() };
         let choice = choice("terraform/rename", [("from", from), ("to", to)]);
         let invocation = Self::chosen(choice, Paths { paths: vec![module_dir] }, common, Some(writing))?;
+        Ok(Self { purpose, depth: Depth::OneFolder, ..invocation })
+    }
+
+    pub fn moving(Move { what, to, state, flags }: Move) -> Result<Self, Failure> {
+        enter(&flags)?;
+        let purpose = Purpose::Move { what: what.clone(), to: to.clone() };
+        let is_folder = |path: &str| !path.contains(['.', '*']) || path.contains('/') || Path::new(path).is_dir();
+        let is_file = !to.contains('/') && FileKind::of(&to) == Some(FileKind::Configuration);
+        let stays_in_state = is_file || to == "." || to.starts_with("module.");
+        let mut set = vec![("to", to)];
+        let codemod = match (&what[..], state) {
+            ([folder], None) if !stays_in_state && is_folder(folder) => {
+                set.push(("from", folder.clone()));
+                let invocation = Self::in_module(purpose, choice("terraform/move-folder", set), flags)?;
+                return Ok(Self { depth: Depth::Recursive, ..invocation });
+            }
+            (_, None) if stays_in_state => "terraform/move",
+            (_, Some(state)) if !stays_in_state => {
+                set.push(("state", state));
+                "terraform/split"
+            }
+            (_, Some(_)) => return Err(Failure::General("--state is only for a move to another root".into())),
+            (_, None) => {
+                let problem = "a move to another root needs --state FILE, with this root's state; \
+                               for a module that this one calls, give `--to module.NAME`";
+                return Err(Failure::General(problem.into()));
+            }
+        };
+        set.extend(what.into_iter().map(|pattern| ("blocks", pattern)));
+        Self::in_module(purpose, choice(codemod, set), flags)
+    }
+
+    pub fn extract(Extract { name, blocks, source, flags }: Extract) -> Result<Self, Failure> {
+        enter(&flags)?;
+        let name = name.strip_prefix("module.").unwrap_or(&name).to_owned();
+        let purpose = Purpose::Extract { name: name.clone(), blocks: blocks.clone() };
+        let mut set = vec![("source", source.unwrap_or_else(|| format!("./modules/{name}"))), ("name", name)];
+        set.extend(blocks.into_iter().map(|pattern| ("blocks", pattern)));
+        Self::in_module(purpose, choice("terraform/extract", set), flags)
+    }
+
+    pub fn inline(Inline { call, flags }: Inline) -> Result<Self, Failure> {
+        enter(&flags)?;
+        Self::in_module(Purpose::Inline { call: call.clone() }, choice("terraform/inline", [("call", call)]), flags)
+    }
+
+    fn in_module(purpose: Purpose, choice: Choice, flags: InModule) -> Result<Self, Failure> {
+        let invocation = Self::chosen(choice, Paths { paths: vec![".".into()] }, flags.common, Some(flags.writing))?;
         Ok(Self { purpose, depth: Depth::OneFolder, ..invocation })
     }
 
@@ -142,6 +190,11 @@ impl Invocation {
             skip: config.skip.iter().filter(is_skipped).cloned().collect(),
         })
     }
+}
+
+fn enter(flags: &InModule) -> Result<(), Failure> {
+    let Some(folder) = &flags.folder else { return Ok(()) };
+    std::env::set_current_dir(folder).map_err(|error| Failure::In(folder.to_string_lossy().into(), cause(&error)))
 }
 
 fn choice(codemod: &str, set: impl IntoIterator<Item = (&'static str, String)>) -> Choice {

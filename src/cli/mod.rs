@@ -4,6 +4,7 @@ mod affected_roots;
 mod args;
 mod catalogue;
 mod console;
+mod emptied;
 mod invocation;
 mod merge;
 mod new;
@@ -51,6 +52,9 @@ fn dispatch(command: Command, console: &Console) -> Result<Status, Failure> {
         Command::Apply { choice, paths, common, writing } => Invocation::chosen(choice, paths, common, Some(writing)),
         Command::Check { choice, paths, common } => Invocation::chosen(choice, paths, common, None),
         Command::Rename(rename) => Invocation::rename(rename),
+        Command::Move(moving) => Invocation::moving(moving),
+        Command::Extract(extract) => Invocation::extract(extract),
+        Command::Inline(inline) => Invocation::inline(inline),
         Command::Bump(bump) => Invocation::bump(bump),
         Command::Rewrite(rewrite) => Invocation::rewrite(rewrite),
         Command::List => return catalogue::list(console),

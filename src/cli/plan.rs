@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use super::affected_roots::affected_roots;
+use super::emptied::delete_emptied;
 use super::invocation::Invocation;
 use super::merge::merged;
 use crate::engine::{self, Observer, Options};
 use crate::finding::{Failure, Outcome};
 use crate::report::{AffectedRoots, Mode};
-use crate::terraform::UserPlace;
-use crate::workspace::{Config, Exclusion, IgnoreFiles, Listing, Scope, Since, Workspace, relative};
+use crate::terraform::paths::FolderMove;
+use crate::terraform::{Repository, UserPlace};
+use crate::workspace::{Config, Exclusion, IgnoreFiles, Listing, Scope, Since, Workspace, relative, relocate};
 
 pub(super) struct Planned {
     pub outcome: Outcome,
@@ -69,10 +71,39 @@ pub(super) fn plan(
         outcome.failures.extend(listing.failures(scope, &exclusions));
         all = Some(merged(all, outcome));
     }
-    let outcome = all.unwrap_or_default();
-    let affected_roots =
-        latest.as_ref().map(|repository| affected_roots(repository, &outcome.changes)).unwrap_or_default();
+    let mut outcome = all.unwrap_or_default();
+    let mut roots = AffectedRoots::new();
+    if let Some(repository) = &mut latest {
+        roots = match outcome.folder_move().cloned() {
+            Some(moved) => move_folder(workspace, &listing, repository, &moved, &mut outcome)?,
+            None => {
+                delete_emptied(repository, &mut outcome.changes);
+                affected_roots(repository, &outcome.changes)
+            }
+        };
+    }
     // Freeing the trees takes a while, and nothing waits for it.
     rayon::spawn(move || drop(latest));
-    Ok(Planned { outcome, affected_roots, empty_paths })
+    Ok(Planned { outcome, affected_roots: roots, empty_paths })
+}
+
+/// Adds the files that move to the changes. Returns the roots that they affect, by their new paths.
+fn move_folder(
+    workspace: &Workspace,
+    listing: &Listing,
+    repository: &mut Repository,
+    moved: &FolderMove,
+    outcome: &mut Outcome,
+) -> Result<AffectedRoots, Failure> {
+    relocate(workspace, listing, moved, &mut outcome.changes)?;
+    if outcome.stages.is_empty() {
+        outcome.stages.extend(outcome.findings.first().map(|finding| finding.codemod.clone()));
+    }
+    // The new sources lead nowhere until the folder is moved.
+    repository.discard_edits();
+    let mut affected = affected_roots(repository, &outcome.changes);
+    for roots in affected.values_mut() {
+        *roots = roots.iter().map(|root| moved.after(root)).collect();
+    }
+    Ok(affected)
 }

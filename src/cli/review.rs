@@ -54,7 +54,7 @@ impl Review {
             findings::one(page.blank(), run, proposal);
             for edit in proposal.fix().into_iter().flat_map(|fix| &fix.edits) {
                 let after = edit.laid_out().as_ref().unwrap_or(&edit.patch).apply(edit.base_text());
-                diff::show(page, Sides { path: &edit.path, before: edit.base.as_deref(), after: &after });
+                diff::show(page, Sides::new(&edit.path, edit.base.as_deref(), &after));
             }
         });
         loop {

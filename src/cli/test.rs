@@ -52,7 +52,7 @@ fn describe(page: &mut Page, mismatch: &Mismatch) {
     match mismatch {
         Mismatch::File { path, expected, found } => {
             page.line(PLAIN, "The test expects the - lines, and the codemod gives the + lines:");
-            diff::show(page, Sides { path, before: Some(expected), after: found });
+            diff::show(page, Sides::new(path, Some(expected), found));
         }
         Mismatch::Other(message) => {
             page.paragraph(PLAIN, message, 0);

@@ -40,15 +40,15 @@ fn write_and_verify(
     guard: &SignalGuard,
 ) -> Result<(), Vec<Failure>> {
     let Some(method) = invocation.verification() else {
-        return Ok(Transaction::begin(lock, &run.outcome.changes, guard)?.commit()?);
+        return Ok(Transaction::begin(lock, &run.outcome, guard)?.commit()?);
     };
     let bar = Mutex::new(Progress::new("Verifying", !invocation.common.quiet));
     let progress = |done, total| bar.lock().unwrap_or_else(PoisonError::into_inner).set(done, total);
     let verifier =
-        Verifier { repo_root: &run.repo_root, method, may_init: invocation.may_init(), guard, progress: &progress };
+        Verifier { repo_root: &run.repo_root, method, may_init: invocation.may_init(), folder_move: run.outcome.folder_move(), guard, progress: &progress };
 
     let baseline = verifier.baseline(&run.roots());
-    let transaction = Transaction::begin(lock, &run.outcome.changes, guard)?;
+    let transaction = Transaction::begin(lock, &run.outcome, guard)?;
     let made = run.outcome.findings.iter().filter(|finding| matches!(finding.verdict, Verdict::Fixed(_)));
     let announced = made.filter_map(|finding| finding.fix()).flat_map(|fix| &fix.announced).collect();
     let proofs = verifier.compare(baseline, &announced);

@@ -5,9 +5,13 @@ use std::path::{Path, PathBuf};
 const MAX_BYTES: u64 = 16 << 20;
 
 pub(super) fn read(path: &Path) -> Result<String, String> {
+    read_at_most(path, MAX_BYTES)
+}
+
+pub(super) fn read_at_most(path: &Path, bytes: u64) -> Result<String, String> {
     let metadata = path.metadata().map_err(|error| error.to_string())?;
-    if !metadata.is_file() || metadata.len() > MAX_BYTES {
-        return Err(format!("this is not a plain file of at most {} MiB", MAX_BYTES >> 20));
+    if !metadata.is_file() || metadata.len() > bytes {
+        return Err(format!("this is not a plain file of at most {} MiB", bytes >> 20));
     }
     std::fs::read_to_string(path).map_err(|error| error.to_string())
 }

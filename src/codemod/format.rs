@@ -141,6 +141,14 @@ pub(crate) enum ParamType {
     Address,
     /// A saved reply of the workspace variables API, read as the list of its Terraform variables' keys.
     WorkspaceVariables,
+    /// A list of addresses, which may hold `*` or be the names of files. The codemod runs in the module that has them.
+    Selection,
+    /// A relative path, to a folder that need not exist.
+    Folder,
+    /// A folder with Terraform files, from the current one. The codemod runs once for it.
+    ExistingFolder,
+    /// A state file or the output of `terraform show -json`, of which only addresses and import IDs are kept.
+    State,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -225,6 +233,9 @@ pub(super) struct RuleFile {
     pub unindex: bool,
     /// Selects and rewrites one old spelling.
     pub respell: Option<Spelling>,
+    pub r#move: Option<MoveFile>,
+    /// Puts what the selected call's module declares in place of the call.
+    pub inline: bool,
     /// Runs another codemod: a built-in, or a file relative to this one.
     pub r#use: Option<String>,
     #[schemars(with = "Json")]
@@ -318,6 +329,23 @@ pub(super) struct BumpFile {
     pub commit: Option<String>,
     /// Whether a module that uses the provider and has no constraint gets one.
     pub floor: Option<String>,
+}
+
+/// Each value is an expression.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Move")]
+pub(super) struct MoveFile {
+    /// The addresses of the blocks to move.
+    pub blocks: Option<String>,
+    /// The folder to move, in place of blocks.
+    pub folder: Option<String>,
+    /// A file, `module.NAME`, `.` or a folder. With `source`, the name of the new call.
+    pub to: String,
+    /// The folder of a new module for the blocks.
+    pub source: Option<String>,
+    /// The state that has the blocks, where they go to another root.
+    pub state: Option<String>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]

@@ -6,11 +6,14 @@ mod context;
 mod disk;
 mod format;
 mod functions;
+mod import_ids;
 mod message;
 mod param;
 mod program;
+mod provider_facts;
 pub(crate) mod rule;
 mod source;
+mod state;
 mod table;
 mod test;
 
@@ -25,6 +28,7 @@ pub(crate) use format::{ParamType, Safety};
 pub(crate) use message::Message;
 pub(crate) use param::{Argument, Param};
 pub(crate) use program::{Call, Chosen, Program, Request, Step};
+pub(crate) use provider_facts::provider_facts;
 pub(crate) use test::Test;
 
 use crate::finding::Failure;

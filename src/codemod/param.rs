@@ -1,11 +1,11 @@
 //! Typed parameters. Only an `expression` is ever read as code.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::disk;
+use super::{disk, state};
 use super::format::{ParamFile, ParamType};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
@@ -91,7 +91,9 @@ impl Param {
             ParamType::Version => "version",
             ParamType::Expression => "expression",
             ParamType::Address => "address",
-            ParamType::WorkspaceVariables => "file",
+            ParamType::WorkspaceVariables | ParamType::State => "file",
+            ParamType::Selection => "addresses",
+            ParamType::Folder | ParamType::ExistingFolder => "relative path of a folder",
         }
         .to_owned()
     }
@@ -112,7 +114,7 @@ impl Param {
     pub(super) fn accept_flags(&self, flags: &[&str]) -> Result<Argument, String> {
         let parts = || flags.iter().flat_map(|flag| flag.split(',')).map(str::trim).filter(|part| !part.is_empty());
         let last = flags.last().copied().unwrap_or_default();
-        if !matches!(self.kind, ParamType::List | ParamType::Map) && flags.iter().any(|flag| *flag != last) {
+        if !matches!(self.kind, ParamType::List | ParamType::Map | ParamType::Selection) && flags.iter().any(|flag| *flag != last) {
             return Err(format!(
                 "`{}` takes one value, and was given {}; run it once for each",
                 self.name,
@@ -120,7 +122,7 @@ impl Param {
             ));
         }
         let value = match self.kind {
-            ParamType::List => parts().collect::<Vec<_>>().into(),
+            ParamType::List | ParamType::Selection => parts().collect::<Vec<_>>().into(),
             ParamType::Map => {
                 let entry = |part: &str| {
                     part.split_once('=')
@@ -146,13 +148,17 @@ impl Param {
             (ParamType::Version, toml::Value::String(text)) if Tag::parse(text).is_some() => data(value),
             (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
             (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
+            (ParamType::Selection, toml::Value::Array(all)) if !all.is_empty() && all.iter().all(toml::Value::is_str) => {
+                data(value)
+            }
+            (ParamType::Folder | ParamType::ExistingFolder, toml::Value::String(path)) if is_plain_path(path) => {
+                data(value)
+            }
             (ParamType::WorkspaceVariables, toml::Value::String(path)) => {
-                let file = match giver {
-                    Giver::User => path.into(),
-                    Giver::Settings(folder) => disk::confined(folder, path)?,
-                    Giver::Codemod => return Err(format!("a codemod cannot choose the file for `{}`", self.name)),
-                };
-                workspace_keys(&file).map_err(|cause| format!("{path}: {cause}"))?
+                workspace_keys(&self.file(path, giver)?).map_err(|cause| format!("{path}: {cause}"))?
+            }
+            (ParamType::State, toml::Value::String(path)) => {
+                state::read(&self.file(path, giver)?).map_err(|cause| format!("{path}: {cause}"))?
             }
             (ParamType::Expression, toml::Value::String(text)) => return self.accept_expression(text),
             (ParamType::Address, _) => {
@@ -167,6 +173,14 @@ impl Param {
         }))
     }
 
+    fn file(&self, path: &str, giver: Giver<'_>) -> Result<PathBuf, String> {
+        match giver {
+            Giver::User => Ok(path.into()),
+            Giver::Settings(folder) => disk::confined(folder, path),
+            Giver::Codemod => Err(format!("a codemod cannot choose the file for `{}`", self.name)),
+        }
+    }
+
     fn accept_expression(&self, text: &str) -> Result<Argument, String> {
         let code = Pattern::expression(text)
             .map_err(|error| format!("`{}` is not a valid expression: {}", self.name, error.message))?;
@@ -175,6 +189,11 @@ impl Param {
         }
         Ok(Argument::Code(Arc::new(code)))
     }
+}
+
+/// A path that is written in HCL as it is, and means nothing special in a module's source.
+fn is_plain_path(path: &str) -> bool {
+    !path.is_empty() && !path.starts_with('/') && !path.contains(['?', ':']) && syntax::escape(path) == path
 }
 
 /// The values are never deserialised, so no message can show one.

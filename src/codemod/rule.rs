@@ -99,6 +99,16 @@ impl Rule {
         matches!(&self.action, Action::Verb(verb) if verb.reports_once())
     }
 
+    /// Whether it does all its work in one fix, whose result is no new site.
+    pub fn runs_once(&self) -> bool {
+        matches!(&self.action, Action::Verb(verb) if verb.runs_once())
+    }
+
+    /// Whether no other rule could work on its result.
+    pub fn runs_alone(&self) -> bool {
+        matches!(&self.action, Action::Verb(verb) if verb.runs_alone()) || self.then.iter().any(Self::runs_alone)
+    }
+
     pub fn compares_with_commit(&self) -> bool {
         let mut called = self.wheres.iter().filter_map(|guard| functions::named(guard.condition.node().function()?));
         called.any(|function| function.compares_with_commit)

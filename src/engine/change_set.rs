@@ -46,7 +46,7 @@ impl ChangeSet {
         let stage = self.stages.len() - 1;
         let text = spliced.document.shared_text();
         let file = self.files.entry(path.clone()).or_insert_with(|| ChangedFile {
-            change: Change { path: path.clone(), before: spliced.base.clone(), after: text.clone(), steps: Vec::new() },
+            change: Change::new(path.clone(), spliced.base.clone(), text.clone()),
             revisions: Vec::new(),
         });
         let change = &mut file.change;

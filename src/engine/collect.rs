@@ -168,7 +168,7 @@ impl Collector<'_> {
                 *related = scratch.before_edits(related);
             }
             overlay.absorb_problems(&scratch);
-            if matches!(&finding.status, Status::HasFix { edits, .. } if edits.is_empty()) {
+            if matches!(finding.status, Status::HasFix { .. }) && !finding.has_fix() {
                 return None;
             }
         }

@@ -61,7 +61,7 @@ impl PendingFinding {
     }
 
     pub fn has_fix(&self) -> bool {
-        !self.edits().is_empty()
+        !self.edits().is_empty() || self.effects.folder_move.is_some()
     }
 
     pub fn is_note(&self) -> bool {
@@ -81,6 +81,7 @@ impl PendingFinding {
     pub fn refuse(&mut self, reason: Reason) {
         self.status = Status::Unfixed(Some(reason));
         self.effects.assumptions.clear();
+        self.effects.folder_move = None;
     }
 
     /// Every place that its reasons point at.
@@ -110,7 +111,8 @@ impl PendingFinding {
         let verdict = match self.status {
             Status::HasFix { edits, decision } => {
                 let assumptions = self.effects.assumptions.iter().map(&mut render).collect();
-                let fix = Fix { edits, assumptions, announced: self.effects.announced };
+                let Effects { announced, folder_move, .. } = self.effects;
+                let fix = Fix { edits, assumptions, announced, folder_move };
                 match decision {
                     Decision::Make => Verdict::Fixed(fix),
                     Decision::Hold => Verdict::Held(fix),

@@ -17,7 +17,7 @@ use super::rule_instance::{self, RuleInstance};
 use super::search_scope::{Modules, SearchScope};
 use super::second_opinion;
 use super::splice::{Spliced, splice, splice_file};
-use crate::codemod::Program;
+use crate::codemod::{Program, provider_facts};
 use crate::finding::{Failure, Outcome};
 use crate::terraform::{Access, FolderId, Listed, Overlay, Problem, Repository};
 use crate::verbs::RunScope;
@@ -36,10 +36,17 @@ pub(crate) fn run(
 ) -> Result<Outcome, Failure> {
     let folders: BTreeSet<_> = options.folders.iter().copied().collect();
     let instances = RuleInstance::all(program, repository, &folders, options.earlier.is_some())?;
+    if let Some(mover) = instances.iter().find(|instance| instance.rule.runs_alone()).filter(|_| instances.len() > 1) {
+        return Err(Failure::General(format!("`{}` cannot be run together with other rules", mover.codemod())));
+    }
     let mut conflicts = Conflicts::new();
     let mut answers = HashMap::new();
     // Constraints are judged on the result. Where they conflict, the run starts again with those fixes held.
     loop {
+        repository.provider_facts = provider_facts;
+        for folder in instances.iter().filter_map(|instance| instance.target.as_ref()?.destination.as_ref()) {
+            repository.add_folder(folder);
+        }
         let scope = SearchScope::new(repository, &instances, &options.files, folders.clone())?;
         let mut run = Run {
             repository,
@@ -156,7 +163,7 @@ impl Run<'_> {
             self.state.constrained.extend(taken.iter().flat_map(|finding| &finding.constrained));
             self.state.findings.extend(taken);
             reopened.extend(self.commit(instance, files)?);
-            if reopened.is_empty() {
+            if reopened.is_empty() || instance.rule.runs_once() {
                 break;
             }
             open = self.scope.modules(self.repository, instance);

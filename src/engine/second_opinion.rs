@@ -27,7 +27,10 @@ pub(super) fn review(overlay: &Overlay<'_>, findings: &mut [PendingFinding]) {
             if batch.admits(finding) {
                 batch.take(finding);
                 finding.review = Review::Done;
-                together.push(finding);
+                // The edits that go with a folder's move are right only for where it will be.
+                if finding.effects.folder_move.is_none() {
+                    together.push(finding);
+                }
             }
         }
         if !together.is_empty() {

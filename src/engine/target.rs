@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::codemod::{Call, ParamType};
 use crate::finding::Failure;
 use crate::pattern::Value;
-use crate::terraform::{AddressKind, FileKind, FolderId, Module, Overlay, Repository, paths};
+use crate::terraform::{AddressKind, FileKind, FolderId, Module, Overlay, Repository, paths, selection};
 use crate::text;
 
 /// Suggestions come from at most this many modules, so that a mistake is reported quickly.
@@ -22,6 +22,8 @@ pub(super) struct TargetModule {
     pub anchor: FolderId,
     pub module: FolderId,
     pub address: Option<TargetAddress>,
+    /// The folder that a parameter names, which need not exist yet.
+    pub destination: Option<String>,
 }
 
 #[derive(Clone)]
@@ -43,6 +45,8 @@ pub(super) fn find(
         let found = match param.kind {
             _ if matches!(value, Value::Null) => continue,
             ParamType::Address => declaring(repository, &modules(), name, subject)?,
+            ParamType::Selection => return selecting(repository, call, &value, folders).map(Some),
+            ParamType::ExistingFolder => return holding(repository, subject).map(Some),
             ParamType::WorkspaceVariables => roots(repository, &modules()),
             _ => continue,
         };
@@ -60,6 +64,55 @@ pub(super) fn find(
     Ok(None)
 }
 
+/// The module that the user is in, once each of `patterns` is seen to match something there.
+fn selecting(
+    repository: &Repository,
+    call: &Call,
+    patterns: &Value<'_>,
+    folders: &BTreeSet<FolderId>,
+) -> Result<TargetModule, Failure> {
+    let modules = folders.iter().filter(|id| repository.folder(**id).is_module);
+    let modules: Vec<_> =
+        modules.map(|&id| TargetModule { anchor: id, module: id, address: None, destination: None }).collect();
+    let mut target = match (&modules[..], at_top(repository, &modules, folders)) {
+        ([only], _) | (_, Some(only)) => only.clone(),
+        _ => return Err(Failure::General("this folder is no module; name the one that has the blocks".to_owned())),
+    };
+    let overlay = Overlay::new(repository);
+    let module = overlay.module(target.module);
+    for pattern in patterns.elements().iter().filter_map(Value::text) {
+        let is_matched = !selection::select(module, pattern).items.is_empty();
+        if let Some(problem) = overlay.take_problems().pop_first() {
+            return Err(problem.into());
+        }
+        if !is_matched {
+            let hint = hint(repository, &[module.id], pattern);
+            return Err(Failure::General(format!("`{}` {NOT_DECLARED}{hint}", text::escape_controls(pattern))));
+        }
+    }
+    for (param, (_, argument)) in call.codemod.params.iter().zip(&call.arguments) {
+        if let (ParamType::Folder, Some(path)) = (param.kind, argument.value().text()) {
+            let outside = || Failure::General(format!("`{path}` is outside the repository"));
+            target.destination = Some(paths::join(module.path(), path).ok_or_else(outside)?);
+        }
+    }
+    Ok(target)
+}
+
+/// The first folder with a Terraform file at or below `path`, which is from where the user is.
+fn holding(repository: &Repository, path: &str) -> Result<TargetModule, Failure> {
+    let folder = repository.path_from_user(path);
+    let folder = folder.ok_or_else(|| Failure::General(format!("`{path}` is outside the repository")))?;
+    let mut inside = repository.folder_at(&folder).into_iter().chain(repository.folders_below(&folder));
+    let has_code = |id: &FolderId| {
+        repository.folder(*id).members.iter().any(|(_, file)| repository.file(*file).kind != FileKind::Lock)
+    };
+    match inside.find(has_code) {
+        Some(id) => Ok(TargetModule { anchor: id, module: id, address: None, destination: None }),
+        None => Err(Failure::General(format!("`{path}` {NOT_DECLARED}, and is no folder with Terraform files"))),
+    }
+}
+
 /// The one whose anchor is the very folder that the user gave. As in Terraform, an address starts there.
 fn at_top<'t>(
     repository: &Repository,
@@ -73,7 +126,7 @@ fn at_top<'t>(
 fn roots(repository: &Repository, modules: &[FolderId]) -> Vec<TargetModule> {
     let overlay = Overlay::new(repository);
     let roots = modules.iter().filter(|id| modules.len() == 1 || overlay.module(**id).is_applied());
-    roots.map(|&id| TargetModule { anchor: id, module: id, address: None }).collect()
+    roots.map(|&id| TargetModule { anchor: id, module: id, address: None, destination: None }).collect()
 }
 
 /// The modules from which the address `path` leads to a declaration.
@@ -106,7 +159,7 @@ fn locate(anchor: Module<'_>, parameter: &str, path: &str) -> Option<TargetModul
     }
     module.locate(&address)?;
     let address = TargetAddress { parameter: parameter.to_owned(), within_module: address.to_string() };
-    Some(TargetModule { anchor: anchor.id, module: module.id, address: Some(address) })
+    Some(TargetModule { anchor: anchor.id, module: module.id, address: Some(address), destination: None })
 }
 
 /// Searches without keeping the texts, since nearly all modules lack the word.

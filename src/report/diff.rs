@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::hunks::{Comparison, Swap};
 use super::style::{self, BOLD, CYAN, GREEN, PLAIN, Page, RED};
-use crate::finding::Change;
+use crate::finding::{Change, Fate};
 use crate::text;
 
 const CONTEXT: usize = 3;
@@ -21,11 +21,21 @@ pub(crate) struct Sides<'a> {
     /// `None` for a new file.
     pub before: Option<&'a str>,
     pub after: &'a str,
+    pub fate: &'a Fate,
+    pub is_link: bool,
+}
+
+impl<'a> Sides<'a> {
+    /// Of a plain file that stays where it is.
+    pub fn new(path: &'a str, before: Option<&'a str>, after: &'a str) -> Self {
+        Self { path, before, after, fate: &Fate::Stays, is_link: false }
+    }
 }
 
 impl<'a> From<&'a Change> for Sides<'a> {
     fn from(change: &'a Change) -> Self {
-        Self { path: &change.path, before: change.before.as_deref(), after: &change.after }
+        let Change { path, before, after, fate, is_link, .. } = change;
+        Self { path, before: before.as_deref(), after, fate, is_link: *is_link }
     }
 }
 
@@ -47,27 +57,38 @@ pub(crate) fn show(page: &mut Page, sides: Sides<'_>) {
 }
 
 /// Gives each line of a file's diff, without its LF.
-fn lines(Sides { path, before, after }: Sides<'_>, emit: &mut impl FnMut(Style, &str)) {
-    if before == Some(after) {
+fn lines(Sides { path, before, after, fate, is_link }: Sides<'_>, emit: &mut impl FnMut(Style, &str)) {
+    if before == Some(after) && *fate == Fate::Stays {
         return;
     }
+    let new_path = if let Fate::MovedTo(new_path) = fate { new_path } else { path };
     let old_name = quoted(&format!("a/{path}"));
-    let new_name = quoted(&format!("b/{path}"));
+    let new_name = quoted(&format!("b/{new_path}"));
     emit(BOLD, &format!("diff --git {old_name} {new_name}"));
-    if before.is_none() {
-        emit(BOLD, "new file mode 100644");
+    match fate {
+        Fate::Stays if before.is_none() => emit(BOLD, "new file mode 100644"),
+        Fate::Stays => {}
+        Fate::Deleted => emit(BOLD, "deleted file mode 100644"),
+        Fate::MovedTo(_) => {
+            if before == Some(after) {
+                emit(BOLD, "similarity index 100%");
+            }
+            emit(BOLD, &format!("rename from {}", quoted(path)));
+            emit(BOLD, &format!("rename to {}", quoted(new_path)));
+        }
     }
     let comparison = Comparison::new(before.unwrap_or_default(), after);
-    if !comparison.swaps.is_empty() {
-        // `patch` takes a name to end at its first space, unless a tab follows it.
-        let end = if path.contains(' ') { "\t" } else { "" };
-        match before {
-            Some(_) => emit(BOLD, &format!("--- {old_name}{end}")),
-            None => emit(BOLD, "--- /dev/null"),
-        }
-        emit(BOLD, &format!("+++ {new_name}{end}"));
-        hunks(path, &comparison, emit);
+    if comparison.swaps.is_empty() {
+        return;
     }
+    if is_link {
+        emit(BOLD, "index 0000000..0000000 120000");
+    }
+    // `patch` takes a name to end at its first space, unless a tab follows it.
+    let ended = |name: &str| if name.contains(' ') { format!("{name}\t") } else { name.to_owned() };
+    emit(BOLD, &format!("--- {}", ended(if before.is_some() { &old_name } else { "/dev/null" })));
+    emit(BOLD, &format!("+++ {}", ended(if *fate == Fate::Deleted { "/dev/null" } else { &new_name })));
+    hunks(path, &comparison, emit);
 }
 
 /// Each hunk's header repeats the first line of the block that it is in, unless that line may hold a secret.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::hunks::Comparison;
 use super::{FailureParts, Mode, Run, holds_values, style};
-use crate::finding::{self, Failure, Verdict};
+use crate::finding::{self, Failure, Fate, Verdict};
 use crate::terraform::paths;
 use crate::text;
 use crate::workspace::verify::{Proof, RootProof};
@@ -85,6 +85,9 @@ enum Status {
 struct Change<'a> {
     path: &'a str,
     created: bool,
+    deleted: bool,
+    /// Its new path, where its folder is moved.
+    moved_to: Option<&'a str>,
     /// In order. Null for a tfvars file, and where the new lines are not UTF-8.
     edits: Option<Vec<Edit>>,
 }
@@ -185,7 +188,13 @@ fn change(change: &finding::Change) -> Change<'_> {
         let edit = Edit { line: swap.old.start + 1, remove: swap.old.len(), insert: new[swap.new].concat() };
         (!holds_values(&change.path) && !edit.insert.contains(text::is_stray_byte)).then_some(edit)
     });
-    Change { path: &change.path, created: change.before.is_none(), edits: edits.collect() }
+    Change {
+        path: &change.path,
+        created: change.before.is_none(),
+        deleted: change.fate == Fate::Deleted,
+        moved_to: if let Fate::MovedTo(path) = &change.fate { Some(path) } else { None },
+        edits: edits.collect(),
+    }
 }
 
 fn verification(RootProof { root, proof }: &RootProof) -> Verification<'_> {

@@ -25,14 +25,17 @@ pub(crate) fn render(runs: &[Run]) -> String {
 }
 
 fn title(purpose: &Purpose) -> String {
+    let listed = |words: &[String]| words.iter().map(|word| code(word)).collect::<Vec<_>>().join(", ");
     match purpose {
+        Purpose::Move { what, to } => format!("Move {} to {}", listed(what), code(to)),
+        Purpose::Extract { name, blocks } => format!("Extract {} into the module {}", listed(blocks), code(name)),
+        Purpose::Inline { call } => format!("Inline {}", code(call)),
         Purpose::Rename { from, to } => format!("Rename {} to {}", code(from), code(to)),
         Purpose::Bump { source: None, version } => format!("Raise Terraform to {}", code(version)),
         Purpose::Bump { source: Some(source), version } => format!("Raise {} to {}", code(source), code(version)),
         Purpose::Rewrite { pattern, template } => format!("Rewrite {} as {}", code(pattern), code(template)),
         Purpose::Codemods { names, .. } if names.is_empty() => "Apply the repository's usual codemods".to_owned(),
         Purpose::Codemods { names, settings } => {
-            let listed = |words: &[String]| words.iter().map(|word| code(word)).collect::<Vec<_>>().join(", ");
             let with = if settings.is_empty() { String::new() } else { format!(" with {}", listed(settings)) };
             format!("Apply {}{with}", listed(names))
         }

@@ -44,6 +44,17 @@ pub(crate) enum Purpose {
         from: String,
         to: String,
     },
+    Move {
+        what: Vec<String>,
+        to: String,
+    },
+    Extract {
+        name: String,
+        blocks: Vec<String>,
+    },
+    Inline {
+        call: String,
+    },
     /// Without a source, of Terraform itself.
     Bump {
         source: Option<String>,
@@ -159,7 +170,8 @@ impl Run {
     /// already.
     pub fn shown(&self, path: &str) -> String {
         let place = self.repo_root.join(path);
-        if self.repo_root != self.current && (place.symlink_metadata().is_ok() || self.change(path).is_some()) {
+        let is_new = || self.outcome.folder_move().is_some_and(|moved| paths::is_within(path, &moved.to));
+        if self.repo_root != self.current && (place.symlink_metadata().is_ok() || self.change(path).is_some() || is_new()) {
             relative(&place, &self.current)
         } else {
             paths::shown(path).to_owned()

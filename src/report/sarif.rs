@@ -68,7 +68,8 @@ fn result<'a>(run: &Run, finding: &'a Finding, fixes: &mut HashMap<&'a str, usiz
         });
         result["relatedLocations"] = related.collect();
     }
-    if let Some(fix) = finding.fix() {
+    // SARIF has no way to move a file.
+    if let Some(fix) = finding.fix().filter(|fix| fix.folder_move.is_none()) {
         let changes = changes(run, &fix.edits, fixes);
         let description = if fix.assumptions.is_empty() { "Safe fix" } else { "Unsafe fix" };
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {

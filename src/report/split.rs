@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::diff::{self, Sides};
 use super::{Run, json};
-use crate::finding::{Change, Verdict};
+use crate::finding::{Change, Fate, Verdict};
 use crate::terraform::paths;
 use crate::workspace::Owners;
 
@@ -50,13 +50,20 @@ pub(crate) fn by_codemod(run: &Run) -> Vec<Part<'_>> {
     let part = |codemod| Part { run, names: BTreeSet::from([codemod]), files: Vec::new() };
     let mut parts: Vec<_> = run.outcome.stages.iter().map(|codemod| part(&**codemod)).collect();
     for change in &run.outcome.changes {
+        // The last codemod to change a file also deletes it. A folder is moved by one codemod alone.
+        let (last, earlier) = change.steps.split_last().map_or((0, &[][..]), |((stage, _), rest)| (*stage, rest));
         let mut before = change.before.as_deref();
-        for (stage, after) in change.steps.iter() {
+        for (stage, after) in earlier {
             if before != Some(after)
                 && let Some(part) = parts.get_mut(*stage)
             {
-                part.files.push(Sides { path: &change.path, before: before.replace(after), after });
+                part.files.push(Sides::new(&change.path, before.replace(after), after));
             }
+        }
+        if (before != Some(&change.after) || change.fate != Fate::Stays)
+            && let Some(part) = parts.get_mut(last)
+        {
+            part.files.push(Sides { before, ..change.into() });
         }
     }
     parts.retain(|part| !part.files.is_empty());
@@ -82,6 +89,9 @@ fn by_names<'a>(run: &'a Run, names_of: impl Fn(&'a Change) -> Vec<&'a str>) -> 
 /// group, found by union-find.
 fn leaders(run: &Run) -> Vec<usize> {
     let changes = &run.outcome.changes;
+    if run.outcome.folder_move().is_some() {
+        return vec![0; changes.len()];
+    }
     let mut leaders: Vec<_> = (0..changes.len()).collect();
     for finding in &run.outcome.findings {
         let Verdict::Fixed(fix) = &finding.verdict else { continue };

@@ -29,6 +29,9 @@ pub(super) fn tallies(run: &Run) -> BTreeMap<&str, Tally<'_>> {
             Verdict::Fixed(fix) => {
                 tally.fixed += 1;
                 tally.files.extend(fix.edits.iter().map(|edit| &*edit.path));
+                if fix.folder_move.is_some() {
+                    tally.files.extend(run.outcome.changes.iter().map(|change| &*change.path));
+                }
             }
             Verdict::Held(_) => tally.held += 1,
             Verdict::Declined(_) => tally.declined += 1,

@@ -112,6 +112,41 @@ pub(crate) fn cut(items: &[Node<'_>]) -> Vec<Edit> {
     remove(items, extent)
 }
 
+/// [`cut`], which also takes each comment that heads nothing but what is cut.
+pub(crate) fn cut_with_headings(items: &[Node<'_>]) -> Vec<Edit> {
+    remove(items, |item| extent_with_heading(item, items))
+}
+
+/// An item's [`extent`], and the comment that stands apart above it if all that it heads is `leaving`.
+///
+/// ```hcl
+/// # ----- Network -----
+///
+/// resource "aws_vpc" "main" {}
+/// ```
+pub(crate) fn extent_with_heading<'a>(item: Node<'a>, leaving: &[Node<'a>]) -> Span {
+    let document = item.document();
+    let span = extent(item);
+    let Some(file) = item.parent().filter(|parent| parent.kind() == Kind::File && has_own_lines(item)) else {
+        return span;
+    };
+    let previous = file.children().take_while(|other| *other != item).last();
+    let gap = Span::new(previous.map_or(0, |previous| extent(previous).end), span.start);
+    let Some(heading) = document.comments_in(gap).first() else { return span };
+    let mut last = item;
+    while let Some(next) = last.next_sibling() {
+        // The comment at the top of a file, such as a licence, is about all of it.
+        if previous.is_some() && !document.comments_in(Span::new(extent(last).end, extent(next).start)).is_empty() {
+            break;
+        }
+        if !leaving.contains(&next) {
+            return span;
+        }
+        last = next;
+    }
+    Span::new(heading.start, span.end)
+}
+
 /// A stretch of text to delete.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Removal {

@@ -122,7 +122,11 @@ impl<'a> Module<'a> {
                 files.iter().filter_map(|id| self.overlay.document(*id)).flat_map(|file| file.root().children());
             items.filter(|item| item.name() == "module").filter_map(|block| caller.call(block)).collect()
         };
-        repository.possible_callers(Some(self.id)).iter().flat_map(calls).filter(move |call| call.callee == self)
+        let new_callers = self.overlay.new_callers();
+        let new_calls = new_callers.clone().into_iter().flat_map(move |caller| self.overlay.module(caller).calls());
+        let known = repository.possible_callers(Some(self.id)).iter();
+        let known_calls = known.filter(move |(caller, _)| !new_callers.contains(caller)).flat_map(calls);
+        known_calls.chain(new_calls).filter(move |call| call.callee == self)
     }
 
     pub fn callers(self) -> Vec<Call<'a>> {

@@ -68,7 +68,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn is_module(self) -> bool {
-        self.folder().is_module
+        self.folder().is_module || !self.overlay.created_in(self.path()).is_empty()
     }
 
     pub fn lists(self, name: &str) -> bool {

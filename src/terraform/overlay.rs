@@ -30,6 +30,8 @@ pub(crate) struct Overlay<'r> {
     layers: FrozenVec<Box<Layer>>,
     latest: RefCell<Savepoint>,
     fragments: FrozenVec<Box<Document>>,
+    /// The folders in which a relative path has been written. They may have calls that the repository's index lacks.
+    new_callers: RefCell<BTreeSet<FolderId>>,
     /// Files that were needed and could not be used. Whatever was concluded without them is void.
     problems: RefCell<BTreeSet<Problem>>,
     /// Answers about a module before any edit, which every site of a rule asks for again.
@@ -49,6 +51,7 @@ impl<'r> Overlay<'r> {
             layers: FrozenVec::new(),
             latest: RefCell::default(),
             fragments: FrozenVec::new(),
+            new_callers: RefCell::default(),
             problems: RefCell::default(),
             answers: Rc::default(),
         }
@@ -167,8 +170,15 @@ impl<'r> Overlay<'r> {
 
     /// Edits a file as it now stands, or creates it.
     pub fn stage(&self, path: Arc<str>, patch: Patch) {
+        if patch.edits().iter().any(|edit| edit.text.contains("source") && edit.text.contains("\".")) {
+            self.new_callers.borrow_mut().extend(self.repository.folder_at(paths::parent(&path)));
+        }
         let previous = self.latest.borrow_mut().0.insert(path.clone(), self.layers.len());
         self.layers.push(Box::new(Layer { path, patch, previous, result: OnceCell::new() }));
+    }
+
+    pub(super) fn new_callers(&self) -> BTreeSet<FolderId> {
+        if self.latest.borrow().0.is_empty() { BTreeSet::new() } else { self.new_callers.borrow().clone() }
     }
 
     pub fn savepoint(&self) -> Savepoint {

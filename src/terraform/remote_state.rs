@@ -120,6 +120,19 @@ impl<'a> Module<'a> {
         readers
     }
 
+    /// A data source of this module that surely reads the state of `owner`, and has one instance.
+    pub fn reader_of_state(self, owner: Self) -> Option<Node<'a>> {
+        let readers = owner.state_readers().into_iter().filter(|reader| reader.sameness == Sameness::Yes);
+        let mut own = readers.filter(|reader| reader.data.module == self).map(|reader| reader.data.node);
+        own.find(|data| *data == data.top() && !self.is_repeated(*data))
+    }
+
+    /// Whether the module's own code says all of where its state is.
+    pub fn shows_its_state(self) -> bool {
+        let is_plain = |place: &StatePlace| place.settings.iter().flatten().all(|text| !text.contains(GAP));
+        self.units().is_empty() && self.state_places().first().is_some_and(is_plain)
+    }
+
     /// Whether a data source surely reads the state of a root other than this one.
     pub(super) fn is_state_of_another(self, data: Located<'a>) -> bool {
         let wanted = data.module.state_read_by(data.node);

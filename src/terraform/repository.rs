@@ -11,7 +11,7 @@ use super::parsed::Parsed;
 use super::surroundings::Surroundings;
 use super::word_index::{MANY_FILES, WordIndex};
 use super::wording::{self, GAP};
-use super::{FileKind, Range, paths};
+use super::{FileKind, ProviderFacts, Range, paths};
 use crate::syntax::{Document, SyntaxError};
 use crate::text;
 
@@ -115,6 +115,8 @@ pub(crate) struct Repository {
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
     pub user_place: UserPlace,
+    /// By a provider's source.
+    pub provider_facts: fn(&str) -> Option<&'static ProviderFacts>,
 }
 
 impl File {
@@ -177,6 +179,7 @@ impl Repository {
             surroundings: Surroundings::default(),
             targets: Vec::new(),
             user_place: UserPlace::Inside(String::new()),
+            provider_facts: |_| None,
         };
         listing.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
         for listed in &listing {
@@ -186,22 +189,43 @@ impl Repository {
         repository
     }
 
+    /// Makes a folder known, so that a fix can put a module there.
+    pub fn add_folder(&mut self, path: &str) -> FolderId {
+        if let Some(known) = self.folder_ids.get(path) {
+            return *known;
+        }
+        let id = FolderId(self.folders.len());
+        self.folders.push(Folder {
+            path: path.to_owned(),
+            members: Vec::new(),
+            configuration: Vec::new(),
+            overrides: Vec::new(),
+            is_module: false,
+            words: OnceLock::new(),
+        });
+        self.folder_ids.insert(path.to_owned(), id);
+        id
+    }
+
+    /// Where a path leads from where the user is. For a user outside the repository, it starts at the top.
+    pub fn path_from_user(&self, path: &str) -> Option<String> {
+        match &self.user_place {
+            UserPlace::Inside(folder) => paths::join(folder, path),
+            UserPlace::Outside(_) => paths::join("", path),
+        }
+    }
+
+    /// Whether a path goes through a symbolic link to a folder.
+    pub fn is_behind_link(&self, path: &str) -> bool {
+        paths::ancestors(path).any(|folder| self.folder_links.contains_key(folder))
+    }
+
     pub fn add(&mut self, listed: &Listed) -> Option<FileId> {
         let (folder_path, name) = (paths::parent(&listed.path), paths::name(&listed.path));
         let kind = FileKind::of(name)?;
         let recent =
             self.folders.last().filter(|last| last.path == folder_path).map(|_| FolderId(self.folders.len() - 1));
-        let folder = recent.or_else(|| self.folder_ids.get(folder_path).copied()).unwrap_or_else(|| {
-            self.folders.push(Folder {
-                path: folder_path.to_owned(),
-                members: Vec::new(),
-                configuration: Vec::new(),
-                overrides: Vec::new(),
-                is_module: false,
-                words: OnceLock::new(),
-            });
-            *self.folder_ids.entry(folder_path.to_owned()).or_insert(FolderId(self.folders.len() - 1))
-        });
+        let folder = recent.unwrap_or_else(|| self.add_folder(folder_path));
         let path: Arc<str> = listed.target.as_deref().unwrap_or(&listed.path).into();
         let id = *self.file_ids.entry(path.clone()).or_insert_with(|| {
             let (parsed, hints) = (OnceLock::new(), OnceLock::new());

@@ -9,6 +9,7 @@ use crate::finding::Announcement;
 use crate::reason::{FileRange, Reason, Refusal, reason};
 use crate::syntax::{Document, Node};
 use crate::terraform::flow::{self, Reader};
+use crate::terraform::paths::FolderMove;
 use crate::terraform::{
     Access, Address, Cause, Constraint, FolderId, Module, Overlay, Partial, TERRAFORM, Unseen, is_encrypted,
     is_generated,
@@ -43,6 +44,7 @@ pub(crate) struct Effects {
     pub uses_template: bool,
     /// Why the site is not known to be in order, should the fix come to no edit at all.
     pub unsettled: Option<Reason>,
+    pub folder_move: Option<FolderMove>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

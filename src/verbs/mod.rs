@@ -8,6 +8,7 @@ mod delete;
 mod ensure;
 mod expand;
 mod extract;
+mod free_name;
 mod heredoc;
 mod hoist;
 mod ignore;
@@ -19,6 +20,7 @@ mod rename;
 mod replace;
 pub(crate) mod repoint;
 mod respell;
+mod restructure;
 mod site;
 mod unindex;
 mod wire;
@@ -30,6 +32,7 @@ pub(crate) use ignore::{ignored_at, is_ignored};
 use rename::NewName;
 pub(crate) use rename::{Renaming, State};
 pub(crate) use respell::Spelling;
+pub(crate) use restructure::Moving;
 pub(crate) use site::{Side, Site, Subject};
 
 use crate::pattern::{Filler, Holes, Path, Pattern, Scope, Value, evaluate};
@@ -53,6 +56,8 @@ pub(crate) enum Verb {
     Collapse(Vec<(String, Shape)>),
     Expand(Vec<String>),
     Import(Pattern),
+    Move(Moving),
+    Inline,
     Unindex,
     Respell(Spelling),
 }
@@ -70,6 +75,10 @@ impl Verb {
                 let pin = site.module.attribute(call, "version").or_else(|| site.module.attribute(call, "source"));
                 Some(pin.unwrap_or(call))
             }
+            Self::Move(moving) => {
+                let filler = Filler { holes, is_never_null: &|_| false };
+                moving.place(site.module, &|argument| filler.plain(evaluate(argument.node(), &filler)))
+            }
             _ => site.reported_at(),
         }
     }
@@ -78,6 +87,16 @@ impl Verb {
     /// passes through, and one finding there says it all.
     pub fn reports_once(&self) -> bool {
         matches!(self, Self::BumpProvider { .. })
+    }
+
+    /// Whether its result is no new site. A pattern such as `*` would match the call that it has just written.
+    pub fn runs_once(&self) -> bool {
+        matches!(self, Self::Move(_))
+    }
+
+    /// Whether its result is right only once it is on disk, so that no other rule can work on it.
+    pub fn runs_alone(&self) -> bool {
+        matches!(self, Self::Move(Moving::Folder { .. }))
     }
 
     /// Whether its templates are written into the site's own file, and no other.
@@ -131,6 +150,8 @@ impl Verb {
             Self::Collapse(shapes) => collapse::collapse(fix, site, shapes)?,
             Self::Expand(fields) => expand::expand(fix, site, fields)?,
             Self::Import(id) => import::import(fix, site, id, filler)?,
+            Self::Move(moving) => moving.apply(fix, module, &value)?,
+            Self::Inline => restructure::inline(fix, site)?,
             Self::Unindex => unindex::unindex(fix, site)?,
             Self::Respell(spelling) => spelling.apply(fix, site)?,
         }

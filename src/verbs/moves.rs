@@ -71,6 +71,11 @@ pub(super) fn record_moves<'a>(
     if blocks.is_empty() { Ok(()) } else { place(fix, module, "moved", &blocks.join("\n\n"), near) }
 }
 
+/// Whether [`record_moves`] would take this move.
+pub(super) fn can_record<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, Move { from, to }: &Move) -> bool {
+    !way(module, to, from).is_empty() || check_unrecorded(fix, module, to).is_ok()
+}
+
 /// A state that never left `home` now never passes through `away`, so it needs its own copy of the moves made there.
 ///
 /// ```text

@@ -3,6 +3,7 @@
 //! Undoing writes whatever the journal says, and the journal may hold secrets. So it is kept in git's own folder, where
 //! it can neither be committed nor come with a clone.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
@@ -12,8 +13,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Workspace, cause, git, relative};
-use crate::finding::Change;
-use crate::terraform::{FileKind, paths};
+use crate::finding::{Change, Fate, Outcome};
+use crate::terraform::FileKind;
+use crate::terraform::paths::{self, FolderMove};
 
 /// At the top of a folder that is no git repository. Version 1 was always there.
 const NAME_AT_TOP: &str = ".tfmod-journal";
@@ -24,9 +26,14 @@ const VERSION: u32 = 2;
 pub(super) struct Journal {
     version: u32,
     pub files: Vec<Entry>,
+    /// What is moved once the files are written.
+    #[serde(default)]
+    pub folder_move: Option<FolderMove>,
+    /// The folders that are made for it or for new files, each before those inside it.
+    #[serde(default)]
+    pub new_folders: BTreeSet<String>,
 }
 
-/// A file that is renamed has two: one that deletes it, and one that creates it.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     pub path: Arc<str>,
@@ -37,6 +44,9 @@ pub(super) struct Entry {
     /// The permissions that it had, which a deleted file cannot be asked for.
     #[serde(default)]
     pub mode: Option<u32>,
+    /// Whether it is a symbolic link, whose texts are the paths that it leads to.
+    #[serde(default)]
+    pub is_link: bool,
 }
 
 /// The one thing that every version has.
@@ -110,21 +120,28 @@ impl JournalPlace {
             return Err(format!("it has version {version}, and this tfmod reads versions up to {VERSION}"));
         }
         let journal: Journal = serde_json::from_slice(&bytes).map_err(damaged)?;
-        match journal.files.iter().find(|entry| !self.may_name(workspace, &entry.path)) {
-            Some(entry) => Err(format!("it names {}, which is no place that tfmod writes to", entry.path)),
+        let mut folders: Vec<&str> = journal.new_folders.iter().map(String::as_str).collect();
+        folders.extend(journal.folder_move.iter().flat_map(|moved| [moved.from.as_str(), moved.to.as_str()]));
+        let stray_file = journal.files.iter().find(|entry| !self.may_write(workspace, entry)).map(|entry| &*entry.path);
+        match stray_file.or(folders.into_iter().find(|folder| !self.is_plain(folder) || has_link(workspace, folder))) {
+            Some(path) => Err(format!("it names {path}, which is no place that tfmod writes to")),
             None => Ok(journal),
         }
     }
 
     /// Without git there is no telling whether a journal came in an archive, so it may name only Terraform's files.
-    fn may_name(&self, workspace: &Workspace, path: &str) -> bool {
-        let is_plain = |name: &str| match self.is_private {
+    fn may_write(&self, workspace: &Workspace, entry: &Entry) -> bool {
+        let path = &*entry.path;
+        self.is_plain(path)
+            && !has_link(workspace, if entry.is_link { paths::parent(path) } else { path })
+            && (workspace.is_git || FileKind::of(paths::name(path)).is_some())
+    }
+
+    fn is_plain(&self, path: &str) -> bool {
+        path.split('/').all(|name| match self.is_private {
             true => !matches!(name, "" | "." | ".." | ".git"),
             false => !name.is_empty() && !name.starts_with('.'),
-        };
-        path.split('/').all(is_plain)
-            && !Path::new(path).ancestors().any(|part| workspace.repo_root.join(part).is_symlink())
-            && (workspace.is_git || FileKind::of(paths::name(path)).is_some())
+        })
     }
 
     pub fn save(&self, journal: &Journal) -> io::Result<()> {
@@ -148,15 +165,28 @@ impl JournalPlace {
     }
 }
 
+fn has_link(workspace: &Workspace, path: &str) -> bool {
+    Path::new(path).ancestors().any(|part| workspace.repo_root.join(part).is_symlink())
+}
+
 impl Journal {
-    pub fn new(repo_root: &Path, changes: &[Change]) -> Self {
+    pub fn new(repo_root: &Path, outcome: &Outcome) -> Self {
         let entry = |change: &Change| Entry {
             path: change.path.clone(),
             before: change.before.clone(),
-            after: Some(change.after.clone()),
+            after: (change.fate != Fate::Deleted).then(|| change.after.clone()),
             mode: repo_root.join(&*change.path).metadata().ok().map(|metadata| metadata.permissions().mode() & 0o777),
+            is_link: change.is_link,
         };
-        Self { version: VERSION, files: changes.iter().map(entry).collect() }
+        let files: Vec<_> = outcome.changes.iter().map(entry).filter(|entry| entry.before != entry.after).collect();
+        let folder_move = outcome.folder_move().cloned();
+        let created = files.iter().filter(|entry| entry.before.is_none()).map(|entry| &*entry.path);
+        let mut new_folders = BTreeSet::new();
+        for path in created.chain(folder_move.as_ref().map(|moved| moved.to.as_str())) {
+            let missing = paths::ancestors(paths::parent(path)).take_while(|folder| !repo_root.join(folder).exists());
+            new_folders.extend(missing.map(str::to_owned));
+        }
+        Self { version: VERSION, files, folder_move, new_folders }
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Listing {
     pub(super) files: Vec<Listed>,
     /// Links to folders, and where they lead.
     pub(super) folder_links: BTreeMap<String, String>,
+    /// Every symbolic link that git does not ignore, whatever it leads to.
+    pub(super) links: Vec<String>,
     pub(super) unreadable: Vec<Unreadable>,
     /// The files outside a sparse checkout, with the ids of their contents in git.
     pub(super) absent: HashMap<String, String>,

@@ -8,6 +8,7 @@ mod journal;
 mod listing;
 mod lock;
 mod owners;
+mod relocation;
 mod scope;
 pub(crate) mod signals;
 mod since;
@@ -23,6 +24,7 @@ pub(crate) use exclusion::Exclusion;
 pub(crate) use listing::{IgnoreFiles, Listing};
 pub(crate) use lock::{ReadLock, WriteLock};
 pub(crate) use owners::Owners;
+pub(crate) use relocation::relocate;
 pub(crate) use scope::{Depth, Located, Scope, locate};
 pub(crate) use since::Since;
 

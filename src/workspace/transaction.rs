@@ -1,13 +1,14 @@
 //! Writes a run's changes whole or not at all.
 //!
 //! The journal is saved first, with the old and new text of each file. Then every new text is staged beside its file,
-//! the originals are checked to be as they were read, and the staged files are renamed over them. Removing the journal
-//! makes the change count. Until then, any failure undoes it, in this run or, if this one is killed, in the next.
+//! the originals are checked to be as they were read, and the staged files are renamed over them. A folder is moved last,
+//! in one step. Removing the journal makes the change count. Until then, any failure undoes it, in this run or, if this
+//! one is killed, in the next.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,8 +17,8 @@ use rayon::prelude::*;
 use super::journal::{Entry, Journal, JournalPlace, Leftover, remove_if_present};
 use super::signals::SignalGuard;
 use super::{Workspace, WriteLock, cause};
-use crate::finding::{Change, Failure};
-use crate::terraform::paths;
+use crate::finding::{Failure, Outcome};
+use crate::terraform::paths::{self, FolderMove};
 use crate::text;
 
 /// Changes that are on disk, and can still be undone.
@@ -83,11 +84,11 @@ fn stuck(place: &JournalPlace, reason: &str) -> Failure {
 
 impl<'a> Transaction<'a> {
     /// Writes the changes. After an error the files are as they were.
-    pub fn begin(lock: &'a WriteLock, changes: &[Change], guard: &SignalGuard) -> Result<Self, Vec<Failure>> {
+    pub fn begin(lock: &'a WriteLock, outcome: &Outcome, guard: &SignalGuard) -> Result<Self, Vec<Failure>> {
         let repo_root = &lock.workspace().repo_root;
         let transaction = Self {
             repo_root,
-            journal: Journal::new(repo_root, changes),
+            journal: Journal::new(repo_root, outcome),
             place: JournalPlace::of(lock.workspace()),
             is_written: false,
         };
@@ -98,7 +99,12 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn commit(self) -> Result<(), Failure> {
-        let folders: BTreeSet<_> = self.journal.files.iter().map(|entry| paths::parent(&entry.path)).collect();
+        let mut written: Vec<_> = self.journal.files.iter().map(|entry| entry.path.to_string()).collect();
+        written.extend(self.journal.new_folders.iter().cloned());
+        if let Some(moved) = self.moved_folder() {
+            written = written.iter().map(|path| moved.after(path)).chain([moved.from.clone(), moved.to.clone()]).collect();
+        }
+        let folders: BTreeSet<_> = written.iter().map(|path| paths::parent(path)).collect();
         // The renames must reach the disk before the journal leaves it. Not every file system can be asked.
         let sync = |folder: &str| {
             let _ = File::open(self.repo_root.join(folder)).and_then(|folder| folder.sync_all());
@@ -106,7 +112,24 @@ impl<'a> Transaction<'a> {
         folders.into_par_iter().for_each(sync);
         self.place.remove().map_err(unwritable(&self.place.shown))?;
         let _ = self.place.sync_folder();
+        if let Some(moved) = self.moved_folder() {
+            // As git does. Only an empty folder can be removed.
+            for above in paths::ancestors(paths::parent(&moved.from)).filter(|above| !above.is_empty()) {
+                let _ = fs::remove_dir(self.repo_root.join(above));
+            }
+        }
         Ok(())
+    }
+
+    /// The journal's move of a folder, if that has been made.
+    fn moved_folder(&self) -> Option<&FolderMove> {
+        let is_there = |path: &str| self.repo_root.join(path).is_dir();
+        self.journal.folder_move.as_ref().filter(|moved| is_there(&moved.to) && !is_there(&moved.from))
+    }
+
+    fn move_folder(&self, moved: &FolderMove) -> Result<(), Failure> {
+        fs::rename(self.repo_root.join(&moved.from), self.repo_root.join(&moved.to))
+            .map_err(|error| Failure::In(moved.from.as_str().into(), format!("cannot move this folder: {}", cause(&error))))
     }
 
     /// Puts back the files that have their new text, and names them.
@@ -130,27 +153,41 @@ impl<'a> Transaction<'a> {
             self.unstage()?;
             return Err(failure);
         }
-        let restored = written.iter().map(|file| file.entry.path.clone()).collect();
+        let mut restored: Vec<_> = written.iter().map(|file| file.entry.path.clone()).collect();
+        if let Some(moved) = self.moved_folder() {
+            self.move_folder(&moved.reversed())?;
+            restored.push(format!("{}/", moved.from).into());
+        }
+        for folder in self.journal.new_folders.iter().rev() {
+            // One that someone has put a file in stays.
+            let _ = fs::remove_dir(self.repo_root.join(folder));
+        }
         self.commit()?;
         Ok(restored)
     }
 
     fn write(&self, guard: &SignalGuard) -> Result<(), Failure> {
         self.place.save(&self.journal).map_err(unwritable(&self.place.shown))?;
+        for folder in &self.journal.new_folders {
+            fs::create_dir_all(self.repo_root.join(folder)).map_err(unwritable(folder))?;
+        }
         self.try_each(|file| {
             guard.check()?;
             file.stage_new()
         })?;
         self.try_each(JournalFile::check_unchanged)?;
         guard.check()?;
-        self.try_each(JournalFile::put_in_place)
+        self.try_each(JournalFile::put_in_place)?;
+        self.journal.folder_move.iter().try_for_each(|moved| self.move_folder(moved))
     }
 
+    /// Each where it is now, which may be in the folder that has been moved.
     fn files(&self) -> impl IndexedParallelIterator<Item = JournalFile<'_>> {
-        self.journal.files.par_iter().enumerate().map(|(index, entry)| JournalFile {
-            entry,
-            place: self.repo_root.join(&*entry.path),
-            staged: self.repo_root.join(paths::parent(&entry.path)).join(format!(".tfmod-{index}.new")),
+        let moved = self.moved_folder();
+        self.journal.files.par_iter().enumerate().map(move |(index, entry)| {
+            let path = moved.map_or_else(|| entry.path.to_string(), |moved| moved.after(&entry.path));
+            let staged = self.repo_root.join(paths::parent(&path)).join(format!(".tfmod-{index}.new"));
+            JournalFile { entry, place: self.repo_root.join(path), staged }
         })
     }
 
@@ -169,9 +206,15 @@ impl<'a> Transaction<'a> {
 
 impl JournalFile<'_> {
     fn stage_new(&self) -> Result<(), Failure> {
-        check_writable(&self.place).map_err(unwritable(&self.entry.path))?;
+        if !self.entry.is_link {
+            check_writable(&self.place).map_err(unwritable(&self.entry.path))?;
+        }
         let Some(after) = &self.entry.after else { return Ok(()) };
-        stage(&self.staged, &self.place, after).map_err(unwritable(&self.entry.path))
+        self.stage(after).map_err(unwritable(&self.entry.path))
+    }
+
+    fn stage(&self, text: &str) -> io::Result<()> {
+        if self.entry.is_link { symlink(text, &self.staged) } else { stage(&self.staged, &self.place, text) }
     }
 
     fn check_unchanged(&self) -> Result<(), Failure> {
@@ -203,8 +246,8 @@ impl JournalFile<'_> {
 
     fn write_back(&self, text: &str) -> io::Result<()> {
         fs::create_dir_all(self.place.parent().unwrap_or(&self.place))?;
-        stage(&self.staged, &self.place, text)?;
-        if let Some(mode) = self.entry.mode.filter(|_| self.entry.after.is_none()) {
+        self.stage(text)?;
+        if let Some(mode) = self.entry.mode.filter(|_| self.entry.after.is_none() && !self.entry.is_link) {
             fs::set_permissions(&self.staged, fs::Permissions::from_mode(mode & 0o777))?;
         }
         fs::rename(&self.staged, &self.place)
@@ -221,6 +264,9 @@ impl JournalFile<'_> {
     /// `None` stands for no file at all.
     fn has_text(&self, text: Option<&str>) -> bool {
         let Some(text) = text else { return self.place.symlink_metadata().is_err() };
+        if self.entry.is_link {
+            return fs::read_link(&self.place).is_ok_and(|target| target.as_os_str() == text);
+        }
         let expected = text::encode(text);
         self.place.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == expected.len() as u64)
             && fs::read(&self.place).is_ok_and(|bytes| bytes == *expected)

@@ -49,6 +49,7 @@ pub(super) fn walk(workspace: &Workspace, ignore_files: IgnoreFiles) -> Result<L
     let personal = Ignores::personal(workspace);
     walker.visit("", &personal, Inherited::default());
     let Found { mut files, links, mut unreadable } = walker.with_found(std::mem::take);
+    let all_links = links.iter().filter(|link| link.access != Access::Ignored).map(|link| link.path.clone()).collect();
     let folder_links = walker.follow(links, &mut files, &personal);
     unreadable.sort();
     if let Some(error) = walker.tracked.into_error() {
@@ -56,7 +57,7 @@ pub(super) fn walk(workspace: &Workspace, ignore_files: IgnoreFiles) -> Result<L
     }
     let absent = sparse::absent_files(workspace)?;
     files.extend(absent.keys().map(|path| Listed { path: path.clone(), target: None, access: Access::Absent }));
-    Ok(Listing { repo_root: workspace.repo_root.clone(), files, folder_links, unreadable, absent })
+    Ok(Listing { repo_root: workspace.repo_root.clone(), files, folder_links, links: all_links, unreadable, absent })
 }
 
 /// Whether a folder of this name holds only copies, which call nothing that they could break.

@@ -1,13 +1,13 @@
 //! Checks the verb of a rule, or its `use`.
 
 use super::{Checked, Checker, Expected};
-use crate::codemod::format::{BumpFile, ExtractFile, RenameFile, RepointFile, RuleFile, TextOr};
+use crate::codemod::format::{BumpFile, ExtractFile, MoveFile, RenameFile, RepointFile, RuleFile, TextOr};
 use crate::codemod::param::Giver;
 use crate::codemod::rule::{Action, Selector};
 use crate::finding::Failure;
 use crate::pattern::{Hole, Pattern};
 use crate::syntax::Kind;
-use crate::verbs::{Extraction, Renaming, Verb};
+use crate::verbs::{Extraction, Moving, Renaming, Verb};
 
 impl Checker<'_> {
     /// An argument of a verb. It may use holes, and leaves functions to `let`.
@@ -72,6 +72,22 @@ impl Checker<'_> {
         Ok(Verb::Repoint { settings, alias: self.path(&file.alias, bound)? })
     }
 
+    fn moving(&self, file: &MoveFile, bound: &[String]) -> Checked<Verb> {
+        let argument = |text| self.argument(Some(text), bound);
+        let to = argument(&file.to)?;
+        Ok(Verb::Move(match (&file.blocks, &file.folder, &file.source, &file.state) {
+            (Some(blocks), None, None, None) => Moving::Blocks { blocks: argument(blocks)?, to },
+            (Some(blocks), None, Some(source), None) => {
+                Moving::ToNewModule { blocks: argument(blocks)?, name: to, source: argument(source)? }
+            }
+            (Some(blocks), None, None, Some(state)) => {
+                Moving::ToRoot { blocks: argument(blocks)?, root: to, state: argument(state)? }
+            }
+            (None, Some(folder), None, None) => Moving::Folder { from: argument(folder)?, to },
+            _ => return Err(self.at_key("move", "`move` takes `folder`, or `blocks` and at most one of `source` and `state`")),
+        }))
+    }
+
     fn extract(&self, file: ExtractFile, bound: &[String]) -> Checked<Verb> {
         let when = file.when.map(|text| self.template(&text, bound, Expected::Expression)).transpose()?;
         Ok(Verb::Extract(Extraction {
@@ -113,6 +129,8 @@ impl Checker<'_> {
             ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
             ("expand", file.expand.clone().map(|fields| Ok(Verb::Expand(fields)))),
             ("import", file.import.as_ref().map(|text| expression(text).map(Verb::Import))),
+            ("move", file.r#move.as_ref().map(|moving| self.moving(moving, bound))),
+            ("inline", file.inline.then_some(Ok(Verb::Inline))),
             ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
             ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),
         ];

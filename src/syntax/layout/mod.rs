@@ -66,11 +66,13 @@ impl<'a> Tidier<'a> {
 
     /// A line ending that an edit wrote becomes LF or CRLF, as the nearest old one is.
     fn end_lines(&mut self) {
+        // A new file has no old line, and follows the code that is moved into it.
+        let fallback = (self.old.text.is_empty() && self.new.text.contains("\r\n")).then_some("\r\n");
         for line in self.new.lines.iter().filter(|line| !line.newline.is_empty()) {
             let Some((edit, _)) = self.patch.writer_of(line.newline.start) else { continue };
             let nearby = self.old.lines.iter().take(self.old.line_at(edit.span.start) + 1).rev();
             let ending = nearby.map(|old| old.newline.of(self.old.text)).find(|ending| !ending.is_empty());
-            if let Some(ending) = ending
+            if let Some(ending) = ending.or(fallback)
                 && ending != line.newline.of(self.new.text)
             {
                 self.edits.push(Edit::replace(line.newline, ending));

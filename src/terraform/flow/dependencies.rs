@@ -77,7 +77,7 @@ pub(crate) fn deferrals(module: Module<'_>) -> BTreeMap<Declared, BTreeSet<Decla
             continue;
         }
         for (address, block) in module.declared() {
-            if address.kind == AddressKind::Data || is_remote_call(module, block) {
+            if (address.kind == AddressKind::Data && !module.is_pure(block)) || is_remote_call(module, block) {
                 found.insert((module.id, address), awaited(module, block));
             }
         }

@@ -4,7 +4,7 @@ use super::types::{Field, Type};
 use crate::pattern;
 use crate::syntax::{FunctionCall, Kind, Node, Operator};
 use crate::terraform::fuel::Fuel;
-use crate::terraform::reference::{self, Reference};
+use crate::terraform::reference::{self, Binder, Reference};
 use crate::terraform::{AddressKind, Module};
 
 /// Functions that fail rather than return null.
@@ -35,6 +35,8 @@ const NEVER_NULL: &[&str] = &[
 
 const GIVE_STRING: &[&str] = &[
     "base64encode",
+    "cidrhost",
+    "cidrsubnet",
     "file",
     "filebase64sha256",
     "filemd5",
@@ -145,11 +147,26 @@ impl<'a> Module<'a> {
                 _ => None,
             };
         }
+        if self.instance_of(base).is_some_and(|block| self.is_plain_string(block, node.name())) {
+            return Some(Type::String);
+        }
         let key = match node.as_index() {
             Some(index) => index.key.string(),
             None => Some(node.name().into()),
         };
         Some(self.infer(base, fuel)?.member(key.as_deref()))
+    }
+
+    /// The resource or data source of which an expression is one instance.
+    pub(super) fn instance_of(self, node: Node<'a>) -> Option<Node<'a>> {
+        let (whole, is_picked) = match (reference::binder(node), node.as_index()) {
+            (Some(Binder::Element(collection)), _) => (collection, true),
+            (_, Some(index)) => (index.base, true),
+            _ if node.kind().is_splat() => (node.base()?, true),
+            _ => (node, false),
+        };
+        let used = Reference::exactly(whole).filter(|used| used.address.kind.is_typed())?;
+        self.declaration(&used.address).filter(|block| self.is_repeated(*block) == is_picked)
     }
 
     pub fn is_never_null(self, expression: Node<'a>) -> bool {

@@ -4,6 +4,7 @@
 //! from it. Backwards, [`origins`] finds what a value is made from. At a module's border, a variable converts its value,
 //! fills in a default and may mark it: `received.rs` says how.
 
+mod collections;
 mod constant;
 mod dependencies;
 mod facts;
@@ -27,5 +28,5 @@ pub(crate) use marks::{Mark, Marked};
 pub(crate) use origins::{Origin, origins};
 pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, readers, whole_uses};
 pub(super) use readers::{Start, readers_from};
-pub(crate) use received::Conversion;
+pub(crate) use received::{Conversion, Received};
 pub(crate) use types::Type;

@@ -7,7 +7,8 @@
 
 use super::types::Type;
 use crate::syntax::{Code, Kind, Node, Slot};
-use crate::terraform::{Call, Variable};
+use crate::terraform::reference::Reference;
+use crate::terraform::{AddressKind, Call, Variable};
 
 pub(crate) struct Received<'a> {
     pub variable: Variable<'a>,
@@ -36,11 +37,20 @@ impl<'a> Call<'a> {
             Some(given) if given.peeled().kind() == Kind::Null => variable.default()?,
             Some(_) => return None,
         };
-        Some(Received {
-            variable,
-            value,
-            conversion: conversion(&self.caller.type_of(value), &variable.declared_type()),
-        })
+        Some(self.converting(variable, value))
+    }
+
+    /// What a variable of the callee makes of a value of the caller.
+    pub fn converting(self, variable: Variable<'a>, value: Node<'a>) -> Received<'a> {
+        // A value that has been through one variable gains nothing from a second of the same type.
+        let outer = Reference::exactly(value).filter(|used| used.address.kind == AddressKind::Variable);
+        let outer = outer.and_then(|used| self.caller.variable(&used.address.name));
+        let conversion = if outer.is_some_and(|outer| outer.declared_type() == variable.declared_type()) {
+            Conversion::Unchanged
+        } else {
+            conversion(&self.caller.type_of(value), &variable.declared_type())
+        };
+        Received { variable, value, conversion }
     }
 
     /// Whether the variable is seen to leave every element and field of what it receives as it is.

@@ -62,6 +62,20 @@ impl<'a> Type<'a> {
         Self::Object(fields)
     }
 
+    /// As a variable declares it. `None` for a tuple or an object, or a collection of them.
+    pub fn spelled(&self) -> Option<String> {
+        Some(match self {
+            Self::Any => "any".to_owned(),
+            Self::String => "string".to_owned(),
+            Self::Number => "number".to_owned(),
+            Self::Bool => "bool".to_owned(),
+            Self::List(element) => format!("list({})", element.spelled()?),
+            Self::Set(element) => format!("set({})", element.spelled()?),
+            Self::Map(element) => format!("map({})", element.spelled()?),
+            Self::Tuple(_) | Self::Object(_) => return None,
+        })
+    }
+
     pub fn is_primitive(&self) -> bool {
         matches!(self, Self::String | Self::Number | Self::Bool)
     }

@@ -62,6 +62,11 @@ impl<'a> Config<'a> {
         configs
     }
 
+    /// Where its relative paths start.
+    pub(in crate::terraform) fn folder(&self) -> &str {
+        &self.place.folder
+    }
+
     pub(super) fn is_included(&self) -> bool {
         *self.document.path() != self.overlay.repository().file(self.place.main).path
     }

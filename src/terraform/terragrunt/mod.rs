@@ -8,6 +8,7 @@ mod config;
 mod generate;
 mod index;
 mod paths;
+mod place;
 mod terms;
 mod unit;
 

@@ -1,13 +1,14 @@
 //! Renames something that a module declares.
 
+use super::State;
 use super::labels::{relabel, rename_usages};
-use super::{State, crossing};
 use crate::reason::{Refusal, reason};
 use crate::terraform::{
-    Address, AddressKind, Cause, Module, RESERVED_VARIABLES, Usage, UsageKind, flow, is_empty_provider, usages,
+    Address, AddressKind, Module, RESERVED_VARIABLES, Usage, flow, is_empty_provider, usages,
 };
 use crate::verbs::builder::Edits;
-use crate::verbs::{FixBuilder, Site};
+use crate::verbs::free_name::check_free;
+use crate::verbs::{FixBuilder, Site, restructure};
 
 pub(super) fn rename<'a>(
     fix: &mut FixBuilder<'a>,
@@ -25,7 +26,7 @@ pub(super) fn rename<'a>(
     fix.claim(target, &new);
     fix.effects.retired.push(old.reference());
     if target != module {
-        crossing::cross(fix, module, old, target, &new)?;
+        restructure::move_one(fix, module, old, target, &new)?;
     } else if matches!(old.kind, AddressKind::Resource | AddressKind::Module) {
         let state = state.unwrap_or(State::Move);
         state.check(fix, module, old)?;
@@ -83,52 +84,6 @@ fn check_new_address(old: &Address, new: &Address, state: Option<State>) -> Resu
         }
         _ => Ok(()),
     }
-}
-
-/// Code that has the new name already would come to mean what is renamed:
-///
-/// ```hcl
-/// arn = try(module.net.arn, "none")    # "none", until an output is renamed to `arn`
-/// ```
-pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: &Address) -> Result<(), Refusal> {
-    if let Some(taken) = module.locate(new) {
-        return Err(reason!("`{new}` is declared already, at ", taken));
-    }
-    // Where the whole object goes is the same for the old name, which reports it.
-    let found = usages(module, new).seen(|unseen| {
-        if unseen.cause == Cause::UncertainOwner && new.kind == AddressKind::Variable {
-            fix.assume(unseen.assumption);
-        }
-    });
-    for usage in found {
-        match usage.kind {
-            // Writing the `moved` block deals with these.
-            UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside => {}
-            UsageKind::Argument
-            | UsageKind::ValueFile
-            | UsageKind::TestVariable
-            | UsageKind::UnitInput
-            | UsageKind::StubbedOutput => {
-                return Err(reason!("`", new.name, "` is set already, at ", usage.node));
-            }
-            UsageKind::Shared(reason) => return Err(reason),
-            UsageKind::Value
-            | UsageKind::DependsOn
-            | UsageKind::Trigger
-            | UsageKind::ActionTrigger
-            | UsageKind::ImportTarget
-            | UsageKind::ProviderChoice
-            | UsageKind::PassedProvider
-            | UsageKind::TestProvider
-            | UsageKind::TestValue
-            | UsageKind::TestTarget
-            | UsageKind::ExpectedFailure
-            | UsageKind::TestDeclaration
-            | UsageKind::KeyRead(_)
-            | UsageKind::OutputRead(_) => return Err(reason!("`{new}` is used already, at ", usage.node)),
-        }
-    }
-    Ok(())
 }
 
 /// Another type has other attributes, so the object as a whole is no longer the same value.

@@ -1,13 +1,9 @@
 //! `rename`: gives an item or a declaration a new name, and everything that refers to it.
 
 mod address;
-mod border;
-mod crossing;
-mod deferral;
 mod interface;
 mod item;
 mod labels;
-mod passage;
 mod readers;
 mod state;
 

@@ -14,6 +14,7 @@ use self::plan::Plan;
 use self::tool::{Diagnostic, Tool};
 use super::signals::SignalGuard;
 use crate::finding::Announcement;
+use crate::terraform::paths::FolderMove;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Method {
@@ -40,6 +41,7 @@ pub(crate) struct Verifier<'a> {
     pub repo_root: &'a Path,
     pub method: Method,
     pub may_init: bool,
+    pub folder_move: Option<&'a FolderMove>,
     pub guard: &'a SignalGuard,
     /// Told, again and again, how many steps of how many are done.
     pub progress: &'a (dyn Fn(usize, usize) + Sync),
@@ -80,7 +82,7 @@ impl Verifier<'_> {
         let steps = Steps { done: AtomicUsize::new(roots.len()), total: 2 * roots.len() };
         let proofs = roots.into_par_iter().map(|RootBaseline { root, before }| {
             let proof = match before {
-                Ok(before) => match self.ask(&before.tool, &steps) {
+                Ok(before) => match self.ask_after(&root, &before.tool, &steps) {
                     Ok(after) => compare_answers(&root, before.answer, &after, announced),
                     Err(problem) => Proof::Rejected(vec![problem]),
                 },
@@ -93,13 +95,21 @@ impl Verifier<'_> {
     }
 
     fn ask_before(&self, root: &str, steps: &Steps) -> Result<Before, String> {
-        let tool = Tool::find(self.repo_root.join(root), self.may_init)?;
+        let place = self.folder_move.map_or_else(|| root.to_owned(), |moved| moved.reversed().after(root));
+        let tool = Tool::find(self.repo_root.join(place), self.may_init)?;
         let answer = self.ask(&tool, steps)?;
         // Errors that `validate` finds can be compared. A plan that fails says nothing of the resources.
         if let Some(error) = answer.errors.iter().find(|error| error.wants_init() || self.method == Method::Plan) {
             return Err(format!("it fails even without the change: {error}"));
         }
         Ok(Before { tool, answer })
+    }
+
+    fn ask_after(&self, root: &str, tool: &Tool, steps: &Steps) -> Result<Answer, String> {
+        match self.folder_move {
+            Some(_) => self.ask(&Tool::find(self.repo_root.join(root), self.may_init)?, steps),
+            None => self.ask(tool, steps),
+        }
     }
 
     fn ask(&self, tool: &Tool, steps: &Steps) -> Result<Answer, String> {

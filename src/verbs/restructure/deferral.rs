@@ -15,14 +15,13 @@ use crate::terraform::{AddressKind, Located, Module};
 use crate::verbs::FixBuilder;
 use crate::verbs::ensure::ensure_text;
 
-/// `before` is what [`flow::deferrals`] gave before `old` became `new`.
+/// `before` is what [`flow::deferrals`] gave before the declarations in `moved` got their new places.
 pub(super) fn keep_deferrals(
     fix: &mut FixBuilder<'_>,
     before: BTreeMap<Declared, BTreeSet<Declared>>,
-    old: &Declared,
-    new: &Declared,
+    moved: &BTreeMap<Declared, Declared>,
 ) -> Result<(), Refusal> {
-    let moved = |declared: Declared| if declared == *old { new.clone() } else { declared };
+    let moved = |declared: Declared| moved.get(&declared).cloned().unwrap_or(declared);
     for (reader, resources) in before {
         let (id, address) = moved(reader);
         let module = fix.overlay.module(id);

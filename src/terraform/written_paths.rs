@@ -1,0 +1,245 @@
+//! The relative paths that a file spells out, and the folders that they start in.
+//!
+//! ```hcl
+//! source      = "../label"                       # starts in the module
+//! policy      = file("policies/${var.name}")     # starts in the root, where Terraform runs
+//! filename    = "${path.module}/../build.zip"    # starts in the module, and is stored as text
+//! config_path = "${get_repo_root()}/live/vpc"    # starts at the top
+//! ```
+
+use std::collections::BTreeSet;
+
+use super::fuel::Fuel;
+use super::terragrunt::Config;
+use super::wording::{self, GAP, TOP, Wording};
+use super::{Address, FileKind, Module, block, paths, reference, source};
+use crate::syntax::{Kind, Node};
+use crate::text::Span;
+
+/// The functions whose first argument is a path, and whose result does not show it.
+const READERS: [&str; 15] = [
+    "file",
+    "filebase64",
+    "filebase64sha256",
+    "filebase64sha512",
+    "fileexists",
+    "filemd5",
+    "fileset",
+    "filesha1",
+    "filesha256",
+    "filesha512",
+    "read_terragrunt_config",
+    "read_tfvars_file",
+    "sops_decrypt_file",
+    "templatefile",
+    "mark_as_read",
+];
+
+/// What becomes of a path, from the least to the most that can be done with it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum PathUse {
+    /// It names a module or a unit.
+    Source,
+    /// It names a file that is read.
+    Read,
+    /// It is part of a command, or of some other text that is not kept.
+    Passing,
+    /// It may end up in the state, where another spelling is a change.
+    Stored,
+}
+
+pub(crate) struct WrittenPath<'a> {
+    /// The string, template or heredoc that has it.
+    pub node: Node<'a>,
+    /// Where something computed follows, this ends at the last slash.
+    pub span: Span,
+    /// Whether it follows the expression that gives its folder, and so starts with a slash.
+    pub follows_base: bool,
+    /// One for each root or unit that reads it.
+    pub bases: BTreeSet<String>,
+    pub path_use: PathUse,
+    /// Where something computed follows: where all of it may lead, perhaps with gaps.
+    pub ends: Vec<String>,
+}
+
+/// What the paths of one file are worked out by.
+struct Reader<'a> {
+    module: Module<'a>,
+    /// Empty unless the file is Terragrunt's.
+    configs: Vec<Config<'a>>,
+}
+
+impl<'a> Module<'a> {
+    pub fn written_paths(self, code: Node<'a>) -> Vec<WrittenPath<'a>> {
+        let is_terragrunt = FileKind::of_document(code.document()) == FileKind::Terragrunt;
+        let configs = if is_terragrunt { Config::all_of(self, code.document()) } else { Vec::new() };
+        let reader = Reader { module: self, configs };
+        let mut found = Vec::new();
+        for node in code.descendants() {
+            match node.kind() {
+                Kind::String if !node.is_key() => found.extend(reader.in_string(node)),
+                Kind::Template | Kind::Heredoc => found.extend(reader.in_template(node)),
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// What becomes of a path, or of the folder that one starts with.
+    pub fn path_use(self, path: Node<'a>) -> PathUse {
+        self.path_use_within(path, &Fuel::new())
+    }
+
+    fn path_use_within(self, path: Node<'a>, fuel: &Fuel) -> PathUse {
+        let Some(outer) = path.parent() else { return PathUse::Stored };
+        let is_arm = outer.as_conditional().is_some_and(|choice| choice.condition != path);
+        let is_joined = matches!(outer.function(), Some("format" | "join" | "abspath" | "try" | "coalesce"));
+        if is_arm || is_joined || matches!(outer.kind(), Kind::Interpolation | Kind::Template | Kind::Heredoc | Kind::Parens | Kind::List) {
+            return self.path_use_within(outer, fuel);
+        }
+        if outer.as_call().is_some_and(|call| READERS.contains(&call.name) && call.argument(0) == Some(path)) {
+            return PathUse::Read;
+        }
+        let is_configuration = FileKind::of_document(path.document()) == FileKind::Configuration;
+        if let Some(local) = Address::of(outer).filter(|_| is_configuration) {
+            let uses = self.references(&local).into_iter();
+            let uses = uses.map(|used| fuel.spend().map_or(PathUse::Stored, |()| self.path_use_within(used, fuel)));
+            return uses.max().unwrap_or(PathUse::Passing);
+        }
+        let Some((argument, owner)) = block::enclosing_argument(path) else { return PathUse::Stored };
+        match (owner.name(), argument.name()) {
+            ("module" | "terraform" | "component" | "unit" | "stack", "source") if argument == outer => PathUse::Source,
+            ("dependency", "config_path") | ("dependencies", "paths") => PathUse::Source,
+            ("include" | "backend", "path") | ("mock_provider", "source") => PathUse::Read,
+            ("extra_arguments", "required_var_files" | "optional_var_files") => PathUse::Read,
+            ("data", "config") if owner.label(0) == "terraform_remote_state" && outer.name() == "path" => PathUse::Read,
+            ("provisioner" | "connection" | "provider", _) => PathUse::Passing,
+            (_, "inputs") => PathUse::Stored,
+            _ if is_configuration => PathUse::Stored,
+            _ => PathUse::Passing,
+        }
+    }
+
+    /// The uses of `path.module` whose value may end up in the state. It is the way from the root to the module.
+    pub fn stored_folders(self) -> Vec<Node<'a>> {
+        let uses = self.documents().flat_map(|document| reference::uses_of(document.root(), "path", "module"));
+        uses.filter(|used| self.path_use(*used) == PathUse::Stored).collect()
+    }
+
+    /// The code of a root whose value depends on where the root is, and may end up in the state.
+    pub fn stored_places(self) -> Vec<Node<'a>> {
+        let mut places = Vec::new();
+        for file in self.documents().map(|document| document.root()) {
+            places.extend(reference::uses_of(file, "path", "cwd"));
+            places.extend(file.descendants().filter(|node| node.function() == Some("abspath")));
+        }
+        places.retain(|place| self.path_use(*place) == PathUse::Stored);
+        places
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn in_string(&self, string: Node<'a>) -> Option<WrittenPath<'a>> {
+        let span = string.inside_quotes();
+        let layout = string.parent().and_then(Node::as_call).filter(|call| call.name == "format");
+        if let Some(call) = layout.filter(|call| call.argument(0) == Some(string))
+            && let Some(rest) = span.of(string.document().text()).strip_prefix("%s")
+        {
+            let length = rest.find('%').unwrap_or(rest.len());
+            let piece = Span::new(span.start + 2, span.start + 2 + length);
+            return self.path(call.node, piece, Some(call.argument(1)?), length < rest.len());
+        }
+        self.path(string, span, None, false)
+    }
+
+    fn in_template(&self, template: Node<'a>) -> Vec<WrittenPath<'a>> {
+        let mut found = Vec::new();
+        let mut previous: Option<Node<'a>> = None;
+        for part in template.children() {
+            let base = previous.filter(|previous| previous.kind() == Kind::Interpolation).and_then(|it| it.child(0));
+            if part.kind() == Kind::Text && (base.is_some() || (previous.is_none() && template.kind() == Kind::Template)) {
+                found.extend(self.path(template, part.span(), base, part.next_sibling().is_some()));
+            }
+            previous = Some(part);
+        }
+        found
+    }
+
+    /// `base` is the expression before the text, and `goes_on` tells whether there is one after it.
+    fn path(&self, node: Node<'a>, piece: Span, base: Option<Node<'a>>, goes_on: bool) -> Option<WrittenPath<'a>> {
+        let whole = piece.of(node.document().text());
+        if whole.starts_with('/') != base.is_some() || whole.starts_with('~') || whole.is_empty() {
+            return None;
+        }
+        let path_use = self.module.path_use(node);
+        let is_unit_path = path_use == PathUse::Source && !self.configs.is_empty() && !source::is_remote(whole);
+        let is_search = node.ancestors().any(|outer| outer.function() == Some("find_in_parent_folders"));
+        if is_search || (base.is_none() && !source::is_local(whole) && path_use != PathUse::Read && !is_unit_path) {
+            return None;
+        }
+        // In a command, the path is one word among others.
+        let word_end = whole.find([' ', '\t', '\r', '\n', '"', '\'', '\\', ';']).filter(|_| path_use > PathUse::Read);
+        let is_open = goes_on && word_end.is_none();
+        let length = if is_open { whole.rfind('/').map_or(0, |slash| slash + 1) } else { word_end.unwrap_or(whole.len()) };
+        let mut path = WrittenPath {
+            node,
+            span: Span::new(piece.start, piece.start + length),
+            follows_base: base.is_some(),
+            bases: BTreeSet::new(),
+            path_use,
+            ends: Vec::new(),
+        };
+        for start in self.starts(node, path_use) {
+            let texts = |code| start.wordings(self.module, code);
+            match base {
+                Some(base) if matches!(base.text(), "path.root" | "path.cwd") => {
+                    path.bases.extend(self.module.roots().iter().map(|root| root.path().to_owned()));
+                }
+                Some(base) => {
+                    let is_folder = |text: &String| !text.contains(GAP) && text.starts_with([TOP, '.']);
+                    let folders = texts(base).into_iter().filter(is_folder);
+                    path.bases.extend(folders.filter_map(|text| wording::path_from(&start.folder, &text)));
+                }
+                None => drop(path.bases.insert(start.folder.clone())),
+            }
+            if is_open {
+                path.ends.extend(texts(node).iter().filter_map(|text| wording::path_from(&start.folder, text)));
+            }
+        }
+        (!path.bases.is_empty()).then_some(path)
+    }
+
+    /// Where a path starts that names no folder of its own.
+    fn starts(&self, node: Node<'a>, path_use: PathUse) -> Vec<Start<'_, 'a>> {
+        let document = node.document();
+        let plain = |folder: &str| Start { folder: folder.to_owned(), config: None };
+        if !self.configs.is_empty() {
+            let is_beside_file = node.ancestors().any(|outer| matches!(outer.function(), Some("file" | "templatefile")));
+            let folder = |config: &Config<'a>| if is_beside_file { paths::parent(document.path()) } else { config.folder() }.to_owned();
+            return self.configs.iter().map(|config| Start { folder: folder(config), config: Some(config) }).collect();
+        }
+        let repository = self.module.overlay.repository();
+        match FileKind::of_document(document) {
+            FileKind::Test => {
+                let owners = repository.file_at(document.path()).map(|file| repository.test_owners(file));
+                owners.into_iter().flatten().map(|owner| plain(&repository.folder(owner).path)).collect()
+            }
+            FileKind::Configuration if path_use != PathUse::Source => {
+                self.module.roots().iter().map(|root| plain(root.path())).collect()
+            }
+            _ => vec![plain(self.module.path())],
+        }
+    }
+}
+
+struct Start<'r, 'a> {
+    folder: String,
+    config: Option<&'r Config<'a>>,
+}
+
+impl<'a> Start<'_, 'a> {
+    fn wordings(&self, module: Module<'a>, code: Node<'a>) -> Vec<String> {
+        let wordings = self.config.map_or_else(|| module.wordings(code), |config| config.wordings(code));
+        wordings.iter().map(Wording::text).collect()
+    }
+}

@@ -1,0 +1,176 @@
+//! Moves a folder, and respells every path that leads into it or out of it.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::reason::{Refusal, reason};
+use crate::syntax::Node;
+use crate::terraform::paths::{self, FolderMove};
+use crate::terraform::wording::{self, GAP};
+use crate::terraform::written_paths::{PathUse, WrittenPath};
+use crate::terraform::{FileId, FileKind, Module, Repository};
+use crate::verbs::FixBuilder;
+use crate::verbs::builder::Edits;
+
+const KINDS: [FileKind; 5] =
+    [FileKind::Configuration, FileKind::Terragrunt, FileKind::Stack, FileKind::Test, FileKind::Variables];
+
+pub(super) fn first_code(folder: Module<'_>) -> Option<Node<'_>> {
+    let file = KINDS.into_iter().flat_map(|kind| folder.files(kind)).find_map(|(_, id)| folder.overlay.document(id))?;
+    Some(file.root().child(0).unwrap_or(file.root()))
+}
+
+pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Result<(), Refusal> {
+    let overlay = fix.overlay;
+    let repository = overlay.repository();
+    let inside = |path: &str| match repository.path_from_user(path) {
+        Some(inner) if repository.is_behind_link(&inner) => Err(reason!("{path} is behind a symbolic link; give its real path")),
+        Some(inner) if !inner.is_empty() && !inner.split('/').any(|name| name == ".git") => Ok(inner),
+        _ => Err(reason!("{path} is no folder inside the repository")),
+    };
+    let moved = FolderMove { from: inside(from)?, to: inside(to)? };
+    if moved.takes(&moved.to) {
+        return Err("a folder cannot be moved into itself".into());
+    }
+    let mut edits = Edits::default();
+    for id in files_concerned(repository, &moved) {
+        let Some(document) = overlay.document(id) else { continue };
+        let mut spellings = BTreeSet::new();
+        // A linked file is read once in each folder that has it.
+        for folder in repository.file(id).folders.iter().map(|folder| overlay.module(*folder)) {
+            fix.cover(folder);
+            for path in folder.written_paths(document.root()) {
+                let new = respelled(fix, &moved, &path)?;
+                if spellings.iter().any(|(span, other)| *span == path.span && *other != new) {
+                    return Err(serves_several(path.node));
+                }
+                edits.retype(document, path.span, &new);
+                spellings.insert((path.span, new));
+            }
+        }
+    }
+    let folders = repository.folder_at(&moved.from).into_iter().chain(repository.folders_below(&moved.from));
+    for folder in folders.map(|id| overlay.module(id)) {
+        check_units(fix, &moved, folder)?;
+        if folder.is_module() {
+            check_module(fix, &moved, folder);
+        }
+    }
+    fix.apply(edits)?;
+    fix.note(format!("tfmod cannot see what names {} in other repositories, in CI or in scripts", moved.from));
+    fix.note("run `terraform init` again in each root");
+    fix.effects.folder_move = Some(moved);
+    Ok(())
+}
+
+/// Those in the folder, those that have its name, and Terragrunt's, which may work a name out.
+fn files_concerned(repository: &Repository, moved: &FolderMove) -> Vec<FileId> {
+    let name = paths::name(&moved.from).as_bytes();
+    let is_concerned = |id: &FileId| {
+        let file = repository.file(*id);
+        let has_name = || repository.read(*id).is_ok_and(|bytes| memchr::memmem::find(&bytes, name).is_some());
+        let is_inside = file.folders.iter().any(|folder| moved.takes(&repository.folder(*folder).path));
+        KINDS.contains(&file.kind) && (is_inside || file.kind == FileKind::Terragrunt || has_name())
+    };
+    repository.file_ids().collect::<Vec<_>>().into_par_iter().filter(is_concerned).collect()
+}
+
+fn serves_several(node: Node<'_>) -> Refusal {
+    reason!("the path at ", node, " starts in several folders, and no one spelling would suit them all")
+}
+
+/// The text that a path must have after the move.
+fn respelled<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, path: &WrittenPath<'a>) -> Result<String, Refusal> {
+    let old = path.span.of(path.node.document().text());
+    let spellings: BTreeSet<_> = path.bases.iter().map(|base| spelling(moved, base, old, path)).collect();
+    let new = spellings.first().filter(|_| spellings.len() == 1).ok_or_else(|| serves_several(path.node))?;
+    if new != old && path.path_use == PathUse::Stored {
+        fix.assume(reason!("what keeps the path at ", path.node, " may change with it"));
+    }
+    let starts_inside = path.bases.iter().filter_map(|base| paths::join(base, old)).all(|start| moved.takes(&start));
+    let below = paths::child(&moved.from, &GAP.to_string());
+    let may_lead_in = |end: &String| {
+        (path.path_use == PathUse::Source || end.contains(paths::name(&moved.from)))
+            && (wording::may_be_equal(end, &moved.from) || wording::may_be_equal(end, &below))
+    };
+    if !starts_inside && path.ends.iter().any(may_lead_in) {
+        fix.assume(reason!("you see to the computed path at ", path.node, ", where it leads into ", moved.from));
+    }
+    Ok(new.clone())
+}
+
+fn spelling(moved: &FolderMove, base: &str, old: &str, path: &WrittenPath<'_>) -> String {
+    let is_for_terragrunt = FileKind::of_document(path.node.document()) == FileKind::Terragrunt;
+    if let Some((package, inner)) = old.split_once("//").filter(|_| is_for_terragrunt && path.path_use == PathUse::Source)
+        && let Some(old_package) = paths::join(base, package)
+        && let Some(old_module) = paths::join(&old_package, inner)
+    {
+        // Terragrunt copies what is before `//`, which must still hold the module.
+        let module = moved.after(&old_module);
+        let wanted = moved.after(&old_package);
+        let new_package = paths::ancestors(&wanted).find(|above| paths::is_within(&module, above)).unwrap_or_default();
+        if moved.respelled(base, old).is_none() && moved.respelled(base, package).is_none() && new_package == wanted {
+            return old.to_owned();
+        }
+        let way = like(package, &paths::relative(&moved.after(base), new_package), path);
+        let end = if inner.ends_with('/') { "/" } else { "" };
+        return format!("{}//{}{end}", way.trim_end_matches('/'), paths::relative(new_package, &module));
+    }
+    moved.respelled(base, old).map_or_else(|| old.to_owned(), |way| like(old, &way, path))
+}
+
+/// A way in the style of the old one.
+fn like(old: &str, way: &str, path: &WrittenPath<'_>) -> String {
+    let new = match way {
+        "." if path.follows_base => String::new(),
+        _ if path.follows_base => format!("/{way}"),
+        _ if old.starts_with('.') => paths::as_source(way),
+        _ => way.to_owned(),
+    };
+    let is_open = old.ends_with('/') || (old.is_empty() && !path.follows_base);
+    if is_open && !new.ends_with('/') { format!("{new}/") } else { new }
+}
+
+fn check_units<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, folder: Module<'a>) -> Result<(), Refusal> {
+    let files = folder.files(FileKind::Terragrunt).flat_map(|(_, id)| folder.units_reading_file(id));
+    for unit in files.filter(|unit| unit.folder == folder) {
+        if let Some(search) = unit.lost_search(moved) {
+            return Err(reason!("the search at ", search, " would find another file, or none, for ", folder.shown()));
+        }
+        for call in unit.names_from_place(moved) {
+            fix.assume(reason!("you move the state, and whatever else is named after the unit's path at ", call));
+        }
+    }
+    Ok(())
+}
+
+fn check_module<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module<'a>) {
+    fix.assume_no_other_caller(module);
+    if module.has_backend() && module.units().is_empty() && !module.shows_its_state() {
+        fix.assume(reason!("the key that ", module.described(), " gets for its state does not depend on its path"));
+    }
+    if module.is_applied() {
+        for place in module.transitive_callees().into_iter().flat_map(Module::stored_places) {
+            fix.assume(reason!("what keeps the absolute path at ", place, " may change with it"));
+        }
+    }
+    for root in module.roots() {
+        let modules = root.transitive_callees();
+        let way = |from: &str, to: &str| paths::relative(from, to);
+        let is_elsewhere = |inner: &&Module<'a>| way(root.path(), inner.path()) != way(&moved.after(root.path()), &moved.after(inner.path()));
+        for place in modules.iter().filter(is_elsewhere).flat_map(|inner| inner.stored_folders()) {
+            fix.assume(reason!("what keeps `path.module` at ", place, " may change with it"));
+        }
+        for unit in root.units() {
+            let Some(copied) = unit.copied_folder() else { continue };
+            let is_lost = |inner: &&Module<'a>| {
+                paths::is_within(inner.path(), &copied) && !paths::is_within(&moved.after(inner.path()), &moved.after(&copied))
+            };
+            // The unit's own module is kept in sight by its new source.
+            if let Some(lost) = modules.iter().skip(1).find(is_lost).filter(|_| !is_lost(&&root)) {
+                fix.assume(reason!("you let the source of the unit ", unit.folder.shown(), " take in ", moved.after(lost.path())));
+            }
+        }
+    }
+}
