@@ -209,7 +209,7 @@ impl<'c, 'a> Copier<'c, 'a> {
                 self.rewrites.add(read.used.node, read.edits(read.used.node, &sent));
             }
         }
-        let (apart, mut content): (Vec<_>, Vec<_>) =
+        let (apart, mut content): (Vec<Node<'a>>, Vec<Node<'a>>) =
             self.copies.iter().partition(|item| matches!(item.top().name(), "variable" | "provider"));
         let mut variables = Vec::new();
         for item in apart {
