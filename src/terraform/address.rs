@@ -57,7 +57,7 @@ impl AddressKind {
     }
 
     /// The word that starts a declaration.
-    fn block_name(self) -> &'static str {
+    pub(super) fn block_name(self) -> &'static str {
         match self {
             Self::Resource => "resource",
             Self::Data => "data",

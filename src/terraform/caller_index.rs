@@ -10,7 +10,7 @@ use super::graph::Target;
 use super::{FileId, FolderId, Overlay, Repository, paths, source};
 use crate::syntax::unescape;
 
-/// A folder, and those of its files that may call some module.
+/// A folder, and those of its own files that may call some module.
 pub(super) type PossibleCaller = (FolderId, Vec<FileId>);
 
 /// By the folder that is called. Under `None` are the files with a call that may be of any.
@@ -73,7 +73,26 @@ pub(super) fn collect(repository: &Repository) -> CallerIndex {
             }
         }
     }
+    add_supplied_calls(repository, &mut caller_index);
     caller_index
+}
+
+/// The calls in code that Terragrunt generates or copies. Their paths start at the module that gets the code.
+fn add_supplied_calls(repository: &Repository, caller_index: &mut CallerIndex) {
+    let overlay = Overlay::new(repository);
+    for caller in repository.supplied_modules().into_iter().map(|id| overlay.module(id)) {
+        for block in caller.supplied().flat_map(|parsed| parsed.blocks("module")) {
+            let callee = match caller.target(block) {
+                Target::Local(callee) => Some(callee.id),
+                Target::Unknown => None,
+                Target::Elsewhere => continue,
+            };
+            let callers = caller_index.entry(callee).or_default();
+            if callers.iter().all(|(known, _)| *known != caller.id) {
+                callers.push((caller.id, Vec::new()));
+            }
+        }
+    }
 }
 
 /// The folders that a file calls, with `None` for what cannot be worked out.

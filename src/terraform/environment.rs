@@ -26,7 +26,8 @@ impl<'a> Environment<'a> {
     /// The same, with only the values that may be shown.
     pub(super) fn without_tfvars(&self) -> Self {
         let is_plain = |unit: &Unit<'a>| {
-            unit.all_configs().iter().all(|config| !config.document.text().contains("read_tfvars_file"))
+            let reads_values = |text: &str| text.contains("read_tfvars_file") || text.contains(".tfvars.json");
+            unit.all_configs().iter().all(|config| !reads_values(config.document.text()))
         };
         Self { unit: self.unit.clone().filter(is_plain), ..Self::of_defaults() }
     }

@@ -118,8 +118,8 @@ impl<'a> Module<'a> {
             if !caller.folder().overrides.is_empty() {
                 return caller.calls();
             }
-            let items =
-                files.iter().filter_map(|id| self.overlay.document(*id)).flat_map(|file| file.root().children());
+            let own = files.iter().filter_map(|id| self.overlay.document(*id));
+            let items = own.chain(caller.supplied_documents()).flat_map(|file| file.root().children());
             items.filter(|item| item.name() == "module").filter_map(|block| caller.call(block)).collect()
         };
         repository.possible_callers(Some(self.id)).iter().flat_map(calls).filter(move |call| call.callee == self)

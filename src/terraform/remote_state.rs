@@ -1,5 +1,7 @@
 //! Which `terraform_remote_state` reads the state of which root.
 
+use std::collections::BTreeSet;
+
 use super::wording::{self, GAP, Wording};
 use super::{Located, Module, block, paths};
 use crate::syntax::{Kind, Node};
@@ -34,6 +36,8 @@ struct StatePlace {
     backend: String,
     /// For each setting of the backend's identity, the texts that it may have.
     settings: Vec<Vec<String>>,
+    /// The keys that it has under a `workspace_key_prefix`.
+    in_workspaces: Vec<String>,
 }
 
 pub(super) struct StateReader<'a> {
@@ -45,7 +49,7 @@ impl StatePlace {
     /// `folder` is where Terraform runs, and `texts` gives what is written for a setting.
     fn new(backend: &str, folder: &str, texts: impl Fn(&[&str]) -> Vec<String>) -> Self {
         let names = IDENTITIES.iter().find(|(name, _)| *name == backend).map_or(&[""][..], |(_, names)| names);
-        let mut settings = Vec::new();
+        let mut settings: Vec<Vec<String>> = Vec::new();
         for name in names {
             let mut found = texts(&name.split('.').collect::<Vec<_>>());
             if backend == "local" {
@@ -58,9 +62,15 @@ impl StatePlace {
                 // `terraform init -backend-config` may give it.
                 found.push(GAP.to_string());
             }
-            settings.push(found.iter().map(|text| text.trim_matches('/').to_owned()).collect());
+            settings.push(found.iter().map(|text| without_workspace(text.trim_matches('/')).to_owned()).collect());
         }
-        Self { backend: backend.to_owned(), settings }
+        let mut in_workspaces = Vec::new();
+        if let Some(keys) = settings.last() {
+            for prefix in texts(&["workspace_key_prefix"]).iter().filter(|prefix| !prefix.contains(GAP)) {
+                in_workspaces.extend(keys.iter().map(|key| format!("{prefix}/{GAP}/{key}")));
+            }
+        }
+        Self { backend: backend.to_owned(), settings, in_workspaces }
     }
 
     fn compare(&self, other: &Self) -> Sameness {
@@ -74,7 +84,10 @@ impl StatePlace {
         let mut verdicts = Vec::new();
         for (own, others) in self.settings.iter().zip(&other.settings) {
             if !own.iter().any(|one| others.iter().any(|other| wording::may_be_equal(one, other))) {
-                return Sameness::No;
+                let is_of_workspace = |key| other.in_workspaces.iter().any(|other| wording::may_be_equal(key, other));
+                if !own.iter().map(String::as_str).any(is_of_workspace) {
+                    return Sameness::No;
+                }
             }
             verdicts.push(own.iter().all(|one| !one.contains(GAP) && others.contains(one)));
         }
@@ -83,6 +96,14 @@ impl StatePlace {
             Some(true) => Sameness::Probably,
             _ => Sameness::Possibly,
         }
+    }
+}
+
+/// All workspaces run the same code. S3 keeps one at `env:/NAME/KEY`, and Azure at `KEYenv:NAME`.
+fn without_workspace(key: &str) -> &str {
+    match key.strip_prefix("env:/") {
+        Some(rest) => rest.split_once('/').map_or(rest, |(_, key)| key),
+        None => key.split_once("env:").map_or(key, |(key, _)| key),
     }
 }
 
@@ -106,12 +127,16 @@ impl<'a> Module<'a> {
         }
         let mut readers = Vec::new();
         for module in self.overlay.repository().state_reading_folders().iter().map(|id| self.overlay.module(*id)) {
-            for node in module
-                .blocks_with("data", "terraform_remote_state")
-                .filter(|data| data.label(0) == "terraform_remote_state")
-            {
-                let wanted = module.state_read_by(node);
-                let sameness = own.iter().map(|place| wanted.compare(place)).max().unwrap_or(Sameness::No);
+            let scoped = module.blocks("check").flat_map(|check| block::named(check, "data"));
+            let all = module.blocks_with("data", "terraform_remote_state").chain(scoped);
+            for node in all.filter(|data| data.label(0) == "terraform_remote_state") {
+                let mut verdicts = BTreeSet::new();
+                for wanted in module.states_read_by(node) {
+                    verdicts.extend(own.iter().map(|place| wanted.compare(place)).max());
+                }
+                // It may read this state in one root, and another state in the next.
+                let limit = if verdicts.len() > 1 { Sameness::Probably } else { Sameness::Yes };
+                let sameness = verdicts.last().map_or(Sameness::No, |best| limit.min(*best));
                 if sameness > Sameness::No {
                     readers.push(StateReader { data: Located { module, node }, sameness });
                 }
@@ -122,16 +147,29 @@ impl<'a> Module<'a> {
 
     /// Whether a data source surely reads the state of a root other than this one.
     pub(super) fn is_state_of_another(self, data: Located<'a>) -> bool {
-        let wanted = data.module.state_read_by(data.node);
         let folders = self.overlay.repository().module_folders().map(|id| self.overlay.module(id));
-        let mut places = folders.filter(|other| *other != self).flat_map(Self::state_places);
-        places.any(|place| wanted.compare(&place) == Sameness::Yes)
+        let places: Vec<_> = folders.filter(|other| *other != self).flat_map(Self::state_places).collect();
+        let is_known = |wanted: &StatePlace| places.iter().any(|place| wanted.compare(place) == Sameness::Yes);
+        data.module.states_read_by(data.node).iter().all(is_known)
     }
 
-    fn state_read_by(self, data: Node<'a>) -> StatePlace {
-        let backend = self.attribute(data, "backend").map(|backend| texts(self.wordings(backend)).concat());
+    /// There are several where the backend is chosen, or where a local path starts at each of several roots.
+    fn states_read_by(self, data: Node<'a>) -> Vec<StatePlace> {
+        let backends = self.attribute(data, "backend").map(|backend| texts(self.wordings(backend)));
+        let mut places = Vec::new();
+        for backend in backends.unwrap_or_else(|| vec![GAP.to_string()]) {
+            let mut roots = if backend == "local" { self.roots() } else { Vec::new() };
+            if roots.is_empty() {
+                roots.push(self);
+            }
+            places.extend(roots.into_iter().map(|root| self.state_read_in(root, &backend, data)));
+        }
+        places
+    }
+
+    fn state_read_in(self, root: Self, backend: &str, data: Node<'a>) -> StatePlace {
         let config = self.attribute(data, "config").map(|config| super::flow::map_parts(self, config));
-        StatePlace::new(&backend.unwrap_or(GAP.to_string()), self.path(), |path| {
+        StatePlace::new(backend, root.path(), |path| {
             let Some(config) = &config else { return Vec::new() };
             let written = config.objects.iter().rev().find_map(|object| block::find(*object, path).first()?.value());
             match written {

@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::parsed::Parsed;
-use super::{FileId, FileKind, FolderId, Module, Overlay, Repository, stacks, terragrunt};
+use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, stacks, terragrunt};
 use crate::reason::FileRange;
 use crate::syntax::{Document, Node};
 use crate::text::{self, Patch, Span};
@@ -25,6 +25,8 @@ pub(super) enum Part {
     /// Counted among the file's heredocs.
     Heredoc {
         position: usize,
+        /// Terragrunt's own code in it.
+        expressions: Vec<Span>,
     },
     /// A `terraform_version_constraint`, or a stack's `required_providers`.
     Constraints,
@@ -32,16 +34,31 @@ pub(super) enum Part {
     Unread {
         text: Option<String>,
     },
+    /// The same for a generated tfvars file.
+    Values {
+        text: Option<String>,
+    },
+    /// The texts that Terragrunt may fill into a heredoc, where they become code.
+    Filling {
+        text: String,
+    },
+    /// The name that a generated file has in the module.
+    FileName {
+        name: String,
+    },
 }
 
 #[derive(Default)]
 pub(super) struct SupplyIndex {
     by_module: HashMap<FolderId, Vec<Supply>>,
     by_file: HashMap<FileId, Vec<Served>>,
+    unread: Vec<Supply>,
 }
 
 struct Served {
     span: Span,
+    /// The parts of `span` that Terragrunt evaluates, and that mean the same whichever module gets the result.
+    evaluated: Vec<Span>,
     module: FolderId,
 }
 
@@ -52,6 +69,34 @@ impl Supply {
 
     pub fn of(repository: &Repository, node: Node<'_>, part: Part) -> Option<Self> {
         Some(Self { file: repository.file_at(node.document().path())?, span: node.span(), part })
+    }
+
+    /// Whether it is code that cannot be parsed, and is known to have all these words.
+    pub fn is_unread_with(&self, words: &[&str]) -> bool {
+        matches!(&self.part, Part::Unread { text: Some(text) } if has_words(text, words))
+    }
+
+    fn evaluated(&self) -> Vec<Span> {
+        match &self.part {
+            Part::WholeFile | Part::Constraints => Vec::new(),
+            Part::Heredoc { expressions, .. } => expressions.clone(),
+            Part::Unread { .. } | Part::Values { .. } | Part::Filling { .. } | Part::FileName { .. } => vec![self.span],
+        }
+    }
+
+    fn place(&self, repository: &Repository) -> Option<FileRange> {
+        let file = &repository.parsed(self.file).as_ref().ok()?.document;
+        Some(FileRange { path: file.path().clone(), text: file.shared_text().clone(), span: self.span })
+    }
+}
+
+fn has_words(text: &str, words: &[&str]) -> bool {
+    words.iter().all(|word| text::has_word(text, word))
+}
+
+impl Served {
+    fn is_changed_by(&self, edit: Span) -> bool {
+        self.span.covers(edit) && !self.evaluated.iter().any(|span| span.covers(edit))
     }
 }
 
@@ -81,7 +126,11 @@ impl SupplyIndex {
                 let own = self.by_module.entry(module).or_default();
                 if !is_own_file && !own.contains(supply) {
                     own.push(supply.clone());
-                    self.by_file.entry(supply.file).or_default().push(Served { span: supply.span, module });
+                    let served = Served { span: supply.span, evaluated: supply.evaluated(), module };
+                    self.by_file.entry(supply.file).or_default().push(served);
+                    if matches!(supply.part, Part::Unread { .. }) && !self.unread.contains(supply) {
+                        self.unread.push(supply.clone());
+                    }
                 }
             }
         }
@@ -94,6 +143,17 @@ impl Repository {
         self.supplies().by_file.get(&file).into_iter().flatten().map(|served| served.module)
     }
 
+    /// The modules that get something from another folder, in order.
+    pub(super) fn supplied_modules(&self) -> BTreeSet<FolderId> {
+        self.supplies().by_module.keys().copied().collect()
+    }
+
+    /// Where code is generated for any module that cannot be parsed, and is known to have all these words.
+    pub(super) fn unread_code_with(&self, words: &[&str]) -> Vec<FileRange> {
+        let unread = self.supplies().unread.iter().filter(|supply| supply.is_unread_with(words));
+        unread.filter_map(|supply| supply.place(self)).collect()
+    }
+
     /// Whether a folder's code is run only as part of other modules, and means nothing by itself.
     pub fn only_supplies(&self, id: FolderId) -> bool {
         let supplies = self.supplies();
@@ -104,7 +164,7 @@ impl Repository {
     /// The modules that must all want an edit, because the code that it changes is part of each. Empty for most files.
     pub fn sharers(&self, path: &str, patch: &Patch) -> BTreeSet<FolderId> {
         let Some(id) = self.file_at(path) else { return BTreeSet::new() };
-        let is_edited = |served: &&Served| patch.edits().iter().any(|edit| served.span.covers(edit.span));
+        let is_edited = |served: &&Served| patch.edits().iter().any(|edit| served.is_changed_by(edit.span));
         let served = self.supplies().by_file.get(&id).into_iter().flatten().filter(is_edited);
         let mut sharers: BTreeSet<_> = served.map(|served| served.module).collect();
         let file = self.file(id);
@@ -128,9 +188,14 @@ impl<'a> Module<'a> {
     pub(super) fn supplied(self) -> impl Iterator<Item = &'a Parsed> {
         self.supplies().iter().filter_map(move |supply| match supply.part {
             Part::WholeFile => self.overlay.parsed(supply.file),
-            Part::Heredoc { position } => self.overlay.parsed(supply.file)?.embedded(position),
-            Part::Constraints | Part::Unread { .. } => None,
+            Part::Heredoc { position, .. } => self.overlay.parsed(supply.file)?.embedded(position),
+            _ => None,
         })
+    }
+
+    /// Whether Terragrunt writes a file of this name into it, and so overwrites or rejects one of its own.
+    pub fn gets_generated(self, wanted: &str) -> bool {
+        self.supplies().iter().any(|supply| matches!(&supply.part, Part::FileName { name } if name == wanted))
     }
 
     pub fn supplied_documents(self) -> impl Iterator<Item = &'a Document> {
@@ -153,21 +218,32 @@ impl<'a> Module<'a> {
 
     /// Where code is generated for it that cannot be parsed, and may have all these words.
     pub fn unread_code_with(self, words: &[&str]) -> Vec<FileRange> {
-        let mut places = Vec::new();
-        for supply in self.supplies() {
-            if let Part::Unread { text } = &supply.part
-                && text
-                    .as_ref()
-                    .is_none_or(|text| words.iter().all(|word| word.is_empty() || text::has_word(text, word)))
-                && let Some(file) = self.overlay.original(&self.overlay.repository().file(supply.file).path)
-            {
-                places.push(FileRange {
-                    path: file.path().clone(),
-                    text: file.shared_text().clone(),
-                    span: supply.span,
-                });
+        self.places_where(|part| match part {
+            Part::Unread { text } => text.as_ref().is_none_or(|text| has_words(text, words)),
+            _ => false,
+        })
+    }
+
+    /// Where something is generated for it that is not parsed, and may declare, use or set an address.
+    pub fn unread_code_using(self, address: &Address) -> Vec<FileRange> {
+        let names = [address.type_name.as_str(), &address.name];
+        let keywords = [address.kind.prefix(), address.kind.block_name()];
+        let is_in_code = |text: &String| {
+            has_words(text, &names)
+                && (!address.type_name.is_empty() || keywords.iter().any(|word| text::has_word(text, word)))
+        };
+        self.places_where(|part| match part {
+            Part::Unread { text } => text.as_ref().is_none_or(is_in_code),
+            Part::Values { text } => {
+                address.kind == AddressKind::Variable && text.as_ref().is_none_or(|text| has_words(text, &names))
             }
-        }
-        places
+            Part::Filling { text } => text.contains(&address.reference()) && has_words(text, &names),
+            Part::WholeFile | Part::Heredoc { .. } | Part::Constraints | Part::FileName { .. } => false,
+        })
+    }
+
+    fn places_where(self, test: impl Fn(&Part) -> bool) -> Vec<FileRange> {
+        let supplies = self.supplies().iter().filter(|supply| test(&supply.part));
+        supplies.filter_map(|supply| supply.place(self.overlay.repository())).collect()
     }
 }

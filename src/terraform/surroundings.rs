@@ -23,6 +23,7 @@ impl Surroundings {
             FileKind::Terragrunt | FileKind::Stack => {
                 self.units.take();
                 self.supplies.take();
+                self.state_readers.take();
             }
             FileKind::Test => drop(self.tests.take()),
             FileKind::Configuration => drop(self.state_readers.take()),
@@ -48,9 +49,16 @@ impl Repository {
     pub(super) fn state_reading_folders(&self) -> &BTreeSet<FolderId> {
         self.surroundings.state_readers.get_or_init(|| {
             let has_word = |bytes: Vec<u8>| memchr::memmem::find(&bytes, b"terraform_remote_state").is_some();
-            let files = self.file_ids().filter(|id| self.file(*id).kind == FileKind::Configuration);
-            let reading = files.filter(|id| self.read(*id).is_ok_and(has_word));
-            reading.flat_map(|id| self.file(id).folders.iter().copied()).collect()
+            let mut folders = BTreeSet::new();
+            for id in self.file_ids() {
+                let file = self.file(id);
+                let may_be_code = matches!(file.kind, FileKind::Configuration | FileKind::Terragrunt);
+                if may_be_code && self.read(id).is_ok_and(has_word) {
+                    folders.extend(file.folders.iter().filter(|folder| !self.only_supplies(**folder)));
+                    folders.extend(self.supplied_by(id));
+                }
+            }
+            folders
         })
     }
 }

@@ -6,7 +6,6 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::parsed::Parsed;
-use super::reference::Reference;
 use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, block, paths};
 use crate::syntax::Node;
 
@@ -36,7 +35,7 @@ impl TestIndex {
     }
 
     fn follow_source<'a>(&mut self, owner: Module<'a>, item: Node<'a>) {
-        if let Some(other) = substitute(item).and_then(|source| owner.at(&source)).filter(|other| *other != owner) {
+        if let Some(other) = owner.taken_by(item).filter(|other| *other != owner) {
             self.borrowers.entry(other.id).or_default().insert(owner.id);
         }
         if item.name() == "mock_provider"
@@ -59,7 +58,7 @@ impl Repository {
                 if let Some(module) = self.folder_at(above).filter(|id| self.folder(*id).is_module) {
                     owners.push(module);
                     // Fixtures are often kept in `tests` itself.
-                    if paths::name(above) != "tests" {
+                    if !matches!(paths::name(above), "tests" | "test") {
                         break;
                     }
                 }
@@ -77,54 +76,151 @@ fn substitute(run: Node<'_>) -> Option<String> {
     Some(block::find(run, &["module", "source"]).first()?.value()?.string()?.into_owned())
 }
 
-impl<'a> Module<'a> {
-    fn test_files(self) -> Vec<&'a Parsed> {
-        let files = self.overlay.repository().tests().files.get(&self.id).into_iter().flatten();
-        files.filter_map(|id| self.overlay.parsed(*id)).collect()
+/// A test file, as one module sees it.
+///
+/// What stands outside the runs serves all of them, whichever module each takes:
+///
+/// ```hcl
+/// variables { size = 1 }
+/// override_module { target = module.queue }
+/// run "example" {
+///   module { source = "./examples/basic" }
+/// }
+/// ```
+#[derive(Clone, Copy)]
+pub(super) struct TestFile<'a> {
+    parsed: &'a Parsed,
+    /// The module in whose folder `terraform test` is run with it.
+    owner: Module<'a>,
+    module: Module<'a>,
+}
+
+impl<'a> TestFile<'a> {
+    pub fn root(self) -> Node<'a> {
+        self.parsed.document.root()
     }
 
-    /// The top-level blocks of its own test files, whichever module each run takes.
-    pub(super) fn own_test_blocks(self) -> impl Iterator<Item = Node<'a>> {
-        self.test_files().into_iter().flat_map(|parsed| parsed.document.root().children())
+    fn runs(self) -> impl Iterator<Item = Node<'a>> {
+        self.parsed.blocks("run")
     }
 
-    /// The top-level blocks of tests that are about this module.
-    pub fn test_blocks(self) -> Vec<Node<'a>> {
-        self.own_test_blocks().filter(|item| self.is_tested_by(*item)).chain(self.borrowed_runs()).collect()
+    fn is_own(self, run: Node<'a>) -> bool {
+        self.owner.taken_by(run) == Some(self.module)
     }
 
-    /// The uses of an address in the module's tests.
-    pub fn test_references(self, address: &Address) -> Vec<Node<'a>> {
-        // The `variables` of a run are in the terms of the test's own file, whichever module it takes.
-        let is_in_variables = |node: Node<'a>| {
-            node.ancestors().any(|item| item.name() == "variables" && item.parent_block() == Some(node.top()))
+    /// Whether what stands outside the runs applies to the module. A mock file has no runs.
+    fn serves_module(self) -> bool {
+        self.runs().any(|run| self.is_own(run)) || self.runs().next().is_none()
+    }
+
+    /// Whether another module that it runs has this address too.
+    pub fn has_rival_for(self, address: &Address) -> bool {
+        let mut others = self.runs().filter(|run| !self.is_own(*run)).filter_map(|run| self.owner.taken_by(run));
+        others.any(|other| other.locate(address).is_some())
+    }
+
+    /// Whom the file's own variable of this name is for.
+    pub fn variable_users(self, name: &str) -> VariableUsers {
+        let is_defined = !block::find(self.root(), &["variables", name]).is_empty()
+            || self.parsed.blocks("variable").any(|variable| variable.label(0) == name);
+        let (mut is_taken, mut is_taken_by_other) = (false, false);
+        for run in self.runs().filter(|run| is_defined && block::find(*run, &["variables", name]).is_empty()) {
+            if self.is_own(run) {
+                is_taken = true;
+            } else if self.owner.taken_by(run).is_none_or(|other| other.variable(name).is_some()) {
+                is_taken_by_other = true;
+            }
+        }
+        match (is_taken, is_taken_by_other) {
+            (true, true) => VariableUsers::Both,
+            (true, false) => VariableUsers::Module,
+            (false, false) if self.owner == self.module => VariableUsers::Module,
+            (false, _) => VariableUsers::Others,
+        }
+    }
+
+    /// The module's own runs, and the blocks outside the runs that are about it.
+    pub fn blocks(self) -> Vec<Node<'a>> {
+        let serves_module = self.serves_module();
+        let is_about_module = |item: &Node<'a>| match item.name() {
+            "run" => self.is_own(*item),
+            "variable" | "variables" => true,
+            _ => serves_module,
         };
-        let mut found: Vec<_> = self.test_files().into_iter().flat_map(|parsed| parsed.references(address)).collect();
-        found.retain(|node| {
-            self.is_tested_by(node.top()) || (address.kind == AddressKind::Variable && is_in_variables(*node))
-        });
-        for run in self.borrowed_runs() {
-            let uses = Reference::within(run).filter(|used| used.address == *address && !is_in_variables(used.node));
-            found.extend(uses.map(|used| used.node));
+        self.root().children().filter(is_about_module).collect()
+    }
+
+    pub fn references(self, address: &Address) -> Vec<Node<'a>> {
+        let mut found: Vec<_> = self.parsed.references(address).collect();
+        if found.is_empty() {
+            return found;
+        }
+        let has_file_scope = match address.kind {
+            AddressKind::Variable => self.variable_users(&address.name) != VariableUsers::Others,
+            _ => self.serves_module(),
+        };
+        found.retain(|node| if self.is_in_file_scope(*node, address) { has_file_scope } else { self.is_own(node.top()) });
+        found
+    }
+
+    /// Whether a reference is in the terms of the file, and not in those of the module that its run takes.
+    pub fn is_in_file_scope(self, node: Node<'a>, address: &Address) -> bool {
+        let run = node.top();
+        match address.kind {
+            _ if run.name() != "run" => true,
+            AddressKind::Provider => true,
+            AddressKind::Variable => {
+                let is_assigned = node.ancestors().any(|item| item.name() == "variables" && item.parent_block() == Some(run));
+                let is_declared = self.owner.taken_by(run).is_some_and(|taken| taken.variable(&address.name).is_some());
+                let is_set = !block::find(run, &["variables", &address.name]).is_empty();
+                is_assigned || !(is_declared || is_set)
+            }
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum VariableUsers {
+    Module,
+    Others,
+    Both,
+}
+
+impl<'a> Module<'a> {
+    /// Its own test files, and those of other modules with a run that takes it.
+    pub(super) fn test_files(self) -> Vec<TestFile<'a>> {
+        let index = self.overlay.repository().tests();
+        let borrowers = index.borrowers.get(&self.id).into_iter().flatten().map(|id| self.overlay.module(*id));
+        let mut found = Vec::new();
+        for owner in std::iter::once(self).chain(borrowers) {
+            for parsed in index.files.get(&owner.id).into_iter().flatten().filter_map(|id| self.overlay.parsed(*id)) {
+                let file = TestFile { parsed, owner, module: self };
+                if owner == self || file.runs().any(|run| file.is_own(run)) {
+                    found.push(file);
+                }
+            }
         }
         found
     }
 
-    /// The runs in the tests of other modules that take this one in place of their own.
-    pub fn borrowed_runs(self) -> Vec<Node<'a>> {
-        let borrowers = self.overlay.repository().tests().borrowers.get(&self.id).into_iter().flatten();
-        let runs = borrowers.flat_map(|id| self.overlay.module(*id).lent_runs());
-        runs.filter(|(_, taken)| *taken == self).map(|(run, _)| run).collect()
+    /// The top-level blocks of tests that are about this module.
+    pub fn test_blocks(self) -> Vec<Node<'a>> {
+        self.test_files().into_iter().flat_map(TestFile::blocks).collect()
     }
 
-    /// The runs in this module's tests that take another module, each with that module.
-    pub fn lent_runs(self) -> Vec<(Node<'a>, Self)> {
-        let taken = |run| self.at(&substitute(run)?).filter(|other| *other != self);
-        self.own_test_blocks().filter_map(|run| Some((run, taken(run)?))).collect()
+    /// The uses of an address in the module's tests.
+    pub fn test_references(self, address: &Address) -> Vec<Node<'a>> {
+        self.test_files().into_iter().flat_map(|file| file.references(address)).collect()
     }
 
-    fn is_tested_by(self, item: Node<'a>) -> bool {
-        substitute(item).is_none_or(|source| self.at(&source) == Some(self))
+    /// The module that a run in this one's tests takes. `None` if that is not in the repository.
+    fn taken_by(self, run: Node<'a>) -> Option<Self> {
+        let Some(source) = substitute(run) else { return Some(self) };
+        // The source starts where `terraform test` is run, and that folder need not be a module.
+        let starts = paths::ancestors(self.path()).take(if self.is_module() { 1 } else { usize::MAX });
+        let folders = starts.filter_map(|start| self.overlay.repository().folder_at(&paths::join(start, &source)?));
+        folders.map(|id| self.overlay.module(id)).find(|folder| folder.is_module())
     }
 
     /// The blocks of tests that give made-up values to a resource or a data source: by its type, or by its address.

@@ -19,6 +19,21 @@ const BACKEND_KEYS: [&str; 8] = [
     "conn_str",
 ];
 
+/// Settings of backends that are common names for variables too.
+const BACKEND_OPTIONS: [&str; 11] = [
+    "region",
+    "profile",
+    "role_arn",
+    "encrypt",
+    "kms_key_id",
+    "resource_group_name",
+    "subscription_id",
+    "tenant_id",
+    "client_id",
+    "environment",
+    "organization",
+];
+
 /// Whose a file is that lies in no module's usual places.
 pub(super) enum Ownership {
     Own,
@@ -120,7 +135,9 @@ impl<'a> Module<'a> {
     /// The tfvars files that may have `word`, may be for this module, and plainly belong to no module and no unit.
     pub(super) fn unclaimed_tfvars(self, word: &str) -> Vec<&'a Document> {
         let repository = self.overlay.repository();
-        let is_applied = self.is_applied();
+        // Its own examples and tests do not keep a module from being applied.
+        let is_applied =
+            self.is_applied() || self.callers().iter().all(|call| paths::is_within(call.caller.path(), self.path()));
         let mut unclaimed = Vec::new();
         for id in repository.file_ids().filter(|id| repository.file(*id).kind == FileKind::Variables) {
             let file = repository.file(id);
@@ -155,15 +172,27 @@ impl<'a> Module<'a> {
     pub(super) fn ownership(self, document: &'a Document, variable: &str) -> Ownership {
         let fit = self.fit(document);
         let is_below = paths::is_within(document.path(), self.path());
-        if document.path().contains("backend") || self.is_for_backend("", document) {
-            return if is_below { Ownership::Uncertain } else { Ownership::Others };
+        // An application may be named `backend` as well, and a variable `prefix`.
+        let may_be_for_backend = document.path().contains("backend") || self.is_for_backend("", document);
+        if may_be_for_backend && (BACKEND_KEYS.contains(&variable) || BACKEND_OPTIONS.contains(&variable)) {
+            let is_setting = |key: Node<'a>| BACKEND_KEYS.contains(&key.name()) && !self.declares(key.name());
+            let is_sure = !is_below && document.root().children().any(is_setting);
+            return if is_sure { Ownership::Others } else { Ownership::Uncertain };
         }
         let modules = self.overlay.repository().module_folders().map(|id| self.overlay.module(id));
         let rivals: Vec<_> =
             modules.filter(|other| *other != self && other.declares(variable) && other.is_applied()).collect();
-        if rivals.is_empty() && fit.is_mostly() && self.declares(variable) {
+        // A file in a folder above several roots may serve them all.
+        let is_above = paths::is_within(self.path(), paths::parent(document.path()));
+        let is_for_rival = |rival: &Self| {
+            let mut keys = document.root().children().map(Node::name);
+            rival.fit(document).is_mostly() && keys.all(|key| rival.declares(key) || !self.declares(key))
+        };
+        let is_run = is_below || self.is_applied();
+        let is_of_another = !fit.is_mostly() && !is_below && !is_above && rivals.iter().any(is_for_rival);
+        if rivals.is_empty() && fit.is_mostly() && self.declares(variable) && is_run && !may_be_for_backend {
             Ownership::Own
-        } else if !fit.is_mostly() && !is_below && rivals.iter().any(|rival| rival.fit(document).is_mostly()) {
+        } else if is_of_another || (!is_run && !rivals.is_empty()) {
             Ownership::Others
         } else {
             Ownership::Uncertain

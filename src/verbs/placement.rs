@@ -30,7 +30,10 @@ pub(super) fn place<'a>(
     text: &str,
     near: Option<Node<'a>>,
 ) -> Result<(), Refusal> {
-    let homes: Vec<_> = module.documents().filter(|document| module.is_home(document)).collect();
+    let homes: Vec<_> = module
+        .documents()
+        .filter(|document| module.is_home(document) && !module.gets_generated(module.name_of(document)))
+        .collect();
     let named = |name: &str| homes.iter().copied().find(|document| module.name_of(document) == name);
     let usual_name = usual_name(kind);
     let usual_file = usual_name.and_then(named);
@@ -55,7 +58,7 @@ pub(super) fn place<'a>(
         return add_to_file(fix, file, kind, text);
     }
     // A module of one file stays so. One of several gets the usual file, if it can.
-    let gets_new_file = homes.len() != 1 && usual_name.is_some_and(|name| !module.lists(name));
+    let gets_new_file = homes.len() != 1 && usual_name.is_some_and(|name| !module.lists(name) && !module.gets_generated(name));
     match homes.first() {
         Some(file) if !gets_new_file => add_to_file(fix, file, kind, text),
         _ => create_file(fix, module, usual_name.unwrap_or("main.tf"), text),
@@ -84,7 +87,7 @@ fn add_to_file<'a>(fix: &mut FixBuilder<'a>, file: &'a Document, kind: &str, tex
 
 fn create_file<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, wanted: &str, text: &str) -> Result<(), Refusal> {
     // OpenTofu does not read `a.tf` where there is an `a.tofu`.
-    let is_free = |name: &&str| !module.lists(name) && !module.lists(&name.replace(".tf", ".tofu"));
+    let is_free = |name: &&str| !module.lists(name) && !module.gets_generated(name) && !module.lists(&name.replace(".tf", ".tofu"));
     let Some(name) = [wanted, "tfmod.tf"].into_iter().find(is_free) else {
         return Err(reason!(module.shown(), " has no file that can take a new block"));
     };

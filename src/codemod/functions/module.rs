@@ -52,7 +52,7 @@ fn is_declared(module: Module<'_>, address: &Address) -> bool {
             || !module.test_references(address).is_empty()
     };
     module.declaration(address).is_some()
-        || !module.unread_code_with(&[&address.name]).is_empty()
+        || !module.unread_code_using(address).is_empty()
         || (address.kind == AddressKind::Variable && is_for_test())
 }
 

@@ -7,6 +7,13 @@ use crate::syntax::{Kind, Node};
 use crate::terraform::supply::{Part, Supply};
 use crate::terraform::{FileKind, block, paths};
 
+/// What writes one file: a `generate` block, or an entry of `generate = { ... }`.
+struct Generator<'a> {
+    label: &'a str,
+    /// Its settings, or the code that gives them.
+    settings: Term<'a>,
+}
+
 pub(in crate::terraform) fn supplies(unit: &Unit<'_>) -> Vec<Supply> {
     let repository = unit.folder.overlay.repository();
     let mut supplies = Vec::new();
@@ -17,21 +24,56 @@ pub(in crate::terraform) fn supplies(unit: &Unit<'_>) -> Vec<Supply> {
     if let Some(Entry { key, .. }) = unit.setting(&["terraform_version_constraint"]) {
         supplies.extend(Supply::of(repository, key, Part::Constraints));
     }
+    if let Some(Entry { key, config }) = unit.setting(&["remote_state", "generate", "path"]) {
+        supplies.extend(key.value().and_then(|path| file_name(&config, path)));
+    }
     // A block takes the place of an included one with the same label.
-    let mut labels = Vec::new();
+    let mut replaced = Vec::new();
     for config in unit.merged().into_iter().rev() {
+        let mut own = Vec::new();
         for item in block::named(config.document.root(), "generate") {
-            let is_block = item.kind() == Kind::Block;
-            for named in if is_block { vec![item] } else { block::items(item).collect() } {
-                let label = if is_block { named.label(0) } else { named.name() };
-                if !labels.contains(&label) {
-                    labels.push(label);
-                    supplies.extend(generated(&config, named));
-                }
+            own.extend(generators(&config, item));
+        }
+        own.retain(|generator| generator.label.is_empty() || !replaced.contains(&generator.label));
+        for Generator { label, settings } in own {
+            replaced.push(label);
+            match settings {
+                Term::Keys(scope, config) => supplies.extend(generated(&config, scope)),
+                Term::Code(code, config) => supplies.extend(unread(&config, code)),
+                _ => {}
             }
         }
     }
     supplies
+}
+
+/// Those of one item named `generate`, whose value may be taken from another file:
+///
+/// ```hcl
+/// generate = local.common.generate
+/// ```
+fn generators<'a>(config: &Config<'a>, item: Node<'a>) -> Vec<Generator<'a>> {
+    let terms = match item.value() {
+        Some(value) => Term::flattened(config.resolve(value)),
+        None => vec![Term::Keys(item, config.clone())],
+    };
+    let mut found = Vec::new();
+    for term in terms {
+        match term {
+            Term::Keys(scope, _) if scope.kind() == Kind::Block => {
+                found.push(Generator { label: scope.label(0), settings: term })
+            }
+            Term::Keys(object, config) => {
+                for entry in block::items(object) {
+                    let values = entry.value().map(|value| config.resolve(value)).unwrap_or_default();
+                    let label = entry.name();
+                    found.extend(Term::flattened(values).into_iter().map(|settings| Generator { label, settings }));
+                }
+            }
+            settings => found.push(Generator { label: "", settings }),
+        }
+    }
+    found
 }
 
 fn generated<'a>(config: &Config<'a>, generate: Node<'a>) -> Vec<Supply> {
@@ -45,16 +87,26 @@ fn generated<'a>(config: &Config<'a>, generate: Node<'a>) -> Vec<Supply> {
     {
         return Vec::new();
     }
-    let is_hcl_code = kind == Some(FileKind::Configuration) && name.is_none_or(|name| !name.ends_with(".json"));
+    if kind == Some(FileKind::Variables) {
+        let text = config.material(contents).code_and_data();
+        return Supply::of(repository, contents, Part::Values { text }).into_iter().collect();
+    }
+    let is_json = name.is_some_and(|name| name.ends_with(".json"));
     let mut supplies = Vec::new();
+    supplies.extend(setting("path").and_then(|path| file_name(config, path)));
     for term in config.resolve(contents) {
         let Term::Code(code, config) = term else { continue };
-        let readable = if is_hcl_code { readable(&config, code) } else { None };
-        supplies.extend(
-            readable.or_else(|| Supply::of(repository, code, Part::Unread { text: known_text(&config, code) })),
-        );
+        match readable(&config, code).filter(|_| !is_json) {
+            Some(supply) => supplies.extend([Some(supply), filling(&config, code)].into_iter().flatten()),
+            None => supplies.extend(unread(&config, code)),
+        }
     }
     supplies
+}
+
+fn file_name<'a>(config: &Config<'a>, path: Node<'a>) -> Option<Supply> {
+    let name = paths::join("", &path.string()?)?;
+    Supply::of(config.overlay.repository(), path, Part::FileName { name })
 }
 
 /// A heredoc that parses, or `file("NAME.tf")`.
@@ -63,21 +115,40 @@ fn readable<'a>(config: &Config<'a>, code: Node<'a>) -> Option<Supply> {
     if code.kind() == Kind::Heredoc {
         let position = code.document().heredocs().position(|heredoc| heredoc == code)?;
         config.overlay.parsed(repository.file_at(code.document().path())?)?.embedded(position)?;
-        return Supply::of(repository, code, Part::Heredoc { position });
+        let expressions = own_expressions(code).map(Node::span).collect();
+        return Supply::of(repository, code, Part::Heredoc { position, expressions });
     }
     let path = code.as_call().filter(|call| call.name == "file")?.argument(0)?;
     let [Some(path)] = &config.paths_read(path)[..] else { return None };
     repository.listed_at(path).filter(|id| repository.file(*id).kind == FileKind::Configuration).map(Supply::whole)
 }
 
-/// The code itself, and the files that it reads. `None` if one of those is out of sight.
-fn known_text<'a>(config: &Config<'a>, code: Node<'a>) -> Option<String> {
-    let mut text = code.text().replace("\\\"", "\"").replace("\\n", "\n");
-    for call in code.descendants().filter_map(Node::as_call).filter(|call| matches!(call.name, "file" | "templatefile"))
-    {
-        for read in config.texts_read(call.argument(0)?) {
-            text = format!("{text}\n{}", read?);
-        }
+fn unread<'a>(config: &Config<'a>, code: Node<'a>) -> Option<Supply> {
+    Supply::of(config.overlay.repository(), code, Part::Unread { text: config.material(code).code() })
+}
+
+/// What Terragrunt fills into a heredoc, if that may have a reference in it.
+fn filling<'a>(config: &Config<'a>, heredoc: Node<'a>) -> Option<Supply> {
+    let texts = own_expressions(heredoc).filter_map(|expression| config.material(expression).code());
+    let text = texts.filter(|text| text.contains('.')).collect::<Vec<_>>().join("\n");
+    if heredoc.kind() != Kind::Heredoc || text.is_empty() {
+        return None;
     }
-    Some(text)
+    Supply::of(config.overlay.repository(), heredoc, Part::Filling { text })
+}
+
+/// The expressions in the `${...}` and `%{...}` of a heredoc, which are Terragrunt's own.
+fn own_expressions(heredoc: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let is_marker = |node: Node<'_>| matches!(node.kind(), Kind::Interpolation | Kind::IfDirective | Kind::ForDirective);
+    let is_branch = |node: Node<'_>| node.kind() == Kind::Template && !node.text().starts_with('"');
+    heredoc
+        .descendants()
+        .filter(move |node| node.kind().is_expression() && !is_branch(*node) && node.parent().is_some_and(is_marker))
+}
+
+impl<'a> Config<'a> {
+    /// Whether the code of a `generate` block cannot be parsed, and is known to have all these words.
+    pub fn generates_unread(&self, generate: Node<'a>, words: &[&str]) -> bool {
+        generated(self, generate).iter().any(|supply| supply.is_unread_with(words))
+    }
 }

@@ -121,6 +121,8 @@ fn find_units<'a>(overlay: &'a Overlay<'a>) -> Vec<Record> {
     let mut lent: HashSet<_> = copies.units.iter().map(|copy| copy.place.main).collect();
     for config in own.iter().filter_map(|record| Config::at(overlay, record.place.clone())) {
         let included = config.include_blocks().flat_map(|include| config.included(include, &fuel()));
+        // A source that the includer replaces is there for the file's own sake.
+        let included = included.filter(|included| !(has_source(included) && has_source(&config)));
         let files = included.filter_map(|included| repository.file_at(included.document.path()));
         lent.extend(
             files
@@ -130,6 +132,10 @@ fn find_units<'a>(overlay: &'a Overlay<'a>) -> Vec<Record> {
     own.retain(|record| !lent.contains(&record.place.main));
     own.extend(copies.units);
     own
+}
+
+fn has_source(config: &Config<'_>) -> bool {
+    !block::find(config.document.root(), &["terraform", "source"]).is_empty()
 }
 
 /// A folder of shared settings may also hold shared variables, and is still not meant to be run.

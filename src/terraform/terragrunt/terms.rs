@@ -1,9 +1,11 @@
 //! Follows a name in a Terragrunt file to what it stands for, through locals, includes and other files.
 
+use std::collections::HashSet;
+
 use super::config::{Config, fuel};
 use crate::syntax::{FunctionCall, Kind, Node};
 use crate::terraform::fuel::Fuel;
-use crate::terraform::{FileKind, block, reference};
+use crate::terraform::{FileId, FileKind, block, reference, wording};
 
 /// What an expression comes to. One with a conditional in it has several.
 #[derive(Clone)]
@@ -49,7 +51,11 @@ impl<'a> Dependency<'a> {
         let paths = |part: &Entry<'a>| Some(part.config.paths(block::attribute(part.key, "config_path")?, &fuel()));
         let found = self.parts.iter().rev().find_map(paths).unwrap_or_default();
         let folder = |path: String| {
-            if path.ends_with(".hcl") { crate::terraform::paths::parent(&path).to_owned() } else { path }
+            let path = if path.ends_with(".hcl") { crate::terraform::paths::parent(&path).to_owned() } else { path };
+            // The way there may go through a link.
+            let repository = self.parts.first().map(|part| part.config.overlay.repository());
+            let real = repository.and_then(|repository| Some(&repository.folder(repository.folder_at(&path)?).path));
+            real.cloned().unwrap_or(path)
         };
         found.into_iter().map(folder).collect()
     }
@@ -72,6 +78,11 @@ impl<'a> Term<'a> {
         match self {
             Self::Code(code, _) if matches!(code.kind(), Kind::Null | Kind::String) => {}
             Self::Code(..) | Self::Dependency(_) => taken.others.push(self.clone()),
+            // A file's `generate` has each block under its label.
+            Self::Keys(scope, config) if scope.kind() == Kind::Block && scope.name() == "generate" => {
+                let body = block::outer_body(*scope).filter(|_| scope.label(0) == name);
+                taken.others.extend(body.map(|body| Self::Keys(body, config.clone())));
+            }
             Self::Keys(scope, config) => {
                 taken.entries.extend(block::named(*scope, name).map(|key| Entry { key, config: config.clone() }));
             }
@@ -186,13 +197,47 @@ impl<'a> Config<'a> {
                 if files.is_empty() { Some(self.resolve_within(call.argument(1)?, fuel)) } else { Some(files) }
             }
             "jsondecode" => {
-                let read = call.argument(0)?.peeled().as_call().filter(|inner| inner.name == "read_tfvars_file")?;
-                let files = self.files_named(read.argument(0)?, FileKind::Variables, fuel);
+                let files = self.value_files_read(call.argument(0)?.peeled().as_call()?, fuel)?;
                 let documents = files.into_iter().filter_map(|id| self.overlay.document(id));
                 Some(documents.map(|document| Term::Keys(document.root(), self.clone())).collect())
             }
             _ => None,
         }
+    }
+
+    /// The tfvars files whose values a call gives as JSON. `None` for any other call.
+    pub(super) fn value_files_read(&self, call: FunctionCall<'a>, fuel: &Fuel) -> Option<Vec<FileId>> {
+        let repository = self.overlay.repository();
+        let path = call.argument(0)?;
+        match call.name {
+            "read_tfvars_file" => Some(self.files_named(path, FileKind::Variables, fuel)),
+            "file" if path.text().contains(".tfvars.json") => {
+                let folder = crate::terraform::paths::parent(self.document.path());
+                let listed = |text: &str| repository.listed_at(&wording::path_from(folder, text)?);
+                self.wordings_within(path, fuel).iter().map(|wording| listed(&wording.text())).collect()
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the value of an expression has the keys of `owner` in it, at any depth.
+    pub(in crate::terraform) fn holds(&self, expression: Node<'a>, owner: Node<'a>) -> bool {
+        let mut open = self.resolve(expression);
+        let mut seen = HashSet::new();
+        while let Some(term) = open.pop() {
+            match term {
+                Term::Keys(scope, _) if block::container(scope) == block::container(owner) => return true,
+                Term::Keys(scope, config) if seen.insert(scope) => {
+                    open.extend(block::items(scope).filter_map(Node::value).flat_map(|value| config.resolve(value)));
+                }
+                Term::Merged(parts) => open.extend(parts.into_iter().flatten()),
+                Term::File(config) => {
+                    open.extend(["locals", "inputs"].into_iter().flat_map(|name| config.section(name, &fuel())));
+                }
+                _ => {}
+            }
+        }
+        false
     }
 
     /// One part of a whole file, such as its `locals`.

@@ -130,25 +130,67 @@ impl<'a> Unit<'a> {
         let mut files: Vec<_> = self.folder.files(FileKind::Variables).map(|(_, id)| id).collect();
         files.sort_by_key(|id| !tfvars::is_automatic(paths::name(&self.folder.overlay.repository().file(*id).path)));
         let repository = self.folder.overlay.repository();
+        for path in self.value_paths(modules) {
+            files.extend(repository.files_fitting(&path, FileKind::Variables));
+        }
+        files
+    }
+
+    /// Where the var files in its `extra_arguments` may be, perhaps with gaps.
+    fn value_paths(&self, modules: &[FolderId]) -> Vec<String> {
+        let repository = self.folder.overlay.repository();
+        let mut found = Vec::new();
         for Entry { key, config } in self.extra_arguments() {
             let is_for_files = key.name().ends_with("_var_files");
+            let mut follows_flag = false;
             for text in key.value().into_iter().flat_map(|list| listed_texts(&config, list)) {
                 // `-var-file` and its path may be one argument or two.
-                let path =
-                    text.strip_prefix("-var-file=").or((is_for_files || text.contains(".tfvars")).then_some(&text));
-                let Some(path) = path.and_then(|path| wording::path_from(self.path(), path)) else { continue };
-                files.extend(repository.files_fitting(&path, FileKind::Variables));
+                let is_path = is_for_files || follows_flag || text.contains(".tfvars");
+                follows_flag = text == "-var-file";
+                let Some(path) = text.strip_prefix("-var-file=").or(is_path.then_some(&text)) else { continue };
+                found.extend(wording::path_from(self.path(), path));
                 // A relative path starts in the copy of the module.
-                for module in modules {
-                    files.extend(
-                        paths::join(&repository.folder(*module).path, text.trim_start_matches("-var-file="))
-                            .and_then(|path| repository.listed_at(&path)),
-                    );
+                if !path.contains(GAP) {
+                    found.extend(modules.iter().filter_map(|id| paths::join(&repository.folder(*id).path, path)));
                 }
             }
         }
-        files.retain(|id| repository.file(*id).kind == FileKind::Variables);
-        files
+        found
+    }
+
+    /// The paths of its var files that have a word, and are not named as tfvars files are.
+    pub(in crate::terraform) fn unread_value_files_with(&self, word: &str) -> Vec<String> {
+        let repository = self.folder.overlay.repository();
+        let mut paths = self.value_paths(&self.targets().modules);
+        paths.retain(|path| repository.files_fitting(path, FileKind::Variables).is_empty() && self.file_has(path, word));
+        paths
+    }
+
+    /// The `include` blocks whose file is not read, and may have a word.
+    pub(in crate::terraform) fn unread_includes_with(&self, word: &str) -> Vec<Node<'a>> {
+        let may_have_word = |include: &Node<'a>| {
+            let paths = block::attribute(*include, "path").map(|path| self.config.paths(path, &fuel()));
+            paths.into_iter().flatten().any(|path| path.ends_with(GAP) || self.file_has(&path, word))
+        };
+        let unread = self.config.include_blocks().filter(|include| self.config.included(*include, &fuel()).is_empty());
+        unread.filter(may_have_word).collect()
+    }
+
+    fn file_has(&self, path: &str, word: &str) -> bool {
+        let repository = self.folder.overlay.repository();
+        !path.contains(GAP) && repository.text_at(path).is_some_and(|text| crate::text::has_word(&text, word))
+    }
+
+    /// The settings that hold a command or its arguments: those of hooks, and of `extra_arguments`.
+    pub(in crate::terraform) fn commands(&self) -> Vec<Entry<'a>> {
+        let mut settings = self.extra_arguments();
+        for config in self.merged() {
+            for hook in ["before_hook", "after_hook", "error_hook"] {
+                let keys = block::find(config.document.root(), &["terraform", hook, "execute"]);
+                settings.extend(keys.into_iter().map(|key| Entry { key, config: config.clone() }));
+            }
+        }
+        settings
     }
 
     /// The settings of its `extra_arguments` blocks.
@@ -165,9 +207,9 @@ impl<'a> Unit<'a> {
     /// The tfvars files that Terragrunt itself reads for it.
     pub(super) fn decoded_files(configs: &[Config<'a>]) -> Vec<FileId> {
         let mut files = Vec::new();
-        for config in configs {
-            for path in first_arguments(config.document, "read_tfvars_file") {
-                files.extend(config.files_named(path, FileKind::Variables, &fuel()));
+        for config in configs.iter().filter(|config| config.document.text().contains("tfvars")) {
+            for call in config.document.root().descendants().filter_map(Node::as_call) {
+                files.extend(config.value_files_read(call, &fuel()).unwrap_or_default());
             }
         }
         files

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::unit_keys::add_key;
+use super::unit_keys::{add_key, computed_keys, takes_whole};
 use super::{Usage, UsageKind, Usages, add_reads};
 use crate::reason::reason;
 use crate::syntax::{Document, Node};
@@ -79,8 +79,12 @@ fn add_dependents<'a>(units: &[Unit<'a>], name: &str, found: &mut Usages<'a>) ->
         }
     }
     let mut starts = Vec::new();
-    for (module, document) in files.into_values().filter(|(_, document)| document.text().contains("outputs")) {
+    for (module, document) in files.into_values() {
+        if !["outputs", "dependency"].iter().any(|word| document.text().contains(word)) {
+            continue;
+        }
         let configs = Config::all_of(module, document);
+        add_whole_uses(&configs, &ours, name, found);
         add_mocks(module, &configs, &ours, name, found);
         for node in document.root().descendants() {
             let Some((base, _)) = reference::keyed_read(node).filter(|(_, key)| key == "outputs") else { continue };
@@ -102,6 +106,30 @@ fn add_dependents<'a>(units: &[Unit<'a>], name: &str, found: &mut Usages<'a>) ->
         }
     }
     starts
+}
+
+/// A dependency that is handed on takes its outputs along:
+///
+/// ```hcl
+/// inputs = { policy = templatefile("policy.json", { network = dependency.network }) }
+/// ```
+fn add_whole_uses<'a>(configs: &[Config<'a>], ours: &BTreeSet<&str>, name: &str, found: &mut Usages<'a>) {
+    for config in configs {
+        for node in config.document.root().descendants().filter(|node| takes_whole(*node, &|_| false)) {
+            let mut leads = Leads::default();
+            for term in config.resolve(node) {
+                match term {
+                    Term::Dependency(dependency) => leads.add(&dependency, ours),
+                    Term::Dependencies(_) if node.next_step().is_none() => leads.perhaps_to_ours = true,
+                    _ => {}
+                }
+            }
+            if leads.to_ours || leads.perhaps_to_ours {
+                let assumption = reason!("nothing reads `{name}` from the dependency that is handed on at ", node);
+                found.lose_sight(Cause::Opaque, assumption);
+            }
+        }
+    }
 }
 
 /// `configs` are one file, as each unit reads it.
@@ -127,10 +155,16 @@ fn add_mocks<'a>(
                 leads: Leads::default(),
             });
             mocked.leads.add(&dependency, ours);
-            for term in Term::flattened(config.resolve(mocks)) {
-                if let Term::Keys(scope, _) = term {
-                    let new: Vec<_> = block::named(scope, name).filter(|key| !mocked.keys.contains(key)).collect();
+            let parts = Term::flattened(config.resolve(mocks));
+            for part in &parts {
+                if let Term::Keys(scope, _) = part {
+                    let new: Vec<_> = block::named(*scope, name).filter(|key| !mocked.keys.contains(key)).collect();
                     mocked.keys.extend(new);
+                }
+            }
+            if mocked.leads.to_ours || mocked.leads.perhaps_to_ours {
+                for code in computed_keys(parts, name, &mocked.keys) {
+                    found.lose_sight(Cause::Opaque, reason!("the computed mocks at ", code, " have no `{name}`"));
                 }
             }
         }

@@ -4,8 +4,10 @@
 //! with it. The uses that may exist out of sight come in the same [`Partial`], which does not let them be passed over.
 
 mod callers;
+mod commands;
 mod components;
 mod dependencies;
+mod generated;
 mod states;
 mod tests;
 mod unit_keys;
@@ -86,13 +88,9 @@ pub(crate) fn usages<'a>(module: Module<'a>, address: &Address) -> Usages<'a> {
     for node in module.references(address).into_iter().chain(module.query_references(address)) {
         found.push(Usage { module, node, kind: kind_at(node, UsageKind::Value) });
     }
-    for node in module.test_references(address) {
-        found.push(Usage { module, node, kind: kind_at(node, UsageKind::TestValue) });
-    }
+    tests::references(module, address, &mut found);
+    generated::any(module, address, &mut found);
     let name = &address.name;
-    for place in module.unread_code_with(&[&address.type_name, name]) {
-        found.lose_sight(Cause::Opaque, reason!("the code that is generated at ", place, " does not use `{address}`"));
-    }
     match address.kind {
         AddressKind::Local | AddressKind::Action => {}
         AddressKind::Variable => {
@@ -110,6 +108,7 @@ pub(crate) fn usages<'a>(module: Module<'a>, address: &Address) -> Usages<'a> {
             starts.extend(components::output(module));
             starts.extend(states::output(module, name, &mut found));
             add_reads(&starts, name, &mut found);
+            commands::address(module, address, &mut found);
         }
         AddressKind::Provider => {
             callers::provider(module, address, &mut found);
@@ -118,6 +117,7 @@ pub(crate) fn usages<'a>(module: Module<'a>, address: &Address) -> Usages<'a> {
         }
         AddressKind::Resource | AddressKind::Data | AddressKind::Ephemeral | AddressKind::Module => {
             by_path(module, address, &mut found);
+            commands::address(module, address, &mut found);
         }
     }
     found

@@ -2,9 +2,10 @@
 
 use super::{UsageKind, Usages, add_keys};
 use crate::reason::reason;
+use crate::syntax::{Kind, Node};
 use crate::terraform::flow::{self, Start};
 use crate::terraform::remote_state::{Sameness, StateReader};
-use crate::terraform::{Cause, Module};
+use crate::terraform::{Address, Cause, Located, Module, block};
 
 /// Returns where to look for readers.
 pub(super) fn output<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) -> Vec<Start<'a>> {
@@ -21,10 +22,32 @@ pub(super) fn output<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>)
         }
         if sameness >= Sameness::Probably {
             starts.push(Start::BlockEntry(data, "outputs"));
-            if let Some(defaults) = data.module.attribute(data.node, "defaults") {
-                add_keys(data.module, defaults, name, &UsageKind::StubbedOutput, found);
-            }
+            add_stubs(data, name, found);
         }
     }
     starts
+}
+
+/// The values that stand in for the state's: its `defaults`, and those that tests make up.
+fn add_stubs<'a>(data: Located<'a>, name: &str, found: &mut Usages<'a>) {
+    let Located { module, node } = data;
+    let mut objects: Vec<_> = module.attribute(node, "defaults").into_iter().collect();
+    for stub in Address::of(node).map(|address| module.stubs(&address)).unwrap_or_default() {
+        let outputs = block::find(stub, &["values", "outputs"]);
+        objects.extend(outputs.into_iter().filter_map(Node::value));
+        // A mock of the type serves every other state as well.
+        for key in block::find(stub, &["defaults", "outputs", name]) {
+            found.lose_sight(Cause::Opaque, reason!("the mock at ", key, " is not needed for this state"));
+        }
+    }
+    for object in objects.into_iter().map(Node::peeled) {
+        if object.kind() == Kind::Object {
+            add_keys(module, object, name, &UsageKind::StubbedOutput, found);
+            continue;
+        }
+        let parts = flow::map_parts(module, object);
+        if !parts.computed.is_empty() || parts.objects.iter().any(|part| block::attribute(*part, name).is_some()) {
+            found.lose_sight(Cause::Opaque, reason!("the computed values at ", object, " have no `{name}`"));
+        }
+    }
 }

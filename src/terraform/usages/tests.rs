@@ -1,32 +1,48 @@
 //! What `terraform test` files use of the modules that they run.
 
 use super::callers::add_provider_keys;
-use super::{Usage, UsageKind, Usages, add_keys};
+use super::{Usage, UsageKind, Usages, add_keys, kind_at};
 use crate::reason::reason;
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 use crate::terraform::flow::Start;
+use crate::terraform::test_files::VariableUsers;
 use crate::terraform::{Address, AddressKind, AddressRole, Located, Module, Position, block, position, reference};
 
-pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) {
-    // A file's own `variables` go to every run in it that does not set the name itself, whichever module that takes.
-    let lent = module.lent_runs().into_iter().filter(|(_, other)| other.variable(name).is_some()).map(|(run, _)| run);
-    for run in module.borrowed_runs().into_iter().chain(lent) {
-        if block::find(run, &["variables", name]).is_empty() {
-            for node in block::find(run.document().root(), &["variables", name]) {
-                let reason = reason!("the test variable at ", node, " is for this module and for another");
-                found.push(Usage { module, node, kind: UsageKind::Shared(reason) });
-            }
+pub(super) fn references<'a>(module: Module<'a>, address: &Address, found: &mut Usages<'a>) {
+    for file in module.test_files() {
+        for node in file.references(address) {
+            let is_shared = address.kind != AddressKind::Variable
+                && file.is_in_file_scope(node, address)
+                && file.has_rival_for(address);
+            let kind = if is_shared { shared(node) } else { kind_at(node, UsageKind::TestValue) };
+            found.push(Usage { module, node, kind });
         }
     }
-    for test in module.test_blocks() {
-        if test.name() == "variable" && test.label(0) == name {
-            found.push(Usage { module, node: test, kind: UsageKind::TestDeclaration });
+}
+
+fn shared(node: Node<'_>) -> UsageKind<'_> {
+    UsageKind::Shared(reason!("the test's code at ", node, " is for this module and for another"))
+}
+
+pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) {
+    for file in module.test_files() {
+        for run in file.blocks().into_iter().filter(|block| block.name() == "run") {
+            for values in block::named(run, "variables") {
+                add_keys(module, values, name, &UsageKind::TestVariable, found);
+            }
         }
-        if test.name() == "variables" {
-            add_keys(module, test, name, &UsageKind::TestVariable, found);
-        }
-        for values in block::named(test, "variables") {
-            add_keys(module, values, name, &UsageKind::TestVariable, found);
+        let keys = block::find(file.root(), &["variables", name]);
+        let declarations = block::named(file.root(), "variable").filter(|variable| variable.label(0) == name);
+        for node in keys.into_iter().chain(declarations) {
+            let kind = match file.variable_users(name) {
+                VariableUsers::Module if node.kind() == Kind::Block => UsageKind::TestDeclaration,
+                VariableUsers::Module => UsageKind::TestVariable,
+                VariableUsers::Both => {
+                    UsageKind::Shared(reason!("the test variable at ", node, " is for this module and for another"))
+                }
+                VariableUsers::Others => continue,
+            };
+            found.push(Usage { module, node, kind });
         }
     }
 }
@@ -66,16 +82,19 @@ pub(super) fn stubbed_output<'a>(caller: Module<'a>, call: Node<'a>, name: &str,
 }
 
 pub(super) fn provider<'a>(module: Module<'a>, provider: &Address, found: &mut Usages<'a>) {
-    for test in module.test_blocks() {
-        if let Some(map) = block::attribute(test, "providers") {
-            add_provider_keys(module, map, provider, found);
-        }
-        if matches!(test.name(), "provider" | "mock_provider")
-            && test.label(0) == provider.type_name
-            && let Some(node) = block::attribute(test, "alias")
-            && node.string().is_some_and(|alias| alias == provider.name)
-        {
-            found.push(Usage { module, node, kind: UsageKind::TestProvider });
+    for file in module.test_files() {
+        for test in file.blocks() {
+            if let Some(map) = block::attribute(test, "providers") {
+                add_provider_keys(module, map, provider, found);
+            }
+            if matches!(test.name(), "provider" | "mock_provider")
+                && test.label(0) == provider.type_name
+                && let Some(node) = block::attribute(test, "alias")
+                && node.string().is_some_and(|alias| alias == provider.name)
+            {
+                let kind = if file.has_rival_for(provider) { shared(node) } else { UsageKind::TestProvider };
+                found.push(Usage { module, node, kind });
+            }
         }
     }
 }

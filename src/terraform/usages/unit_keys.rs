@@ -12,8 +12,8 @@ use super::{Usage, UsageKind, Usages};
 use crate::reason::reason;
 use crate::syntax::{Kind, Node};
 use crate::terraform::flow::{Reader, ReaderKind};
-use crate::terraform::terragrunt::{Config, Term};
-use crate::terraform::{Module, block, reference};
+use crate::terraform::terragrunt::{self, Config, Term};
+use crate::terraform::{Module, block, reference, wording};
 
 /// Adds `key` and its readers. `all_keys` are those that stand for the same thing, and `is_own_use` accepts the arguments
 /// that take the whole object for that purpose.
@@ -27,21 +27,15 @@ pub(super) fn add_key<'a>(
 ) {
     let configs: Vec<_> = folder.units_reading(key.document()).iter().flat_map(|unit| unit.all_configs()).collect();
     let owner = block::holder(key).unwrap_or(key.document().root());
-    let mut readers = Vec::new();
     for config in &configs {
-        for node in config.document.root().descendants() {
-            if reference::keyed_read(node).is_some_and(|(_, name)| name == key.name()) {
-                if !readers.contains(&node) && config.entries_read(node).iter().any(|entry| entry.key == key) {
-                    readers.push(node);
-                }
-            } else if takes_whole(node, is_own_use) && has_keys_of(config, node, owner) {
-                let reason = reason!("the key at ", key, " is in an object that has another use, at ", node);
-                return found.push(Usage { module: folder, node: key, kind: UsageKind::Shared(reason) });
-            }
+        let mut nodes = config.document.root().descendants();
+        if let Some(node) = nodes.find(|node| takes_whole(*node, is_own_use) && config.holds(*node, owner)) {
+            let reason = reason!("the key at ", key, " is in an object that has another use, at ", node);
+            return found.push(Usage { module: folder, node: key, kind: UsageKind::Shared(reason) });
         }
     }
     found.push(Usage { module: folder, node: key, kind });
-    for node in readers {
+    for node in terragrunt::readers(folder, key) {
         let mut read = Config::all_of(folder, node.document()).into_iter().flat_map(|config| config.entries_read(node));
         let kind = if read.all(|entry| all_keys.contains(&entry.key)) { ReaderKind::Direct } else { ReaderKind::Mixed };
         found.push(Usage { module: folder, node, kind: UsageKind::KeyRead(Reader { module: folder, node, kind }) });
@@ -49,7 +43,7 @@ pub(super) fn add_key<'a>(
 }
 
 /// Whether an expression's value goes somewhere that is not followed, as it is.
-fn takes_whole<'a>(node: Node<'a>, is_own_use: &dyn Fn(Node<'a>) -> bool) -> bool {
+pub(super) fn takes_whole<'a>(node: Node<'a>, is_own_use: &dyn Fn(Node<'a>) -> bool) -> bool {
     let may_be_object = node.kind().is_step()
         || node.as_call().is_some()
         || node.as_conditional().is_some()
@@ -72,7 +66,27 @@ fn takes_whole<'a>(node: Node<'a>, is_own_use: &dyn Fn(Node<'a>) -> bool) -> boo
     }
 }
 
-fn has_keys_of<'a>(config: &Config<'a>, node: Node<'a>, owner: Node<'a>) -> bool {
-    let is_owner = |scope: Node<'a>| block::container(scope) == block::container(owner);
-    Term::flattened(config.resolve(node)).iter().any(|term| matches!(term, Term::Keys(scope, _) if is_owner(*scope)))
+/// The code among the parts of an object that may give it a key, where that key is not written out.
+/// `known` are the keys that are.
+pub(super) fn computed_keys<'a>(parts: Vec<Term<'a>>, name: &str, known: &[Node<'a>]) -> Vec<Node<'a>> {
+    let mut found = Vec::new();
+    for part in parts {
+        match part {
+            Term::Code(code, config) => {
+                let has_outputs = code.descendants().any(|node| node.name() == "outputs");
+                if has_outputs || config.material(code).may_have(name, known) {
+                    found.push(code);
+                }
+            }
+            Term::Keys(scope, config) => {
+                for key in block::items(scope).filter(|item| item.name().is_empty()).filter_map(Node::name_node) {
+                    if config.wordings(key).iter().any(|text| wording::fits(&text.text(), name)) {
+                        found.push(key);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    found
 }

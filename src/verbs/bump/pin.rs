@@ -2,45 +2,65 @@
 
 use super::Raise;
 use crate::reason::{Refusal, reason};
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 use crate::terraform::source::{self, Location};
-use crate::terraform::terragrunt::Config;
-use crate::terraform::wording::{self, GAP, TOP, Wording};
-use crate::terraform::{Address, Constraint, FileKind, Module, Tag, Version, reference};
+use crate::terraform::terragrunt::{self, Config};
+use crate::terraform::wording::{self, GAP, Piece, TOP, Wording};
+use crate::terraform::{Address, Constraint, FileKind, Module, Tag, Version, paths, reference};
 use crate::text::{self, Span};
 use crate::verbs::{FixBuilder, Site};
 
 /// The remote sources that a block may have.
 fn sources<'a>(module: Module<'a>, block: Node<'a>) -> Vec<Wording<'a>> {
     let Some(source) = module.attribute(block, "source") else { return Vec::new() };
-    let is_terragrunt = FileKind::of_document(source.document()) == FileKind::Terragrunt;
-    let mut sources = if is_terragrunt && source.string().is_none() {
-        Config::all_of(module, source.document()).iter().flat_map(|config| config.wordings(source)).collect()
-    } else {
-        module.wordings(source)
-    };
+    let mut sources = wordings(module, source);
     sources.retain(|wording| !wording.text().starts_with(['.', '/', TOP]));
     sources
+}
+
+fn wordings<'a>(module: Module<'a>, value: Node<'a>) -> Vec<Wording<'a>> {
+    if is_terragrunt(value) && value.string().is_none() {
+        Config::all_of(module, value.document()).iter().flat_map(|config| config.wordings(value)).collect()
+    } else {
+        module.wordings(value)
+    }
+}
+
+fn is_terragrunt(code: Node<'_>) -> bool {
+    FileKind::of_document(code.document()) == FileKind::Terragrunt
 }
 
 /// Whether a block's source is `wanted`, or a folder of it if `wanted` names none. `None` if that is out of sight.
 pub(crate) fn comes_from<'a>(module: Module<'a>, block: Node<'a>, wanted: &str) -> Option<bool> {
     let wanted = Location::of(wanted);
-    let mut answer = Some(false);
+    let name = paths::name(&wanted.package);
+    if block.name() == "generate" {
+        let configs = Config::all_of(module, block.document());
+        let may_call = configs.iter().any(|config| config.generates_unread(block, &["module", "source", name]));
+        return if may_call { None } else { Some(false) };
+    }
+    let (mut is_wanted, mut is_other_folder, mut is_unknown) = (false, false, false);
     for text in sources(module, block).iter().map(Wording::text) {
         let own = Location::of(&text);
         let folder = if wanted.subdirectory.is_empty() { "" } else { &own.subdirectory };
-        if own.package == wanted.package && folder == wanted.subdirectory {
-            return Some(true);
+        if own.package == wanted.package {
+            is_wanted |= folder == wanted.subdirectory;
+            is_other_folder |= folder != wanted.subdirectory;
         }
         // A computed start and a folder, with no pin, is a path.
         let is_pinned = source::revision(&text).is_some() || module.attribute(block, "version").is_some();
         let may_fit = wording::fits(&own.package, &wanted.package) && wording::fits(folder, &wanted.subdirectory);
-        if text.chars().all(|character| character == GAP) || (is_pinned && may_fit) {
-            answer = None;
-        }
+        is_unknown |= text.chars().all(|character| character == GAP)
+            || (may_fit && (is_pinned || (text.ends_with(GAP) && may_spell(module, block, name))));
     }
-    answer
+    // One source that leads to several folders has one pin for them all.
+    if is_wanted { (!is_other_folder).then_some(true) } else { (!is_unknown).then_some(false) }
+}
+
+/// Whether a word is in what a Terragrunt block's source is made from.
+fn may_spell<'a>(module: Module<'a>, block: Node<'a>, word: &str) -> bool {
+    let Some(source) = module.attribute(block, "source").filter(|source| is_terragrunt(*source)) else { return false };
+    Config::all_of(module, source.document()).iter().any(|config| config.may_spell(source, word))
 }
 
 /// Whether a call may be at a version before `to`.
@@ -111,6 +131,9 @@ fn raise_pin<'a>(
         .filter(|(string, span)| span.of(string.document().text()) == revision)
         .or_else(|| private_local(module, source, revision))
         .ok_or("the version in the source is computed; change it by hand")?;
+    if let Some(holder) = shared_holder(module, source, string) {
+        return Err(reason!("the version at ", holder, " has other uses as well; change it by hand"));
+    }
     let document = string.document();
     if let Some(old) = pinned {
         let spelled = format!("{}{}", &revision[..revision.len() - old.bare().len()], target.bare());
@@ -172,6 +195,29 @@ fn private_local<'a>(module: Module<'a>, source: &Wording<'a>, revision: &str) -
         _ => reference::uses_of(string.document().root(), "local", local.name()),
     };
     matches!(uses[..], [only] if around.parent()?.contains(only)).then(|| (string, string.inside_quotes()))
+}
+
+/// A local that holds the version of a source without its address, and that something else reads too.
+///
+/// ```hcl
+/// locals { pin = "?ref=v1.0.0" }    # ends the sources of two repositories
+/// ```
+fn shared_holder<'a>(module: Module<'a>, source: &Wording<'a>, version: Node<'a>) -> Option<Node<'a>> {
+    let package = Location::of(&source.text()).package;
+    let has_key = |piece: &&Piece<'a>| ["ref=", "tag=", "version="].iter().any(|key| piece.text.contains(key));
+    let strings = source.pieces.iter().filter(has_key).filter_map(|piece| piece.written).chain([version]);
+    let mut holders = strings.filter_map(|string| string.ancestors().find(|outer| outer.kind() == Kind::Attribute));
+    holders.find(|holder| {
+        let texts = holder.value().map(|value| wordings(module, value)).unwrap_or_default();
+        if texts.iter().any(|text| Location::of(&text.text()).package == package) {
+            return false;
+        }
+        let readers = match Address::of(*holder) {
+            Some(local) if !is_terragrunt(*holder) => module.references(&local),
+            _ => terragrunt::readers(module, *holder),
+        };
+        readers.len() > 1
+    })
 }
 
 /// The version in a comment that follows a pin on its line, without its `v`.

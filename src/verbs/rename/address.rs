@@ -4,7 +4,7 @@ use super::labels::{relabel, rename_usages};
 use super::{State, crossing};
 use crate::reason::{Refusal, reason};
 use crate::terraform::{
-    Address, AddressKind, Cause, Module, RESERVED_VARIABLES, Usage, UsageKind, flow, is_empty_provider, usages,
+    Address, AddressKind, Module, RESERVED_VARIABLES, Usage, UsageKind, flow, is_empty_provider, usages,
 };
 use crate::verbs::builder::Edits;
 use crate::verbs::{FixBuilder, Site};
@@ -94,12 +94,15 @@ pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: 
     if let Some(taken) = module.locate(new) {
         return Err(reason!("`{new}` is declared already, at ", taken));
     }
-    // Where the whole object goes is the same for the old name, which reports it.
+    // Where all outputs go together is the same for the old name, which reports it.
     let found = usages(module, new).seen(|unseen| {
-        if unseen.cause == Cause::UncertainOwner && new.kind == AddressKind::Variable {
+        if new.kind != AddressKind::Output {
             fix.assume(unseen.assumption);
         }
     });
+    for place in module.unread_code_using(new) {
+        fix.assume(reason!("the code that is generated at ", place, " does not use `{new}`"));
+    }
     for usage in found {
         match usage.kind {
             // Writing the `moved` block deals with these.
