@@ -159,7 +159,9 @@ impl<'a> TestFile<'a> {
             AddressKind::Variable => self.variable_users(&address.name) != VariableUsers::Others,
             _ => self.serves_module(),
         };
-        found.retain(|node| if self.is_in_file_scope(*node, address) { has_file_scope } else { self.is_own(node.top()) });
+        found.retain(
+            |node| if self.is_in_file_scope(*node, address) { has_file_scope } else { self.is_own(node.top()) },
+        );
         found
     }
 
@@ -170,7 +172,8 @@ impl<'a> TestFile<'a> {
             _ if run.name() != "run" => true,
             AddressKind::Provider => true,
             AddressKind::Variable => {
-                let is_assigned = node.ancestors().any(|item| item.name() == "variables" && item.parent_block() == Some(run));
+                let is_assigned =
+                    node.ancestors().any(|item| item.name() == "variables" && item.parent_block() == Some(run));
                 let is_declared = self.owner.taken_by(run).is_some_and(|taken| taken.variable(&address.name).is_some());
                 let is_set = !block::find(run, &["variables", &address.name]).is_empty();
                 is_assigned || !(is_declared || is_set)

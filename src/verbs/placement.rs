@@ -58,7 +58,8 @@ pub(super) fn place<'a>(
         return add_to_file(fix, file, kind, text);
     }
     // A module of one file stays so. One of several gets the usual file, if it can.
-    let gets_new_file = homes.len() != 1 && usual_name.is_some_and(|name| !module.lists(name) && !module.gets_generated(name));
+    let gets_new_file =
+        homes.len() != 1 && usual_name.is_some_and(|name| !module.lists(name) && !module.gets_generated(name));
     match homes.first() {
         Some(file) if !gets_new_file => add_to_file(fix, file, kind, text),
         _ => create_file(fix, module, usual_name.unwrap_or("main.tf"), text),
@@ -87,7 +88,9 @@ fn add_to_file<'a>(fix: &mut FixBuilder<'a>, file: &'a Document, kind: &str, tex
 
 fn create_file<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, wanted: &str, text: &str) -> Result<(), Refusal> {
     // OpenTofu does not read `a.tf` where there is an `a.tofu`.
-    let is_free = |name: &&str| !module.lists(name) && !module.gets_generated(name) && !module.lists(&name.replace(".tf", ".tofu"));
+    let is_free = |name: &&str| {
+        !module.lists(name) && !module.gets_generated(name) && !module.lists(&name.replace(".tf", ".tofu"))
+    };
     let Some(name) = [wanted, "tfmod.tf"].into_iter().find(is_free) else {
         return Err(reason!(module.shown(), " has no file that can take a new block"));
     };

@@ -139,7 +139,8 @@ fn filling<'a>(config: &Config<'a>, heredoc: Node<'a>) -> Option<Supply> {
 
 /// The expressions in the `${...}` and `%{...}` of a heredoc, which are Terragrunt's own.
 fn own_expressions(heredoc: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let is_marker = |node: Node<'_>| matches!(node.kind(), Kind::Interpolation | Kind::IfDirective | Kind::ForDirective);
+    let is_marker =
+        |node: Node<'_>| matches!(node.kind(), Kind::Interpolation | Kind::IfDirective | Kind::ForDirective);
     let is_branch = |node: Node<'_>| node.kind() == Kind::Template && !node.text().starts_with('"');
     heredoc
         .descendants()

@@ -54,7 +54,11 @@ impl<'a> Material<'a> {
         let is_excepted = |literal: Node<'a>| literal.is_key() && except.iter().any(|key| key.contains(literal));
         self.is_from_outside
             || self.literals.iter().any(|literal| text::has_word(literal.text(), word) && !is_excepted(*literal))
-            || self.reads.iter().flat_map(FileRead::texts).any(|text| text.is_none_or(|text| text::has_word(&text, word)))
+            || self
+                .reads
+                .iter()
+                .flat_map(FileRead::texts)
+                .any(|text| text.is_none_or(|text| text::has_word(&text, word)))
     }
 
     /// All its text but for the files of data, which hold values and no code. `None` if a file is out of sight.

@@ -162,7 +162,8 @@ impl<'a> Unit<'a> {
     pub(in crate::terraform) fn unread_value_files_with(&self, word: &str) -> Vec<String> {
         let repository = self.folder.overlay.repository();
         let mut paths = self.value_paths(&self.targets().modules);
-        paths.retain(|path| repository.files_fitting(path, FileKind::Variables).is_empty() && self.file_has(path, word));
+        paths
+            .retain(|path| repository.files_fitting(path, FileKind::Variables).is_empty() && self.file_has(path, word));
         paths
     }
 

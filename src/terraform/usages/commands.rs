@@ -34,7 +34,10 @@ pub(super) fn variable<'a>(unit: &Unit<'a>, name: &str, found: &mut Usages<'a>) 
         }
     }
     for path in unit.unread_value_files_with(name) {
-        found.lose_sight(Cause::Opaque, reason!("the var file ", text::escape_controls(&path), " does not set `{name}`"));
+        found.lose_sight(
+            Cause::Opaque,
+            reason!("the var file ", text::escape_controls(&path), " does not set `{name}`"),
+        );
     }
 }
 
