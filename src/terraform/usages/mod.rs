@@ -21,8 +21,8 @@ pub(crate) use units::unit_input;
 
 use super::flow::{self, Reader, ReaderKind, Start};
 use super::reference::Reference;
-use super::{Address, AddressKind, AddressRole, Cause, Module, Partial, Position, block, position};
-use crate::reason::{Reason, reason};
+use super::{Address, AddressKind, AddressRole, Module, Partial, Position, block, position};
+use crate::reason::Reason;
 use crate::syntax::Node;
 
 #[derive(Clone)]
