@@ -206,6 +206,10 @@ impl<'a> Module<'a> {
                 let value = block::find(settings, path).first().and_then(|item| item.value());
                 value.map(|value| texts(self.wordings(value))).unwrap_or_default()
             }));
+            // `terraform init -backend-config` may give a path in place of the default.
+            if backend == "local" && block::attribute(settings, "path").is_none() {
+                places.push(StatePlace::new(backend, self.path(), |_| vec![GAP.to_string()]));
+            }
         }
         if places.is_empty() {
             places.push(StatePlace::new("local", self.path(), |_| Vec::new()));

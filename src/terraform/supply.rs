@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::parsed::Parsed;
-use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, stacks, terragrunt};
+use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, paths, stacks, terragrunt};
 use crate::reason::FileRange;
 use crate::syntax::{Document, Node};
 use crate::text::{self, Patch, Span};
@@ -42,10 +42,17 @@ pub(super) enum Part {
     Filling {
         text: String,
     },
-    /// The name that a generated file has in the module.
+    /// The name that a generated or copied file has in the module.
     FileName {
         name: String,
     },
+}
+
+/// What a unit puts into one folder.
+pub(super) struct Delivery {
+    /// From the module that the unit runs. Empty for that module itself.
+    pub subfolder: String,
+    pub supplies: Vec<Supply>,
 }
 
 #[derive(Default)]
@@ -65,6 +72,10 @@ struct Served {
 impl Supply {
     pub fn whole(file: FileId) -> Self {
         Self { file, span: Span::new(0, usize::MAX), part: Part::WholeFile }
+    }
+
+    pub fn name_of_copy(file: FileId, name: &str) -> Self {
+        Self { part: Part::FileName { name: name.to_owned() }, ..Self::whole(file) }
     }
 
     pub fn of(repository: &Repository, node: Node<'_>, part: Part) -> Option<Self> {
@@ -105,7 +116,16 @@ impl SupplyIndex {
         let overlay = Overlay::new(repository);
         let mut index = Self::default();
         for unit in repository.units().all(&overlay) {
-            index.add(repository, &terragrunt::supplies(&unit), &unit.targets().modules, unit.folder.id);
+            let targets = unit.targets();
+            for Delivery { subfolder, supplies } in terragrunt::deliveries(&unit) {
+                let receiver = |module: &FolderId| {
+                    let path = paths::join(&repository.folder(*module).path, &subfolder);
+                    let below = path.and_then(|path| repository.folder_at(&path));
+                    below.filter(|id| repository.folder(*id).is_module).unwrap_or(*module)
+                };
+                let modules: Vec<_> = targets.modules.iter().map(receiver).collect();
+                index.add(repository, &supplies, &modules, unit.folder.id);
+            }
         }
         for stack in stacks::all(&overlay) {
             let modules: Vec<_> =

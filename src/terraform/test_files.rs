@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::parsed::Parsed;
-use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, block, paths};
-use crate::syntax::Node;
+use super::{Address, AddressKind, FileId, FileKind, FolderId, Module, Overlay, Repository, block, paths, tfvars};
+use crate::syntax::{Document, Node};
 
 #[derive(Default)]
 pub(super) struct TestIndex {
@@ -91,7 +91,7 @@ fn substitute(run: Node<'_>) -> Option<String> {
 pub(super) struct TestFile<'a> {
     parsed: &'a Parsed,
     /// The module in whose folder `terraform test` is run with it.
-    owner: Module<'a>,
+    pub owner: Module<'a>,
     module: Module<'a>,
 }
 
@@ -137,6 +137,22 @@ impl<'a> TestFile<'a> {
             (false, false) if self.owner == self.module => VariableUsers::Module,
             (false, _) => VariableUsers::Others,
         }
+    }
+
+    /// The tfvars files that `terraform test` loads unasked, for the runs of every module.
+    pub fn value_files(self) -> Vec<&'a Document> {
+        let overlay = self.owner.overlay;
+        let own = overlay.repository().folder_at(paths::parent(self.parsed.document.path()));
+        let folders = std::iter::once(self.owner).chain(own.map(|id| overlay.module(id)));
+        let files = folders.flat_map(|folder| folder.files(FileKind::Variables));
+        files.filter(|(name, _)| tfvars::is_automatic(name)).filter_map(|(_, id)| overlay.document(id)).collect()
+    }
+
+    /// The modules that get a variable from those files, because the test does not set it for them.
+    pub fn modules_without(self, name: &str) -> Vec<Module<'a>> {
+        let sets_it = |scope| !block::find(scope, &["variables", name]).is_empty();
+        let runs = self.runs().filter(|run| !sets_it(self.root()) && !sets_it(*run));
+        runs.filter_map(|run| self.owner.taken_by(run)).collect()
     }
 
     /// The module's own runs, and the blocks outside the runs that are about it.

@@ -3,8 +3,10 @@
 use super::config::Config;
 use super::terms::{Entry, Term};
 use super::unit::Unit;
+use super::unit::listed_texts;
 use crate::syntax::{Kind, Node};
-use crate::terraform::supply::{Part, Supply};
+use crate::terraform::supply::{Delivery, Part, Supply};
+use crate::terraform::wording::{self, GAP};
 use crate::terraform::{FileKind, block, paths};
 
 /// What writes one file: a `generate` block, or an entry of `generate = { ... }`.
@@ -14,12 +16,18 @@ struct Generator<'a> {
     settings: Term<'a>,
 }
 
-pub(in crate::terraform) fn supplies(unit: &Unit<'_>) -> Vec<Supply> {
+pub(in crate::terraform) fn deliveries(unit: &Unit<'_>) -> Vec<Delivery> {
     let repository = unit.folder.overlay.repository();
     let mut supplies = Vec::new();
     // Terragrunt copies the unit's own folder over the module.
     if unit.targets().modules.iter().any(|module| *module != unit.folder.id) {
-        supplies.extend(unit.folder.files(FileKind::Configuration).map(|(_, file)| Supply::whole(file)));
+        for (name, file) in unit.folder.files(FileKind::Configuration) {
+            supplies.push(Supply::whole(file));
+            supplies.push(Supply::name_of_copy(file, name));
+        }
+    }
+    for hook in unit.commands().iter().filter(|command| command.key.name() == "execute") {
+        supplies.extend(copied(unit, hook));
     }
     if let Some(Entry { key, .. }) = unit.setting(&["terraform_version_constraint"]) {
         supplies.extend(Supply::of(repository, key, Part::Constraints));
@@ -27,6 +35,7 @@ pub(in crate::terraform) fn supplies(unit: &Unit<'_>) -> Vec<Supply> {
     if let Some(Entry { key, config }) = unit.setting(&["remote_state", "generate", "path"]) {
         supplies.extend(key.value().and_then(|path| file_name(&config, path)));
     }
+    let mut deliveries = vec![Delivery { subfolder: String::new(), supplies }];
     // A block takes the place of an included one with the same label.
     let mut replaced = Vec::new();
     for config in unit.merged().into_iter().rev() {
@@ -38,13 +47,44 @@ pub(in crate::terraform) fn supplies(unit: &Unit<'_>) -> Vec<Supply> {
         for Generator { label, settings } in own {
             replaced.push(label);
             match settings {
-                Term::Keys(scope, config) => supplies.extend(generated(&config, scope)),
-                Term::Code(code, config) => supplies.extend(unread(&config, code)),
+                Term::Keys(scope, config) => {
+                    let path = block::attribute(scope, "path").and_then(Node::string).unwrap_or_default();
+                    let subfolder = paths::parent(&path).to_owned();
+                    deliveries.push(Delivery { subfolder, supplies: generated(&config, scope) });
+                }
+                Term::Code(code, config) => {
+                    let supplies = unread(&config, code).into_iter().collect();
+                    deliveries.push(Delivery { subfolder: String::new(), supplies });
+                }
                 _ => {}
             }
         }
     }
-    supplies
+    deliveries
+}
+
+/// The code that a hook copies from elsewhere. Where it lands is not worked out, so it is only searched for names.
+fn copied<'a>(unit: &Unit<'a>, hook: &Entry<'a>) -> Option<Supply> {
+    let repository = unit.folder.overlay.repository();
+    let command = listed_texts(&hook.config, hook.key.value()?).join(" ").replace('*', &GAP.to_string());
+    let words: Vec<_> = command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+    if !words.iter().any(|word| matches!(paths::name(word), "cp" | "ln" | "rsync")) {
+        return None;
+    }
+    let modules = &unit.targets().modules;
+    let mut texts = Vec::new();
+    for path in words.iter().filter(|word| word.contains('/')).filter_map(|word| wording::path_from(unit.path(), word))
+    {
+        for file in repository.files_fitting(&path, FileKind::Configuration).into_iter().map(|id| repository.file(id)) {
+            if !file.folders.iter().any(|folder| *folder == unit.folder.id || modules.contains(folder)) {
+                texts.extend(repository.text_at(&file.path));
+            }
+        }
+    }
+    if texts.is_empty() {
+        return None;
+    }
+    Supply::of(repository, hook.key, Part::Unread { text: Some(texts.join("\n")) })
 }
 
 /// Those of one item named `generate`, whose value may be taken from another file:
@@ -80,8 +120,12 @@ fn generated<'a>(config: &Config<'a>, generate: Node<'a>) -> Vec<Supply> {
     let repository = config.overlay.repository();
     let setting = |name| block::attribute(generate, name);
     let Some(contents) = setting("contents") else { return Vec::new() };
-    let name = setting("path").and_then(Node::string);
-    let kind = name.as_deref().map_or(Some(FileKind::Configuration), |name| FileKind::of(paths::name(name)));
+    // The end of a computed path still tells what kind of file it is.
+    let wordings = setting("path").map(|path| config.wordings(path)).unwrap_or_default();
+    let names: Vec<_> = wordings.iter().map(|wording| wording.text()).collect();
+    let kind_of = |name: &str| FileKind::of(paths::name(name));
+    let name = names.first().filter(|first| names.iter().all(|name| !name.ends_with(GAP) && kind_of(name) == kind_of(first)));
+    let kind = name.map_or(Some(FileKind::Configuration), |name| kind_of(name));
     if setting("disable").is_some_and(|flag| flag.text() == "true")
         || !matches!(kind, Some(FileKind::Configuration | FileKind::Variables))
     {
@@ -105,7 +149,7 @@ fn generated<'a>(config: &Config<'a>, generate: Node<'a>) -> Vec<Supply> {
 }
 
 fn file_name<'a>(config: &Config<'a>, path: Node<'a>) -> Option<Supply> {
-    let name = paths::join("", &path.string()?)?;
+    let name = paths::name(&path.string()?).to_owned();
     Supply::of(config.overlay.repository(), path, Part::FileName { name })
 }
 

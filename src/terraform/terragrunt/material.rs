@@ -30,13 +30,16 @@ struct FileRead<'a> {
     config: Config<'a>,
     /// Whether it is taken apart as data, and not used as text.
     is_decoded: bool,
+    /// Whether the code does without it. Such a file that is not there is one that each user makes for themselves.
+    is_optional: bool,
 }
 
 impl<'a> Config<'a> {
     pub(in crate::terraform) fn material(&self, expression: Node<'a>) -> Material<'a> {
         let mut search = Search::default();
-        search.open.push(Term::Code(expression, self.clone()));
-        while let Some(term) = search.open.pop() {
+        search.add([Term::Code(expression, self.clone())]);
+        while let Some(Step { term, is_decoded }) = search.open.pop() {
+            search.is_decoded = is_decoded;
             search.visit(term);
         }
         search.material
@@ -88,35 +91,60 @@ impl<'a> Material<'a> {
 
 impl FileRead<'_> {
     fn texts(&self) -> Vec<Option<String>> {
-        self.config.texts_read(self.path)
+        let mut texts = self.config.texts_read(self.path);
+        let is_known = |path: &Option<String>| path.as_ref().is_some_and(|path| !path.contains(GAP));
+        if self.is_optional && self.config.paths_read(self.path).iter().all(is_known) {
+            texts.retain(Option::is_some);
+        }
+        texts
     }
+}
+
+struct Step<'a> {
+    term: Term<'a>,
+    /// Whether its value is on the way to a function such as `jsondecode`, perhaps through a local.
+    is_decoded: bool,
 }
 
 #[derive(Default)]
 struct Search<'a> {
-    open: Vec<Term<'a>>,
-    /// Code, with the folder that it was read for.
-    seen: HashSet<(Node<'a>, String)>,
+    open: Vec<Step<'a>>,
+    /// That of the step in hand, which passes it on to its parts.
+    is_decoded: bool,
+    seen: HashSet<Visit<'a>>,
     material: Material<'a>,
 }
 
+#[derive(PartialEq, Eq, Hash)]
+struct Visit<'a> {
+    code: Node<'a>,
+    /// The folder that it was read for.
+    folder: String,
+    is_decoded: bool,
+}
+
 impl<'a> Search<'a> {
+    fn add(&mut self, terms: impl IntoIterator<Item = Term<'a>>) {
+        let is_decoded = self.is_decoded;
+        self.open.extend(terms.into_iter().map(|term| Step { term, is_decoded }));
+    }
+
     fn visit(&mut self, term: Term<'a>) {
         match term {
             Term::Code(code, config) | Term::Keys(code, config) => {
-                if self.seen.insert((code, config.place.folder.clone())) {
+                if self.seen.insert(Visit { code, folder: config.place.folder.clone(), is_decoded: self.is_decoded }) {
                     self.visit_code(code, &config);
                 }
             }
-            Term::Merged(parts) => self.open.extend(parts.into_iter().flatten()),
+            Term::Merged(parts) => self.add(parts.into_iter().flatten()),
             Term::File(config) => {
                 for file in if config.is_included() { vec![config] } else { config.merged(&fuel()) } {
-                    self.open.push(Term::Code(file.document.root(), file));
+                    self.add([Term::Code(file.document.root(), file)]);
                 }
             }
             Term::Includes(config) => {
                 for include in config.include_blocks() {
-                    self.open.extend(config.included(include, &fuel()).into_iter().map(Term::File));
+                    self.add(config.included(include, &fuel()).into_iter().map(Term::File));
                 }
             }
             Term::Dependencies(_) | Term::Dependency(_) => {}
@@ -135,7 +163,7 @@ impl<'a> Search<'a> {
             let count = terms.len();
             terms.retain(|term| !matches!(term, Term::Code(same, _) if *same == code));
             let is_resolved = terms.len() == count;
-            self.open.extend(terms);
+            self.add(terms);
             if is_resolved {
                 return;
             }
@@ -152,15 +180,21 @@ impl<'a> Search<'a> {
         } else if reference::is_free(code, "values") {
             self.material.is_from_outside = true;
         }
-        self.open.extend(parts.into_iter().map(|part| Term::Code(part, config.clone())));
+        self.add(parts.into_iter().map(|part| Term::Code(part, config.clone())));
     }
 
     /// Returns whether its first argument is the path of a file.
     fn note_call(&mut self, call: FunctionCall<'a>, config: &Config<'a>) -> bool {
-        let is_decoded =
-            call.node.ancestors().any(|outer| outer.function().is_some_and(|name| name.ends_with("decode")));
+        self.is_decoded |= call.name.ends_with("decode");
+        let is_decoded = self.is_decoded;
+        let is_guard = |outer: Node<'a>| {
+            outer.function() == Some("try")
+                || (outer.as_conditional().is_some() && outer.text().contains("fileexists("))
+        };
+        let is_optional = call.node.ancestors().any(is_guard);
         let Some(path) = call.argument(0) else { return false };
-        let mut read = |is_decoded| self.material.reads.push(FileRead { path, config: config.clone(), is_decoded });
+        let mut read =
+            |is_decoded| self.material.reads.push(FileRead { path, config: config.clone(), is_decoded, is_optional });
         match call.name {
             "file" | "templatefile" | "sops_decrypt_file" | "read_tfvars_file" => read(is_decoded),
             "read_terragrunt_config" => {

@@ -13,7 +13,7 @@ mod terms;
 mod unit;
 
 pub(crate) use config::Config;
-pub(super) use generate::supplies;
+pub(super) use generate::deliveries;
 pub(super) use index::UnitIndex;
 pub(super) use terms::{Dependency, Entry, Term};
 pub(crate) use unit::Unit;

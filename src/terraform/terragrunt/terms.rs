@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::config::{Config, fuel};
 use crate::syntax::{FunctionCall, Kind, Node};
 use crate::terraform::fuel::Fuel;
-use crate::terraform::{FileId, FileKind, block, reference, wording};
+use crate::terraform::{Address, AddressKind, FileId, FileKind, Module, block, reference, wording};
 
 /// What an expression comes to. One with a conditional in it has several.
 #[derive(Clone)]
@@ -58,6 +58,26 @@ impl<'a> Dependency<'a> {
             real.cloned().unwrap_or(path)
         };
         found.into_iter().map(folder).collect()
+    }
+
+    /// False only if its modules are all in sight, and neither they nor the mocks have the name.
+    pub fn may_have_output(&self, name: &str) -> bool {
+        let Some(overlay) = self.parts.first().map(|part| part.config.overlay) else { return true };
+        let is_mocked = |part: &Entry<'a>| {
+            block::attribute(part.key, "mock_outputs").is_some_and(|mocks| part.config.may_spell(mocks, name))
+        };
+        let output = Address::named(AddressKind::Output, name);
+        let has_output =
+            |module: Module<'a>| module.declaration(&output).is_some() || !module.unread_code_using(&output).is_empty();
+        let lacks_output = |folder: &String| {
+            let units = overlay.repository().units().all(overlay);
+            let Some(unit) = units.into_iter().find(|unit| unit.path() == folder) else { return false };
+            let targets = unit.targets();
+            let is_in_sight = !targets.has_remote && targets.uncertain.is_empty() && !targets.modules.is_empty();
+            is_in_sight && !targets.modules.iter().any(|id| has_output(overlay.module(*id)))
+        };
+        let folders = self.folders();
+        self.parts.iter().any(is_mocked) || folders.is_empty() || !folders.iter().all(lacks_output)
     }
 }
 

@@ -249,7 +249,7 @@ fn constant<'a>(config: &Config<'a>, value: Node<'a>) -> Value<'a> {
 }
 
 /// The texts in a list, which may be put together from several.
-fn listed_texts<'a>(config: &Config<'a>, list: Node<'a>) -> Vec<String> {
+pub(super) fn listed_texts<'a>(config: &Config<'a>, list: Node<'a>) -> Vec<String> {
     let mut texts = Vec::new();
     for term in config.resolve(list) {
         let Term::Code(code, config) = term else { continue };

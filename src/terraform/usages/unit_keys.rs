@@ -73,7 +73,8 @@ pub(super) fn computed_keys<'a>(parts: Vec<Term<'a>>, name: &str, known: &[Node<
     for part in parts {
         match part {
             Term::Code(code, config) => {
-                let has_outputs = code.descendants().any(|node| node.name() == "outputs");
+                let has_outputs =
+                    code.descendants().any(|node| node.name() == "outputs") && !lacks_output(&config, code, name);
                 if has_outputs || config.material(code).may_have(name, known) {
                     found.push(code);
                 }
@@ -89,4 +90,13 @@ pub(super) fn computed_keys<'a>(parts: Vec<Term<'a>>, name: &str, known: &[Node<
         }
     }
     found
+}
+
+/// Whether code is `dependency.NAME.outputs`, and neither the module there nor the mocks have an output.
+fn lacks_output<'a>(config: &Config<'a>, code: Node<'a>, name: &str) -> bool {
+    let Some((base, _)) = reference::keyed_read(code).filter(|(_, key)| key == "outputs") else { return false };
+    match &config.resolve(base)[..] {
+        [Term::Dependency(dependency)] => !dependency.may_have_output(name),
+        _ => false,
+    }
 }
