@@ -124,7 +124,8 @@ fn generated<'a>(config: &Config<'a>, generate: Node<'a>) -> Vec<Supply> {
     let wordings = setting("path").map(|path| config.wordings(path)).unwrap_or_default();
     let names: Vec<_> = wordings.iter().map(|wording| wording.text()).collect();
     let kind_of = |name: &str| FileKind::of(paths::name(name));
-    let name = names.first().filter(|first| names.iter().all(|name| !name.ends_with(GAP) && kind_of(name) == kind_of(first)));
+    let name =
+        names.first().filter(|first| names.iter().all(|name| !name.ends_with(GAP) && kind_of(name) == kind_of(first)));
     let kind = name.map_or(Some(FileKind::Configuration), |name| kind_of(name));
     if setting("disable").is_some_and(|flag| flag.text() == "true")
         || !matches!(kind, Some(FileKind::Configuration | FileKind::Variables))

@@ -152,7 +152,12 @@ impl<'a> Search<'a> {
     }
 
     fn visit_code(&mut self, code: Node<'a>, config: &Config<'a>) {
-        if matches!(code.kind(), Kind::String | Kind::Text) || (code.kind() == Kind::Name && code.is_key()) {
+        // A heredoc with nothing to fill in has no parts.
+        let is_plain_heredoc = code.kind() == Kind::Heredoc && code.child(0).is_none();
+        if matches!(code.kind(), Kind::String | Kind::Text)
+            || is_plain_heredoc
+            || (code.kind() == Kind::Name && code.is_key())
+        {
             return self.material.literals.push(code);
         }
         let is_followed = code.kind() == Kind::Variable
