@@ -139,6 +139,12 @@ pub(crate) enum ParamType {
     Expression,
     /// Something that exactly one module declares. The codemod runs in that module only.
     Address,
+    /// The same, which may end in the key of an instance.
+    Instance,
+    /// A list of things that one module declares. The codemod runs in that module only.
+    Addresses,
+    /// An input of a call at any depth, such as `module.app.var.size`. The codemod runs in the module where it starts.
+    Input,
     /// A saved reply of the workspace variables API, read as the list of its Terraform variables' keys.
     WorkspaceVariables,
 }
@@ -213,7 +219,12 @@ pub(super) struct RuleFile {
     pub hoist: bool,
     pub repoint: Option<RepointFile>,
     /// Turns `count` into `for_each`, with this list of keys, or with keys worked out if it is empty.
-    pub rekey: Option<String>,
+    pub rekey: Option<TextOr<RekeyFile>>,
+    pub merge: Option<MergeFile>,
+    /// Gives the block a `count` of 1 while this condition holds, and of 0 otherwise.
+    pub switch: Option<String>,
+    /// Passes this input of a call up to the module, by a variable at each level.
+    pub expose: Option<String>,
     pub extract: Option<ExtractFile>,
     /// Turns the blocks of each name into one attribute.
     pub collapse: Option<BTreeMap<String, Shape>>,
@@ -245,6 +256,24 @@ pub(super) struct RuleFile {
     pub holds: bool,
     /// The next plan is meant to change the resource.
     pub announces: bool,
+}
+
+/// Gives an instance of the block another key, or makes the block an instance.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Rekey")]
+pub(super) struct RekeyFile {
+    pub from: String,
+    pub to: String,
+}
+
+/// Turns blocks of the module into one of this name, with `for_each`.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Merge")]
+pub(super) struct MergeFile {
+    pub addresses: String,
+    pub name: String,
 }
 
 /// Rows, in the order written.

@@ -9,7 +9,7 @@ use super::disk;
 use super::format::{ParamFile, ParamType};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
-use crate::terraform::Tag;
+use crate::terraform::{Instance, Tag};
 use crate::text::{self, BOM};
 
 pub(crate) struct Param {
@@ -90,7 +90,8 @@ impl Param {
             ParamType::Choice => return self.choices.join(" or "),
             ParamType::Version => "version",
             ParamType::Expression => "expression",
-            ParamType::Address => "address",
+            ParamType::Address | ParamType::Instance | ParamType::Input => "address",
+            ParamType::Addresses => "list of addresses",
             ParamType::WorkspaceVariables => "file",
         }
         .to_owned()
@@ -112,7 +113,7 @@ impl Param {
     pub(super) fn accept_flags(&self, flags: &[&str]) -> Result<Argument, String> {
         let parts = || flags.iter().flat_map(|flag| flag.split(',')).map(str::trim).filter(|part| !part.is_empty());
         let last = flags.last().copied().unwrap_or_default();
-        if !matches!(self.kind, ParamType::List | ParamType::Map) && flags.iter().any(|flag| *flag != last) {
+        if !matches!(self.kind, ParamType::List | ParamType::Addresses | ParamType::Map) && flags.iter().any(|flag| *flag != last) {
             return Err(format!(
                 "`{}` takes one value, and was given {}; run it once for each",
                 self.name,
@@ -120,7 +121,7 @@ impl Param {
             ));
         }
         let value = match self.kind {
-            ParamType::List => parts().collect::<Vec<_>>().into(),
+            ParamType::List | ParamType::Addresses => parts().collect::<Vec<_>>().into(),
             ParamType::Map => {
                 let entry = |part: &str| {
                     part.split_once('=')
@@ -146,6 +147,26 @@ impl Param {
             (ParamType::Version, toml::Value::String(text)) if Tag::parse(text).is_some() => data(value),
             (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
             (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
+            (ParamType::Instance, toml::Value::String(text))
+                if Instance::parse(text).is_some_and(|instance| is_address(instance.block)) =>
+            {
+                Value::Name(text.clone())
+            }
+            (ParamType::Instance, _) => return Err(format!("{value} is not {}", Instance::FORM)),
+            (ParamType::Addresses, toml::Value::Array(elements)) if !elements.is_empty() => {
+                if let Some(other) = elements.iter().find(|element| !element.as_str().is_some_and(is_address)) {
+                    return Err(format!("{other} is not an address such as `TYPE.NAME` or `module.NAME`, without instance keys"));
+                }
+                data(value)
+            }
+            (ParamType::Input, toml::Value::String(text))
+                if is_address(text) && text.starts_with("module.") && text.rsplit('.').nth(1) == Some("var") =>
+            {
+                Value::Name(text.clone())
+            }
+            (ParamType::Input, _) => {
+                return Err(format!("{value} is not an input of a call, such as `module.NAME.var.NAME`, without instance keys"));
+            }
             (ParamType::WorkspaceVariables, toml::Value::String(path)) => {
                 let file = match giver {
                     Giver::User => path.into(),

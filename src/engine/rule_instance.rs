@@ -48,7 +48,7 @@ impl<'p> RuleInstance<'p> {
         let mut given = step.call.given();
         if let Some(address) = target.as_ref().and_then(|target| target.address.as_ref()) {
             for (_, value) in given.iter_mut().filter(|(name, _)| *name == address.parameter) {
-                *value = Value::Name(address.within_module.clone());
+                *value = address.within_module.clone();
             }
         }
         let holes = Holes::new(&given);

@@ -4,7 +4,7 @@ use crate::codemod::rule::{Rule, Selector};
 use crate::pattern::{self, Hole, Holes, Path, Pattern, Segment, Value};
 use crate::syntax::{Document, Kind, Node};
 use crate::terraform::reference;
-use crate::terraform::{Address, FileKind, Module, block, position};
+use crate::terraform::{Address, FileKind, Instance, Module, block, position};
 use crate::verbs::{Site, Subject};
 
 /// A site with the holes that `in` has bound. Those of `find` are bound when its turn comes.
@@ -142,7 +142,7 @@ fn site_of_match<'a>(rule: &Rule, module: Module<'a>, scope: Node<'a>, node: Nod
 /// The address in a path that is just one hole.
 fn addressed(path: &Path, holes: &Holes<'_>) -> Option<Address> {
     let [Segment::Hole(hole)] = path.segments() else { return None };
-    holes.get(hole).and_then(Value::text).and_then(Address::parse)
+    holes.get(hole).and_then(Value::text).map(Instance::block_of).and_then(Address::parse)
 }
 
 fn descend<'a>(scope: Node<'a>, path: &'a [Segment], holes: &Holes<'a>, found: &mut Vec<Selected<'a>>) {

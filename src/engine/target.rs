@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::codemod::{Call, ParamType};
 use crate::finding::Failure;
 use crate::pattern::Value;
-use crate::terraform::{AddressKind, FileKind, FolderId, Module, Overlay, Repository, paths};
+use crate::terraform::{AddressKind, FileKind, FolderId, Instance, Module, Overlay, Repository, paths};
 use crate::text;
 
 /// Suggestions come from at most this many modules, so that a mistake is reported quickly.
@@ -27,7 +27,8 @@ pub(super) struct TargetModule {
 #[derive(Clone)]
 pub(super) struct TargetAddress {
     pub parameter: String,
-    pub within_module: String,
+    /// What the parameter's hole holds in that module.
+    pub within_module: Value<'static>,
 }
 
 /// `None` if no parameter names a module.
@@ -39,16 +40,23 @@ pub(super) fn find(
     let modules = || folders.iter().copied().filter(|id| repository.folder(*id).is_module).collect::<Vec<_>>();
     for (param, (name, argument)) in call.codemod.params.iter().zip(&call.arguments) {
         let value = argument.value();
-        let subject = value.text().unwrap_or(name);
+        let mut subject = value.text().unwrap_or(name);
         let found = match param.kind {
             _ if matches!(value, Value::Null) => continue,
-            ParamType::Address => declaring(repository, &modules(), name, subject)?,
+            ParamType::Address | ParamType::Instance => declaring(repository, &modules(), name, subject)?,
+            ParamType::Addresses => {
+                let paths: Vec<_> = value.elements().iter().filter_map(Value::text).collect();
+                subject = paths.first().copied().unwrap_or(subject);
+                declaring_all(repository, &modules(), name, &paths)?
+            }
+            ParamType::Input => calling(repository, &modules(), subject)?,
             ParamType::WorkspaceVariables => roots(repository, &modules()),
             _ => continue,
         };
         let problem = match &found[..] {
             [only] => return Ok(Some(only.clone())),
-            [] if param.kind == ParamType::Address => {
+            [] if param.kind != ParamType::WorkspaceVariables => {
+                subject = Instance::block_of(subject);
                 format!("{NOT_DECLARED}{}", hint(repository, &modules(), subject))
             }
             [] => "is for a root module, and there is none here".to_owned(),
@@ -95,7 +103,53 @@ fn declaring(
     results.into_iter().collect()
 }
 
+/// The modules from which all the addresses lead to declarations of one module.
+fn declaring_all(
+    repository: &Repository,
+    modules: &[FolderId],
+    parameter: &str,
+    paths: &[&str],
+) -> Result<Vec<TargetModule>, Failure> {
+    let mut each = Vec::new();
+    for path in paths {
+        let found = declaring(repository, modules, parameter, path)?;
+        if found.is_empty() {
+            return Err(Failure::General(format!("`{path}` {NOT_DECLARED}{}", hint(repository, modules, path))));
+        }
+        each.push(found);
+    }
+    let mut targets = Vec::new();
+    for first in each.first().into_iter().flatten() {
+        let within_module = |found: &Vec<TargetModule>| {
+            let same = found.iter().find(|other| other.anchor == first.anchor && other.module == first.module)?;
+            Some(same.address.clone()?.within_module)
+        };
+        if let Some(list) = each.iter().map(within_module).collect() {
+            let address = TargetAddress { parameter: parameter.to_owned(), within_module: Value::List(list) };
+            targets.push(TargetModule { address: Some(address), ..first.clone() });
+        }
+    }
+    if targets.is_empty() {
+        return Err(Failure::General(format!("the `{parameter}` are not all in one module")));
+    }
+    Ok(targets)
+}
+
+/// The modules from which `path` leads to an input of a call.
+fn calling(repository: &Repository, modules: &[FolderId], path: &str) -> Result<Vec<TargetModule>, Failure> {
+    let first_call = path.split('.').take(2).collect::<Vec<_>>().join(".");
+    let overlay = Overlay::new(repository);
+    let mut targets = Vec::new();
+    for TargetModule { anchor, .. } in declaring(repository, modules, "", &first_call)? {
+        if overlay.module(anchor).input(path).is_some() {
+            targets.push(TargetModule { anchor, module: anchor, address: None });
+        }
+    }
+    overlay.take_problems().pop_first().map_or(Ok(targets), |problem| Err(problem.into()))
+}
+
 fn locate(anchor: Module<'_>, parameter: &str, path: &str) -> Option<TargetModule> {
+    let (path, key) = path.split_at(Instance::block_of(path).len());
     if !may_have_word(anchor, path.split('.').nth(1).unwrap_or(path)) {
         return None;
     }
@@ -105,7 +159,7 @@ fn locate(anchor: Module<'_>, parameter: &str, path: &str) -> Option<TargetModul
         address.kind = AddressKind::Provider;
     }
     module.locate(&address)?;
-    let address = TargetAddress { parameter: parameter.to_owned(), within_module: address.to_string() };
+    let address = TargetAddress { parameter: parameter.to_owned(), within_module: Value::Name(format!("{address}{key}")) };
     Some(TargetModule { anchor: anchor.id, module: module.id, address: Some(address) })
 }
 

@@ -9,7 +9,7 @@ use crate::codemod::rule::{Rule, Selector};
 use crate::finding::Failure;
 use crate::pattern::{Hole, Holes, Segment};
 use crate::syntax::{Kind, Node};
-use crate::terraform::{FileId, FileKind, Problem, Repository};
+use crate::terraform::{FileId, FileKind, Instance, Problem, Repository};
 use crate::text;
 use crate::verbs::Side;
 
@@ -22,7 +22,7 @@ const COMMON: [&str; 5] = ["resource", "data", "module", "var", "local"];
 /// What a file must contain for a rule to have a site in it.
 pub(super) fn clauses<'a>(rule: &'a Rule, holes: &Holes<'a>) -> Clauses {
     let of_hole = |name: &str| match holes.get(name) {
-        Some(value) => value.elements().iter().map(|word| Some(word.text()?.rsplit('.').next()?.to_owned())).collect(),
+        Some(value) => value.elements().iter().map(|word| Some(Instance::block_of(word.text()?).rsplit('.').next()?.to_owned())).collect(),
         None => None,
     };
     let of_segment = |segment: &Segment| match segment {

@@ -78,6 +78,8 @@ impl Slot {
         is_key: false,
         is_tight: false,
     };
+    /// The value of an object's entry, with more to follow on the line.
+    pub const ENTRY: Self = Self { ends_line: false, ..Self::VALUE };
     /// Between brackets, with more to follow on the line.
     pub const ARGUMENT: Self = Self { allows_newlines: true, ends_line: false, ..Self::VALUE };
     /// Before `.name` or `[key]`.

@@ -1,9 +1,35 @@
 //! Addresses that reach into called modules, such as `module.a.module.b.TYPE.NAME`.
 
-use super::{Address, AddressKind, Module, block};
+use super::{Address, AddressKind, Located, Module, RESERVED_VARIABLES, block};
 use crate::syntax::{Kind, Node};
 
+/// An input of a call at some depth: `module.a.module.b.var.NAME`.
+pub(crate) struct Input<'a> {
+    /// The `module` blocks on the way, from the top.
+    pub calls: Vec<Located<'a>>,
+    pub name: String,
+}
+
 impl<'a> Module<'a> {
+    /// The input that a path names. The last call may be of a module out of sight, if it sets the input.
+    pub fn input(self, path: &str) -> Option<Input<'a>> {
+        let (call, rest) = path.strip_prefix("module.")?.split_once('.')?;
+        let block = self.declaration(&Address::named(AddressKind::Module, call))?;
+        let callee = self.call(block).map(|call| call.callee);
+        let mut input = match rest.strip_prefix("var.") {
+            Some(name) => {
+                let exists = match callee {
+                    Some(callee) => callee.variable(name).is_some(),
+                    None => !RESERVED_VARIABLES.contains(&name) && self.attribute(block, name).is_some(),
+                };
+                exists.then(|| Input { calls: Vec::new(), name: name.to_owned() })?
+            }
+            None => callee?.input(rest)?,
+        };
+        input.calls.insert(0, Located { module: self, node: block });
+        Some(input)
+    }
+
     /// The module and the address within it that a path through local calls names.
     pub fn resolve(self, path: &str) -> Option<(Self, Address)> {
         if let Some(address) = Address::parse(path) {

@@ -7,11 +7,13 @@ mod declare;
 mod delete;
 mod ensure;
 mod expand;
+mod expose;
 mod extract;
 mod heredoc;
 mod hoist;
 mod ignore;
 mod import;
+mod instances;
 mod moves;
 mod placement;
 mod rekey;
@@ -20,6 +22,7 @@ mod replace;
 pub(crate) mod repoint;
 mod respell;
 mod site;
+mod switch;
 mod unindex;
 mod wire;
 
@@ -34,7 +37,7 @@ pub(crate) use site::{Side, Site, Subject};
 
 use crate::pattern::{Filler, Holes, Path, Pattern, Scope, Value, evaluate};
 use crate::reason::{Refusal, reason};
-use crate::syntax::Node;
+use crate::syntax::{Node, Slot};
 use crate::terraform::{Address, AddressKind};
 
 pub(crate) enum Verb {
@@ -49,6 +52,10 @@ pub(crate) enum Verb {
     Hoist,
     Repoint { settings: Pattern, alias: Path },
     Rekey { keys: Pattern },
+    RenameInstance { from: Pattern, to: Pattern },
+    Merge { addresses: Pattern, name: Pattern },
+    Switch(Pattern),
+    Expose(Pattern),
     Extract(Extraction),
     Collapse(Vec<(String, Shape)>),
     Expand(Vec<String>),
@@ -69,6 +76,16 @@ impl Verb {
                 let call = site.scope?;
                 let pin = site.module.attribute(call, "version").or_else(|| site.module.attribute(call, "source"));
                 Some(pin.unwrap_or(call))
+            }
+            Self::Merge { addresses: list, .. } => {
+                let filler = Filler { holes, is_never_null: &|_| false };
+                let addresses = addresses(&filler.plain(evaluate(list.node(), &filler)));
+                let blocks = addresses.iter().map(|address| site.module.declaration(address));
+                blocks.collect::<Option<Vec<_>>>()?.first().copied()
+            }
+            Self::Expose(input) => {
+                let filler = Filler { holes, is_never_null: &|_| false };
+                Some(site.module.input(filler.plain(evaluate(input.node(), &filler)).text()?)?.calls.first()?.node)
             }
             _ => site.reported_at(),
         }
@@ -127,6 +144,12 @@ impl Verb {
             Self::Rekey { keys } => {
                 rekey::rekey(fix, site, value(keys).elements().iter().filter_map(Value::interpolated).collect())?
             }
+            Self::RenameInstance { from, to } => instances::rename(fix, site, &text(from)?, &text(to)?)?,
+            Self::Merge { addresses: list, name } => {
+                instances::merge(fix, module, &addresses(&value(list)), &text(name)?)?
+            }
+            Self::Switch(when) => switch::switch(fix, site, &filler.expression(when.node(), Slot::VALUE)?)?,
+            Self::Expose(input) => expose::expose(fix, module, &text(input)?)?,
             Self::Extract(extraction) => return extraction.apply(fix, site, filler).map(Some),
             Self::Collapse(shapes) => collapse::collapse(fix, site, shapes)?,
             Self::Expand(fields) => expand::expand(fix, site, fields)?,
@@ -136,6 +159,10 @@ impl Verb {
         }
         Ok(None)
     }
+}
+
+fn addresses(list: &Value<'_>) -> Vec<Address> {
+    list.elements().iter().filter_map(Value::text).filter_map(Address::parse).collect()
 }
 
 /// A map from old names to new ones.

@@ -71,6 +71,11 @@ pub(super) fn record_moves<'a>(
     if blocks.is_empty() { Ok(()) } else { place(fix, module, "moved", &blocks.join("\n\n"), near) }
 }
 
+/// Whether the module's `moved` blocks make this move.
+pub(super) fn is_recorded(module: Module<'_>, wanted: &Move) -> bool {
+    !way(module, &wanted.from, &wanted.to).is_empty()
+}
+
 /// A state that never left `home` now never passes through `away`, so it needs its own copy of the moves made there.
 ///
 /// ```text
@@ -154,6 +159,9 @@ fn way<'a>(module: Module<'a>, start: &str, end: &str) -> Vec<Record<'a>> {
     Vec::new()
 }
 
+/// An address without the spaces between its parts. Those in a key count.
 fn spelling(address: Node<'_>) -> String {
-    address.text().split_whitespace().collect()
+    let parts = address.text().split('"').enumerate();
+    let parts = parts.map(|(at, part)| if at % 2 == 0 { part.split_whitespace().collect() } else { part.to_owned() });
+    parts.collect::<Vec<String>>().join("\"")
 }

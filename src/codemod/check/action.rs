@@ -1,7 +1,7 @@
 //! Checks the verb of a rule, or its `use`.
 
 use super::{Checked, Checker, Expected};
-use crate::codemod::format::{BumpFile, ExtractFile, RenameFile, RepointFile, RuleFile, TextOr};
+use crate::codemod::format::{BumpFile, ExtractFile, MergeFile, RekeyFile, RenameFile, RepointFile, RuleFile, TextOr};
 use crate::codemod::param::Giver;
 use crate::codemod::rule::{Action, Selector};
 use crate::finding::Failure;
@@ -72,6 +72,19 @@ impl Checker<'_> {
         Ok(Verb::Repoint { settings, alias: self.path(&file.alias, bound)? })
     }
 
+    fn rekey(&self, file: &TextOr<RekeyFile>, bound: &[String]) -> Checked<Verb> {
+        let argument = |text| self.argument(Some(text), bound);
+        Ok(match file {
+            TextOr::Text(keys) => Verb::Rekey { keys: argument(keys)? },
+            TextOr::Table(file) => Verb::RenameInstance { from: argument(&file.from)?, to: argument(&file.to)? },
+        })
+    }
+
+    fn merge(&self, file: &MergeFile, bound: &[String]) -> Checked<Verb> {
+        let argument = |text| self.argument(Some(text), bound);
+        Ok(Verb::Merge { addresses: argument(&file.addresses)?, name: argument(&file.name)? })
+    }
+
     fn extract(&self, file: ExtractFile, bound: &[String]) -> Checked<Verb> {
         let when = file.when.map(|text| self.template(&text, bound, Expected::Expression)).transpose()?;
         Ok(Verb::Extract(Extraction {
@@ -108,7 +121,10 @@ impl Checker<'_> {
             ("wire", file.wire.as_ref().map(|text| self.path(text, bound).map(Verb::Wire))),
             ("hoist", file.hoist.then_some(Ok(Verb::Hoist))),
             ("repoint", file.repoint.as_ref().map(|repoint| self.repoint(repoint, bound))),
-            ("rekey", file.rekey.as_ref().map(|keys| argument(Some(keys)).map(|keys| Verb::Rekey { keys }))),
+            ("rekey", file.rekey.as_ref().map(|rekey| self.rekey(rekey, bound))),
+            ("merge", file.merge.as_ref().map(|merge| self.merge(merge, bound))),
+            ("switch", file.switch.as_ref().map(|text| expression(text).map(Verb::Switch))),
+            ("expose", file.expose.as_ref().map(|input| argument(Some(input)).map(Verb::Expose))),
             ("extract", file.extract.clone().map(|extract| self.extract(extract, bound))),
             ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
             ("expand", file.expand.clone().map(|fields| Ok(Verb::Expand(fields)))),

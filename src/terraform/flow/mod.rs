@@ -10,6 +10,7 @@ mod facts;
 mod forward;
 mod holder;
 mod ingredients;
+mod keys;
 mod maps;
 mod marks;
 mod origins;
@@ -21,6 +22,7 @@ pub(crate) use dependencies::{
     Declared, awaited, deferrals, is_known_before_apply, may_read_data, needs, refers_to, resources_behind, upstream,
 };
 pub(crate) use ingredients::ingredients;
+pub(crate) use keys::{InstanceKeys, instance_keys};
 pub(crate) use maps::map_parts;
 pub(super) use marks::Tracker as MarkTracker;
 pub(crate) use marks::{Mark, Marked};

@@ -11,6 +11,7 @@ mod passage;
 mod readers;
 mod state;
 
+pub(super) use address::check_free;
 pub(super) use interface::{NewName, interface};
 pub(crate) use state::State;
 
