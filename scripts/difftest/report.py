@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from .keys import KEY_REFACTORS
 from .refactors import REFACTORS
 from .steps import Outcome
 from .tree import diff
@@ -97,7 +98,7 @@ def print_commonest(title: str, seeds_by_text: dict[str, list[int]], limit: int 
 
 def print_tally(tally: Tally) -> None:
     print(f"{'':<24}" + "".join(f"{outcome.value:>9}" for outcome in Outcome))
-    for refactor in REFACTORS:
+    for refactor in REFACTORS + KEY_REFACTORS:
         print_row(refactor.name, tally.outcomes[refactor.name])
     print_row("total", tally.total)
     print_commonest("Commonest reasons for refusing", tally.refusals, REASONS_SHOWN)

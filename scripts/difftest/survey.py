@@ -56,6 +56,9 @@ class Survey:
     # The resources at either end of a `replace_triggered_by`, which cannot cross a module's border.
     tied: list[Place] = field(default_factory=list)
 
+    # The text between the braces of each resource, call and variable.
+    bodies: dict[Place, str] = field(default_factory=dict)
+
     def calls_in(self, folder: str) -> list[Call]:
         return [call for call in self.calls if call.place.folder == folder]
 
@@ -88,11 +91,13 @@ def add_block(found: Survey, folder: str, block: re.Match[str]) -> None:
         case "resource":
             place = Place(folder, ".".join(labels))
             found.places.append(place)
+            found.bodies[place] = block["body"]
             for trigger in re.findall(r"replace_triggered_by *= \[(\w+\.\w+)", block["body"]):
                 found.tied += [place, Place(folder, trigger)]
         case "variable" | "output" | "module":
             place = Place(folder, f"{PREFIXES[block['type']]}.{labels[0]}")
             found.places.append(place)
+            found.bodies[place] = block["body"]
             if block["type"] == "module":
                 source = arguments["source"].split('"')[1]
                 child = posixpath.normpath(posixpath.join(folder, source))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .dice import Dice
+from .keys import KEY_REFACTORS
 from .refactors import REFACTORS, Situation
 from .repository import Repository, generate
 from .steps import Fault, Step, run_step
@@ -50,7 +51,7 @@ def run_series(tfmod: Path, folder: Path, repository: Repository, seed: int) -> 
     length = dice.randint(3, 6)
     steps: list[Step] = []
     while len(steps) < length:
-        refactor = dice.weighted({refactor: refactor.weight for refactor in REFACTORS})
+        refactor = dice.weighted({refactor: refactor.weight for refactor in REFACTORS + KEY_REFACTORS})
         request = refactor.propose(situation)
         if request is None:
             continue

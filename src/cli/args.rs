@@ -79,7 +79,7 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct Rename {
-    /// The address now, such as TYPE.NAME, module.NAME or var.NAME
+    /// The address now, such as TYPE.NAME, module.NAME, var.NAME or 'TYPE.NAME["KEY"]'
     pub from: String,
     /// The new address
     pub to: String,

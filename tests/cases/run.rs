@@ -127,6 +127,8 @@ fn misses_old_address(command: &str, second: &Ran) -> bool {
         words.get(2).copied()
     } else if words.contains(&"terraform/forget") {
         words.iter().find_map(|word| word.strip_prefix("address="))
+    } else if words.contains(&"terraform/merge") {
+        words.iter().find_map(|word| word.strip_prefix("addresses=")?.split(',').next())
     } else {
         None
     };

@@ -10,6 +10,9 @@ use crate::terraform::fuel::Fuel;
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::{AddressKind, Environment, Module, Route};
 
+/// How many elements all the `for` expressions behind one `for_each` may go through.
+const MAX_ELEMENTS: usize = 10_000;
+
 /// The keys for each route and each environment of its root.
 pub(crate) struct InstanceKeys {
     pub seen: Vec<BTreeSet<String>>,
@@ -31,7 +34,7 @@ pub(crate) fn instance_keys<'a>(module: Module<'a>, for_each: Node<'a>) -> Insta
     let mut found = InstanceKeys { seen: Vec::new(), is_complete: !routes.is_empty(), is_presumed: false };
     for route in &routes {
         for environment in route.root().environments().iter() {
-            let scope = Collections { route, environment, fuel: &Fuel::new(), is_presumed: &is_presumed, bound: Vec::new() };
+            let scope = Collections { route, environment, fuel: &Fuel::new(), elements: &Fuel::of(MAX_ELEMENTS), is_presumed: &is_presumed, bound: Vec::new() };
             match pattern::evaluate(for_each, &scope) {
                 Value::Map(entries) => found.seen.push(entries.into_iter().map(|(key, _)| key).collect()),
                 // An empty set is often written as the `[]` of a conditional.
@@ -48,6 +51,7 @@ struct Collections<'c, 'a> {
     route: &'c Route<'a>,
     environment: &'c Environment<'a>,
     fuel: &'c Fuel,
+    elements: &'c Fuel,
     is_presumed: &'c Cell<bool>,
     /// The variables of the `for` expressions around, innermost last.
     bound: Vec<(&'a str, Value<'a>)>,
@@ -143,7 +147,7 @@ impl<'a> Collections<'_, 'a> {
         let parts = each.as_for()?;
         let mut entries = Vec::new();
         for (key, element) in elements {
-            self.fuel.spend()?;
+            self.elements.spend()?;
             let mut bound = self.bound.clone();
             bound.extend(names.iter().rev().copied().zip([element, key]));
             let scope = Collections { bound, ..*self };
