@@ -50,6 +50,22 @@ def are_independent(survey: Survey, places: list[Place]) -> bool:
     return not any(re.search(rf"{re.escape(one.address)}\b", survey.bodies[other]) for one, other in pairs)
 
 
+def fits(survey: Survey, single: Place, host: Place) -> bool:
+    """Whether the host's `for_each` is written out and takes any value, or has a place for each that differs."""
+    own, shared = arguments(survey, single), arguments(survey, host)
+    for_each = shared.pop("for_each")
+    if has_settings(survey, single) or has_settings(survey, host):
+        return False
+    if for_each == "{" or (for_each.startswith('toset(["') and "each." not in survey.bodies[host]):
+        return True
+    return own.keys() == shared.keys() and all(shared[name] in (own[name], "each.value") for name in own)
+
+
+def has_settings(survey: Survey, place: Place) -> bool:
+    """Whether a block has settings that must be the same for all instances."""
+    return bool(re.search("lifecycle|provisioner", survey.bodies[place]))
+
+
 def rename_key(situation: Situation) -> Request | None:
     survey, dice = situation.survey, situation.dice
     places = [place for place in blocks(survey) if written_keys(survey, place)]
@@ -75,14 +91,9 @@ def into_existing_for_each(situation: Situation) -> Request | None:
     is_careless = dice.chance(CARELESS)
     pairs = []
     for old, host in itertools.product(singles(survey), blocks(survey)):
-        own, shared = arguments(survey, old), arguments(survey, host)
-        if "for_each" in shared and kind(survey, old) == kind(survey, host) and are_independent(survey, [old, host]):
-            fits = all(
-                name in shared and (shared[name] == value or shared[name].startswith("each.value"))
-                for name, value in own.items()
-            )
-            if fits or is_careless:
-                pairs.append((old, host))
+        is_alike = "for_each" in arguments(survey, host) and kind(survey, old) == kind(survey, host)
+        if is_alike and are_independent(survey, [old, host]):
+            pairs += [(old, host)] if is_careless or fits(survey, old, host) else []
     if not pairs:
         return None
     old, host = dice.choice(pairs)
@@ -93,7 +104,7 @@ def merge(situation: Situation) -> Request | None:
     survey, dice = situation.survey, situation.dice
     places = singles(survey)
     if not dice.chance(CARELESS):
-        places = [place for place in places if not re.search("lifecycle|provisioner", survey.bodies[place])]
+        places = [place for place in places if not has_settings(survey, place)]
     groups = [
         list(group)
         for size in (2, 3)

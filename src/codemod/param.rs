@@ -113,7 +113,9 @@ impl Param {
     pub(super) fn accept_flags(&self, flags: &[&str]) -> Result<Argument, String> {
         let parts = || flags.iter().flat_map(|flag| flag.split(',')).map(str::trim).filter(|part| !part.is_empty());
         let last = flags.last().copied().unwrap_or_default();
-        if !matches!(self.kind, ParamType::List | ParamType::Addresses | ParamType::Map) && flags.iter().any(|flag| *flag != last) {
+        if !matches!(self.kind, ParamType::List | ParamType::Addresses | ParamType::Map)
+            && flags.iter().any(|flag| *flag != last)
+        {
             return Err(format!(
                 "`{}` takes one value, and was given {}; run it once for each",
                 self.name,
@@ -155,7 +157,9 @@ impl Param {
             (ParamType::Instance, _) => return Err(format!("{value} is not {}", Instance::FORM)),
             (ParamType::Addresses, toml::Value::Array(elements)) if !elements.is_empty() => {
                 if let Some(other) = elements.iter().find(|element| !element.as_str().is_some_and(is_address)) {
-                    return Err(format!("{other} is not an address such as `TYPE.NAME` or `module.NAME`, without instance keys"));
+                    return Err(format!(
+                        "{other} is not an address such as `TYPE.NAME` or `module.NAME`, without instance keys"
+                    ));
                 }
                 data(value)
             }
@@ -165,7 +169,9 @@ impl Param {
                 Value::Name(text.clone())
             }
             (ParamType::Input, _) => {
-                return Err(format!("{value} is not an input of a call, such as `module.NAME.var.NAME`, without instance keys"));
+                return Err(format!(
+                    "{value} is not an input of a call, such as `module.NAME.var.NAME`, without instance keys"
+                ));
             }
             (ParamType::WorkspaceVariables, toml::Value::String(path)) => {
                 let file = match giver {

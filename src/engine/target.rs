@@ -159,7 +159,8 @@ fn locate(anchor: Module<'_>, parameter: &str, path: &str) -> Option<TargetModul
         address.kind = AddressKind::Provider;
     }
     module.locate(&address)?;
-    let address = TargetAddress { parameter: parameter.to_owned(), within_module: Value::Name(format!("{address}{key}")) };
+    let address =
+        TargetAddress { parameter: parameter.to_owned(), within_module: Value::Name(format!("{address}{key}")) };
     Some(TargetModule { anchor: anchor.id, module: module.id, address: Some(address) })
 }
 

@@ -22,7 +22,11 @@ const COMMON: [&str; 5] = ["resource", "data", "module", "var", "local"];
 /// What a file must contain for a rule to have a site in it.
 pub(super) fn clauses<'a>(rule: &'a Rule, holes: &Holes<'a>) -> Clauses {
     let of_hole = |name: &str| match holes.get(name) {
-        Some(value) => value.elements().iter().map(|word| Some(Instance::block_of(word.text()?).rsplit('.').next()?.to_owned())).collect(),
+        Some(value) => value
+            .elements()
+            .iter()
+            .map(|word| Some(Instance::block_of(word.text()?).rsplit('.').next()?.to_owned()))
+            .collect(),
         None => None,
     };
     let of_segment = |segment: &Segment| match segment {

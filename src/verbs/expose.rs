@@ -25,7 +25,12 @@ pub(super) fn expose<'a>(fix: &mut FixBuilder<'a>, top: Module<'a>, path: &str) 
 }
 
 /// Makes a call take an input from a variable of its caller, and returns that variable's name.
-fn pass_through<'a>(fix: &mut FixBuilder<'a>, caller: Module<'a>, call: Node<'a>, input: &str) -> Result<String, Refusal> {
+fn pass_through<'a>(
+    fix: &mut FixBuilder<'a>,
+    caller: Module<'a>,
+    call: Node<'a>,
+    input: &str,
+) -> Result<String, Refusal> {
     let given = caller.attribute(call, input);
     if let Some(name) = given.and_then(passed_variable) {
         return Ok(name);
@@ -109,7 +114,9 @@ fn free_name<'a>(fix: &mut FixBuilder<'a>, caller: Module<'a>, call: Node<'a>, i
     for name in [input, &longer] {
         let address = Address::named(AddressKind::Variable, name);
         let found = usages(caller, &address);
-        if !RESERVED_VARIABLES.contains(&name) && caller.declaration(&address).is_none() && found.any(|_| true) != Some(true)
+        if !RESERVED_VARIABLES.contains(&name)
+            && caller.declaration(&address).is_none()
+            && found.any(|_| true) != Some(true)
         {
             fix.assume_complete(found);
             fix.claim(caller, address);

@@ -34,7 +34,14 @@ pub(crate) fn instance_keys<'a>(module: Module<'a>, for_each: Node<'a>) -> Insta
     let mut found = InstanceKeys { seen: Vec::new(), is_complete: !routes.is_empty(), is_presumed: false };
     for route in &routes {
         for environment in route.root().environments().iter() {
-            let scope = Collections { route, environment, fuel: &Fuel::new(), elements: &Fuel::of(MAX_ELEMENTS), is_presumed: &is_presumed, bound: Vec::new() };
+            let scope = Collections {
+                route,
+                environment,
+                fuel: &Fuel::new(),
+                elements: &Fuel::of(MAX_ELEMENTS),
+                is_presumed: &is_presumed,
+                bound: Vec::new(),
+            };
             match pattern::evaluate(for_each, &scope) {
                 Value::Map(entries) => found.seen.push(entries.into_iter().map(|(key, _)| key).collect()),
                 // An empty set is often written as the `[]` of a conditional.
@@ -156,8 +163,11 @@ impl<'a> Collections<'_, 'a> {
             {
                 continue;
             }
-            let key =
-                if is_keyed { pattern::evaluate(collection.next_sibling()?, &scope).interpolated()? } else { String::new() };
+            let key = if is_keyed {
+                pattern::evaluate(collection.next_sibling()?, &scope).interpolated()?
+            } else {
+                String::new()
+            };
             entries.push((key, if parts.is_grouped { Value::Unknown } else { pattern::evaluate(parts.value, &scope) }));
         }
         Some(if is_keyed {

@@ -15,6 +15,23 @@ pub(super) struct Pair<'a> {
     pub own: Node<'a>,
 }
 
+/// A value that would need a field of its own.
+pub(super) struct Difference<'a> {
+    pub place: Place<'a>,
+    /// The code for the instances that there are.
+    pub shared: String,
+    pub own: String,
+    /// Why the block does not fit, if the rows cannot take another field.
+    pub refusal: Refusal,
+}
+
+pub(super) enum Place<'a> {
+    /// A value of the repeated block.
+    Value(Node<'a>),
+    /// An argument of the single block, and the body of the repeated one that lacks it.
+    Missing { argument: Node<'a>, body: Node<'a> },
+}
+
 pub(super) struct Fit<'f, 'a> {
     module: Module<'a>,
     key: &'f str,
@@ -23,7 +40,7 @@ pub(super) struct Fit<'f, 'a> {
     /// The code of each `each.value.NAME`.
     pub fields: Vec<(String, String)>,
     /// Values that all the instances share so far, and that the single block has otherwise.
-    pub differences: Vec<Pair<'a>>,
+    pub differences: Vec<Difference<'a>>,
     /// Values that can be compared only once `each.value` is known.
     waiting: Vec<Pair<'a>>,
 }
@@ -52,14 +69,15 @@ fn uses_each(node: Node<'_>) -> bool {
 }
 
 impl Pair<'_> {
-    pub fn refusal(self) -> Refusal {
+    fn refusal(self) -> Refusal {
         reason!("no `each.value` makes the code at ", self.template, " say what that at ", self.own, " says")
     }
 }
 
 impl<'f, 'a> Fit<'f, 'a> {
     pub fn find(module: Module<'a>, blocks: Pair<'a>, key: &'f str) -> Result<Self, Refusal> {
-        let mut fit = Self { module, key, whole: None, fields: Vec::new(), differences: Vec::new(), waiting: Vec::new() };
+        let mut fit =
+            Self { module, key, whole: None, fields: Vec::new(), differences: Vec::new(), waiting: Vec::new() };
         fit.blocks(blocks)?;
         for pair in std::mem::take(&mut fit.waiting) {
             let filled = fit.filled(pair.template).and_then(|code| module.overlay.fragment(&code));
@@ -92,7 +110,24 @@ impl<'f, 'a> Fit<'f, 'a> {
                 continue;
             }
             if templates.len() != owns.len() {
-                return Err(reason!("the two blocks do not both have `{name}` as it is at ", item, "; make them alike first"));
+                let refusal =
+                    reason!("the two blocks do not both have `{name}` as it is at ", item, "; make them alike first");
+                let is_in_one = templates.is_empty() || owns.is_empty();
+                let Some(value) = item.value().filter(|value| is_in_one && !uses_each(*value)) else {
+                    return Err(refusal);
+                };
+                let (set, unset) = (self.lifted(value)?, unset_value(self.module, item)?);
+                self.differences.push(if owns.is_empty() {
+                    Difference { place: Place::Value(value), shared: set, own: unset, refusal }
+                } else {
+                    Difference {
+                        place: Place::Missing { argument: item, body: template },
+                        shared: unset,
+                        own: set,
+                        refusal,
+                    }
+                });
+                continue;
             }
             for (template, own) in templates.into_iter().zip(owns) {
                 match (template.value(), own.value()) {
@@ -111,11 +146,16 @@ impl<'f, 'a> Fit<'f, 'a> {
         let (template, own) = (pair.template.peeled(), pair.own.peeled());
         if !uses_each(template) {
             if !self.agree(template, own) {
-                self.differences.push(pair);
+                let (shared, own) = (self.lifted(template)?, self.lifted(own)?);
+                self.differences.push(Difference {
+                    place: Place::Value(pair.template),
+                    shared,
+                    own,
+                    refusal: pair.refusal(),
+                });
             }
         } else if let Some(read) = Read::of(template) {
-            check_liftable(self.module, own)?;
-            self.bind(read, Code::of(own).fit(Slot::ENTRY), pair)?;
+            self.bind(read, self.lifted(own)?, pair)?;
         } else if let Some(parts) = parts_alike(template, own) {
             parts.into_iter().try_for_each(|part| self.values(part))?;
         } else {
@@ -125,6 +165,12 @@ impl<'f, 'a> Fit<'f, 'a> {
             self.waiting.push(pair);
         }
         Ok(())
+    }
+
+    /// A value as it is written in a row.
+    fn lifted(&self, value: Node<'a>) -> Result<String, Refusal> {
+        check_liftable(self.module, value)?;
+        Ok(Code::of(value).fit(Slot::ENTRY))
     }
 
     fn bound(&self, read: &Read) -> Option<&String> {
@@ -196,7 +242,9 @@ fn parts_alike<'a>(template: Node<'a>, own: Node<'a>) -> Option<Vec<Pair<'a>>> {
             (Kind::Attribute, Kind::Attribute) if pattern::same(template.child(0)?, own.child(0)?) => {
                 parts.push(Pair { template: template.value()?, own: own.value()? });
             }
-            (Kind::Interpolation, Kind::Interpolation) if !template.text().contains('~') && !own.text().contains('~') => {
+            (Kind::Interpolation, Kind::Interpolation)
+                if !template.text().contains('~') && !own.text().contains('~') =>
+            {
                 parts.push(Pair { template: template.child(0)?, own: own.child(0)? });
             }
             (one, other) if one.is_expression() && other.is_expression() => parts.push(Pair { template, own }),

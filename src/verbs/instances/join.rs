@@ -1,11 +1,12 @@
 //! Makes a single block one more instance of a `for_each` that exists.
 
 use super::collection::{Pick, Role, Written};
-use super::fit::{Fit, Pair};
+use super::fit::{Difference, Fit, Pair, Place};
 use super::single::{self, Company, Destination, check_independent, share_order, sole_block};
-use super::table::{Cell, Row, check_liftable, field_name, stray_comments};
+use super::table::{Cell, Row, field_name, stray_comments};
 use crate::reason::{Refusal, reason};
-use crate::syntax::{self, Code, Kind, Node, Slot, edit};
+use crate::syntax::edit::{self, Additions};
+use crate::syntax::{self, Code, Kind, Node, Slot};
 use crate::terraform::flow::{self, Type};
 use crate::terraform::{Address, Key, Module, block, usages};
 use crate::text::Edit;
@@ -42,7 +43,12 @@ pub(super) fn join<'a>(
 }
 
 /// What takes all the instances goes on taking those that there were.
-fn hide_from_readers<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, host: &Address, key: &str) -> Result<(), Refusal> {
+fn hide_from_readers<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    host: &Address,
+    key: &str,
+) -> Result<(), Refusal> {
     let quoted = syntax::quote(key);
     let mut edits = Edits::default();
     for usage in fix.assume_complete(usages(module, host)) {
@@ -58,7 +64,9 @@ fn hide_from_readers<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, host: &Ad
                 fix.cover(usage.module);
                 fix.note(reason!("the code at ", used, " takes all instances, and leaves the new one out"));
             }
-            (Role::Target, Pick::All) => fix.assume(reason!("the code at ", used, " may apply to the new instance too")),
+            (Role::Target, Pick::All) => {
+                fix.assume(reason!("the code at ", used, " may apply to the new instance too"))
+            }
             _ => {}
         }
     }
@@ -67,15 +75,17 @@ fn hide_from_readers<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, host: &Ad
 
 fn add_instance<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, blocks: Pair<'a>, key: &str) -> Result<(), Refusal> {
     let mut fit = Fit::find(module, blocks, key)?;
-    let for_each = block::attribute(blocks.template, "for_each").ok_or("the block has no `for_each`")?;
-    widen_rows(fix, module, for_each, &mut fit)?;
-    let (for_each, own) = (fix.fresh(for_each)?, fix.fresh(blocks.own)?);
+    let for_each_of = |block| block::attribute(block, "for_each").ok_or("the block has no `for_each`");
+    widen_rows(fix, module, for_each_of(blocks.template)?, &mut fit)?;
+    let own = fix.fresh(blocks.own)?;
+    let for_each = for_each_of(fix.fresh(blocks.template)?)?;
 
     let quoted = syntax::quote(key);
     let written = Written::of(module, for_each);
     let suits_set = fit.fields.is_empty() && fit.whole.as_ref().is_none_or(|whole| *whole == quoted);
     let row = Row { fields: fit.fields.into_iter().map(|(name, code)| (name, Cell::of(code))).collect() };
-    let has_tall_rows = matches!(written, Some(Written::Map(map)) if map.children().all(|row| row.text().contains('\n')));
+    let has_tall_rows =
+        matches!(written, Some(Written::Map(map)) if map.children().all(|row| row.text().contains('\n')));
     let value = fit.whole.unwrap_or_else(|| row.object(row.fits_one_line() && !has_tall_rows));
     let entry = format!("{} = {value}", syntax::object_key(key));
     let mut comments = stray_comments(own, &format!("{}\n{entry}", edit::with_comments(for_each.top())));
@@ -114,29 +124,51 @@ fn widen_rows<'a>(
     for_each: Node<'a>,
     fit: &mut Fit<'_, 'a>,
 ) -> Result<(), Refusal> {
-    let Some(&first) = fit.differences.first() else { return Ok(()) };
-    let rows: Vec<_> = match Written::of(module, for_each) {
-        Some(Written::Map(map)) if fit.whole.is_none() => map.children().filter_map(Node::value).collect(),
-        _ => return Err(first.refusal()),
+    let Some(first) = fit.differences.first() else { return Ok(()) };
+    let refusal = first.refusal.clone();
+    let Some(written) = Written::of(module, for_each).filter(|_| fit.whole.is_none()) else { return Err(refusal) };
+    let rows: Vec<_> = match written {
+        Written::Map(map) => map.children().filter_map(Node::value).collect(),
+        Written::Set(_) => Vec::new(),
     };
     if rows.iter().any(|row| row.kind() != Kind::Object) {
-        return Err(first.refusal());
+        return Err(refusal);
     }
     let mut edits = Edits::default();
-    let mut fields = Vec::new();
-    for Pair { template, own } in std::mem::take(&mut fit.differences) {
-        check_liftable(module, template)?;
-        check_liftable(module, own)?;
-        let name = field_name(template, |name| {
+    let mut added = Row::default();
+    let mut arguments: Vec<(Node<'a>, Additions)> = Vec::new();
+    for Difference { place, shared, own, .. } in std::mem::take(&mut fit.differences) {
+        let (Place::Value(named) | Place::Missing { argument: named, .. }) = place;
+        let name = field_name(named, |name| {
             fit.fields.iter().any(|(field, _)| field == name)
                 || rows.iter().any(|row| block::named(*row, name).next().is_some())
         });
-        fields.push(format!("{} = {}", syntax::object_key(&name), Code::of(template).fit(Slot::ENTRY)));
-        edits.replace(template, format!("each.value.{name}"));
-        fit.fields.push((name, Code::of(own).fit(Slot::ENTRY)));
+        match place {
+            Place::Value(value) => edits.replace(value, format!("each.value.{name}")),
+            Place::Missing { argument, body } => {
+                let line = format!("{} = each.value.{name}", argument.name());
+                match arguments.iter_mut().find(|(known, _)| *known == body) {
+                    Some((_, additions)) => additions.attributes.push(line),
+                    None => arguments.push((body, Additions { attributes: vec![line], ..Additions::default() })),
+                }
+            }
+        }
+        added.fields.push((name.clone(), Cell::of(shared)));
+        fit.fields.push((name, own));
+    }
+    for (body, additions) in arguments {
+        edits.add(body, edit::add(body, additions));
     }
     for row in rows {
-        edits.add(row, edit::add_elements(row, &fields));
+        edits.add(row, edit::add_elements(row, &added.lines()));
+    }
+    if let Written::Set(list) = written {
+        // Nothing reads `each.value`, so the set may become a map.
+        let set = list.parent().filter(|call| call.function() == Some("toset")).ok_or(refusal)?;
+        let object = added.object(added.fits_one_line());
+        let keys = written.keys().into_iter().filter_map(Node::string);
+        let entries: String = keys.map(|key| format!("{} = {object}\n", syntax::object_key(&key))).collect();
+        replace::expression(fix, &mut edits, set, format!("{{\n{entries}}}"));
     }
     fix.apply(edits)
 }

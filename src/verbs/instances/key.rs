@@ -6,7 +6,7 @@
 //! ```
 
 use super::collection::{Pick, Role, Written};
-use super::single::{self, has_state};
+use super::single::{self, has_state, leads_inside};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Kind, Node, Operator, Precedence, Slot};
 use crate::terraform::flow::{self, InstanceKeys, Type};
@@ -79,7 +79,8 @@ fn family(module: Module<'_>, address: &Address) -> Vec<Address> {
     let mut family = vec![address.clone()];
     let mut next = 0;
     while let Some(member) = family.get(next) {
-        let followers: Vec<_> = module.references(member).into_iter().filter_map(|used| follower(module, used)).collect();
+        let followers: Vec<_> =
+            module.references(member).into_iter().filter_map(|used| follower(module, used)).collect();
         for follower in followers {
             if !family.contains(&follower) {
                 family.push(follower);
@@ -159,7 +160,10 @@ impl<'a> KeyChange<'_, 'a> {
             let compared = compared_with(key).and_then(|text| Some((text, text.string()?)));
             if let Some(outer) = swap_around(key, self.old) {
                 // An earlier rename wrote this. Going back to the key that it gives leaves nothing to swap.
-                let gives_new = outer.as_conditional().and_then(|choice| choice.if_true.string()).is_some_and(|given| given == self.new);
+                let gives_new = outer
+                    .as_conditional()
+                    .and_then(|choice| choice.if_true.string())
+                    .is_some_and(|given| given == self.new);
                 match compared {
                     Some(_) if gives_new => edits.replace(outer, key.text().to_owned()),
                     Some((text, _)) => edits.replace(text, syntax::quote(self.new)),
@@ -198,7 +202,9 @@ impl<'a> KeyChange<'_, 'a> {
         let used = usage.node;
         let role = Role::of(usage)?;
         let index = used.next_step().and_then(Node::as_index);
-        if role == Role::History || index.is_some_and(|index| self.picks_in_family(index.key)) {
+        let is_of_old_key = index.and_then(|index| index.key.string()).is_some_and(|key| key == self.old);
+        let stays = role == Role::History && !(is_of_old_key && leads_inside(usage));
+        if stays || index.is_some_and(|index| self.picks_in_family(index.key)) {
             return Ok(());
         }
         fix.cover(usage.module);
@@ -214,7 +220,9 @@ impl<'a> KeyChange<'_, 'a> {
                 }
             },
             Pick::Constant { .. } => {}
-            Pick::Computed(key) if matches!(role, Role::Value | Role::Import) => self.rewrite_key(edits, usage.module, key),
+            Pick::Computed(key) if matches!(role, Role::Value | Role::Import) => {
+                self.rewrite_key(edits, usage.module, key)
+            }
             Pick::Computed(_) => return Err(reason!("the reference at ", used, " cannot work out the new key")),
             Pick::All if role != Role::Value || follower(self.module, used).is_some() || self.ignores_keys(used) => {}
             Pick::All => {
@@ -262,7 +270,11 @@ impl<'a> KeyChange<'_, 'a> {
         } else {
             let collection = Code::of(for_each).fit(Slot::OPERAND);
             edits.replace(for_each, with_key_swapped(&collection, "value", self.old, self.new));
-            fix.note(reason!("the collection at ", for_each, " is computed or has other users, so it keeps the old key"));
+            fix.note(reason!(
+                "the collection at ",
+                for_each,
+                " is computed or has other users, so it keeps the old key"
+            ));
         }
         fix.apply(edits)
     }

@@ -29,7 +29,9 @@ pub(super) fn rename<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, from: &str, 
     match (from.key, to.key) {
         (None, Some(key)) => into_instance(fix, module, block, &old, &Destination { address: new, key }),
         (Some(Key::Text(from)), Some(Key::Text(to))) if new == old => key::rename(fix, module, &old, &from, &to),
-        (Some(Key::Index(_)), _) if module.attribute(block, "count").is_none() => Err(reason!("`{old}` has no `count`")),
+        (Some(Key::Index(_)), _) if module.attribute(block, "count").is_none() => {
+            Err(reason!("`{old}` has no `count`"))
+        }
         (Some(Key::Index(_)), _) => {
             Err(reason!("the instances of `{old}` are numbered; `terraform/count-to-for-each` gives them all keys"))
         }

@@ -68,6 +68,18 @@ pub(in crate::verbs) fn check_single<'a>(
     Ok(block)
 }
 
+/// Whether this is the call in a move into or out of its module. Such a move takes the call's new key, and so comes after
+/// the move of the call. With the old key it would come before that, and also after the module's own moves, which come
+/// after the move of the call. Terraform rejects that circle.
+///
+/// ```hcl
+/// moved { from = module.a.x.y, to = x.y }     # from = module.a[0].x.y
+/// ```
+pub(super) fn leads_inside(usage: &Usage<'_>) -> bool {
+    matches!(usage.kind, UsageKind::MovedFrom | UsageKind::MovedTo)
+        && usage.node.following_steps().any(|step| step.kind() == Kind::GetAttr)
+}
+
 pub(super) fn has_state(address: &Address) -> bool {
     matches!(address.kind, AddressKind::Resource | AddressKind::Module)
 }
@@ -118,15 +130,24 @@ pub(super) fn check_independent<'a>(module: Module<'a>, addresses: &[Address]) -
 }
 
 /// Lets the first block wait for all that any of them waits for. `depends_on` cannot differ between instances.
-pub(super) fn share_order<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, blocks: &[Node<'a>]) -> Result<(), Refusal> {
+pub(super) fn share_order<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    blocks: &[Node<'a>],
+) -> Result<(), Refusal> {
     let Some(&first) = blocks.first() else { return Ok(()) };
     let entries = |block| block::attribute(block, "depends_on").into_iter().flat_map(Node::children);
     let lacks = |block, entry| !entries(block).any(|own| pattern::same(own, entry));
+    if first.name() == "data"
+        && blocks.iter().any(|block| flow::awaited(module, *block) != flow::awaited(module, first))
+    {
+        fix.assume("each of the data sources may be read as late as any of them is now");
+    }
     let mut missing = Vec::new();
     for entry in blocks.iter().flat_map(|block| entries(*block)) {
         if blocks.iter().any(|block| lacks(*block, entry)) {
             let waiting = reason!("every instance may wait for `", entry.text(), "`, which only some did");
-            if flow::may_read_data(module, first) {
+            if first.name() == "module" && flow::may_read_data(module, first) {
                 fix.assume(reason!(waiting, ", and so read its data later"));
             } else {
                 fix.note(reason!("check that ", waiting));
@@ -177,6 +198,11 @@ impl Destination {
     ) -> Result<(), Refusal> {
         let used = usage.node;
         let takes_key = match usage.kind {
+            UsageKind::MovedFrom | UsageKind::MovedTo
+                if leads_inside(&usage) && used.next_step().is_some_and(|step| step.kind() == Kind::GetAttr) =>
+            {
+                true
+            }
             // These say what was, and the new `moved` block carries on from them.
             UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed => return Ok(()),
             UsageKind::RemovedFromInside if company == Company::Alone => false,

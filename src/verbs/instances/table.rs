@@ -31,7 +31,7 @@ impl Cell {
 }
 
 impl Row {
-    fn lines(&self) -> Vec<String> {
+    pub fn lines(&self) -> Vec<String> {
         let line = |(name, cell): &(String, Cell)| {
             format!("{}{} = {}{}", cell.above, syntax::object_key(name), cell.value, cell.after)
         };
@@ -77,9 +77,9 @@ pub(super) fn check_liftable<'a>(module: Module<'a>, value: Node<'a>) -> Result<
     let top = value.top();
     let is_plain = value.descendants().all(|node| node.kind() != Kind::Variable && node.as_call().is_none())
         || Reference::exactly(value.peeled()).is_some();
-    let is_evaluated_on_demand = value.ancestors().any(|outer| {
-        outer.kind() == Kind::Block && matches!(outer.name(), "content" | "provisioner" | "connection")
-    });
+    let is_evaluated_on_demand = value
+        .ancestors()
+        .any(|outer| outer.kind() == Kind::Block && matches!(outer.name(), "content" | "provisioner" | "connection"));
     let obstacle = if position(value) != Position::Value(Limit::Anything) {
         "Terraform takes no `each.value` there"
     } else if value.descendants().any(|node| reference::is_free(node, "self")) {

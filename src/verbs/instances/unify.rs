@@ -90,7 +90,10 @@ impl<'u, 'a> Unifier<'u, 'a> {
             cells.push(Cell::of(Code::of(*value).fit(Slot::VALUE)));
         }
         let is_key = values.len() == self.keys.len()
-            && values.iter().zip(self.keys).all(|(value, key)| value.peeled().string().is_some_and(|text| text == *key));
+            && values
+                .iter()
+                .zip(self.keys)
+                .all(|(value, key)| value.peeled().string().is_some_and(|text| text == *key));
         let read = if is_key {
             "each.key".to_owned()
         } else {
@@ -112,7 +115,8 @@ impl<'u, 'a> Unifier<'u, 'a> {
             check_liftable(self.module, *value)?;
         }
         let unset = unset_value(self.module, item)?;
-        let cell = |value: &Option<Node<'a>>| Cell::of(value.map_or(unset.clone(), |own| Code::of(own).fit(Slot::VALUE)));
+        let cell =
+            |value: &Option<Node<'a>>| Cell::of(value.map_or(unset.clone(), |own| Code::of(own).fit(Slot::VALUE)));
         let read = self.column(item, values.iter().map(cell).collect(), &values);
         match values[0] {
             Some(value) => self.edits.push(Edit::replace(value.span(), read)),
@@ -145,7 +149,8 @@ impl<'u, 'a> Unifier<'u, 'a> {
         let is_terraforms = |node: Node<'a>| {
             matches!(node.name(), "lifecycle" | "provisioner" | "connection") && node.parent_block() == Some(node.top())
         };
-        let hides_name = |block: &Node<'a>| block.descendants().any(|node| node.kind() == Kind::Variable && node.text() == name);
+        let hides_name =
+            |block: &Node<'a>| block.descendants().any(|node| node.kind() == Kind::Variable && node.text() == name);
         if item.top().name() == "module"
             || item.ancestors().any(|outer| outer.kind() == Kind::Block && is_terraforms(outer))
             || all.iter().any(|block| block.labels().next().is_some() || hides_name(block))
@@ -153,7 +158,8 @@ impl<'u, 'a> Unifier<'u, 'a> {
             return Err(reason!("only some have the `{name}` block at ", item, ", and it cannot be made to differ"));
         }
         let Unified { edits, rows } = Unifier::run(self.module, &all, name, &[])?;
-        let content = block::outer_body(item).and_then(|body| table::edited(item.document().text(), body.span(), &edits));
+        let content =
+            block::outer_body(item).and_then(|body| table::edited(item.document().text(), body.span(), &edits));
         let content = content.ok_or_else(|| reason!("the block at ", item, " cannot be made dynamic"))?;
 
         let is_optional = edits.is_empty() && found.iter().all(|items| items.len() <= 1);
@@ -182,7 +188,8 @@ impl<'u, 'a> Unifier<'u, 'a> {
 
     /// Adds a column unless one has these values, and returns the code that reads it.
     fn column(&mut self, place: Node<'a>, mut cells: Vec<Cell>, values: &[Option<Node<'a>>]) -> String {
-        let has_values = |column: &&Column| column.cells.iter().zip(&cells).all(|(one, other)| one.value == other.value);
+        let has_values =
+            |column: &&Column| column.cells.iter().zip(&cells).all(|(one, other)| one.value == other.value);
         // Two flags that agree today are still two settings.
         let is_telling = cells.iter().all(|cell| cell.value.contains(['"', '.']));
         if let Some(column) = self.columns.iter().find(has_values).filter(|_| is_telling) {
@@ -204,7 +211,8 @@ impl<'u, 'a> Unifier<'u, 'a> {
             let span = Span::new(item.span().end, edit::extent(item).end);
             let first_comment = item.document().comments_in(span).first();
             // The comma after an entry stays where it is.
-            let start = first_comment.map_or(span.end, |comment| item.document().text()[..comment.start].trim_end().len());
+            let start =
+                first_comment.map_or(span.end, |comment| item.document().text()[..comment.start].trim_end().len());
             let has_later_comma = Span::new(start, span.end).of(item.document().text()).ends_with("*/,");
             Span::new(if has_later_comma { span.end } else { start }, span.end)
         };
@@ -236,7 +244,9 @@ pub(super) fn unset_value<'a>(module: Module<'a>, argument: Node<'a>) -> Result<
     match variable.and_then(|variable| Some((variable, variable.default()?))) {
         Some((variable, _)) if !variable.is_nullable() => Ok("null".to_owned()),
         Some((_, default)) if !default.document().is_json() => Ok(Code::of(default).fit(Slot::VALUE)),
-        _ => Err(reason!("only some set `{name}`, as at ", argument, ", and its default is out of sight; set it in all")),
+        _ => {
+            Err(reason!("only some set `{name}`, as at ", argument, ", and its default is out of sight; set it in all"))
+        }
     }
 }
 

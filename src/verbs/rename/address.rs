@@ -90,7 +90,11 @@ fn check_new_address(old: &Address, new: &Address, state: Option<State>) -> Resu
 /// ```hcl
 /// arn = try(module.net.arn, "none")    # "none", until an output is renamed to `arn`
 /// ```
-pub(in crate::verbs) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: &Address) -> Result<(), Refusal> {
+pub(in crate::verbs) fn check_free<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    new: &Address,
+) -> Result<(), Refusal> {
     if let Some(taken) = module.locate(new) {
         return Err(reason!("`{new}` is declared already, at ", taken));
     }

@@ -115,6 +115,10 @@ impl<'f, 'a> Absence<'f, 'a> {
             _ if is_held => Some(off.within(parent.children().position(|own| own == node).map(|at| at.to_string()))),
             _ if parent.as_for().is_some_and(|each| each.value == node) => Some(off.within(None)),
             _ if matches!(parent.kind(), Kind::Binary(Operator::Equal | Operator::NotEqual)) => None,
+            Some(call) if matches!(call.name, "jsonencode" | "yamlencode") => {
+                self.arguments.extend(block::enclosing_argument(node).map(|(argument, _)| argument));
+                None
+            }
             Some(call) => after_call(off, call, node),
             None => Some(Off::Fails),
         };
@@ -142,7 +146,9 @@ impl<'f, 'a> Absence<'f, 'a> {
                 self.arguments.push(argument);
             } else if self.guard(module, node, fallback) && argument.name() == "for_each" {
                 let known = module.type_of(node);
-                if !matches!(known, Type::Set(_)) && !(matches!(known, Type::List(_) | Type::Map(_)) && known.is_concrete()) {
+                if !matches!(known, Type::Set(_))
+                    && !(matches!(known, Type::List(_) | Type::Map(_)) && known.is_concrete())
+                {
                     self.fix.assume(reason!("the collection at ", node, " has a type in common with `{fallback}`"));
                 }
             }
@@ -154,14 +160,20 @@ impl<'f, 'a> Absence<'f, 'a> {
         let off = if off == Off::Fails { Off::NULL } else { off };
         let name = argument.name();
         match (owner.name(), module.call(owner)) {
-            ("locals", _) if owner == owner.top() => self.follow(module, &Address::named(AddressKind::Local, name), &off),
+            ("locals", _) if owner == owner.top() => {
+                self.follow(module, &Address::named(AddressKind::Local, name), &off)
+            }
             ("output", _) if owner == owner.top() => {
                 self.follow(module, &Address::named(AddressKind::Output, owner.label(0)), &off);
             }
             (_, Some(call)) => match call.callee.variable(name) {
                 Some(variable) if off == Off::NULL && !variable.is_nullable() => {
                     if variable.default().is_none() {
-                        self.fix.assume(reason!("you give the call at ", owner, " the same switch, as `{name}` takes no null"));
+                        self.fix.assume(reason!(
+                            "you give the call at ",
+                            owner,
+                            " the same switch, as `{name}` takes no null"
+                        ));
                     }
                 }
                 _ => self.follow(call.callee, &Address::named(AddressKind::Variable, name), &off),
@@ -195,7 +207,8 @@ impl<'f, 'a> Absence<'f, 'a> {
         let mut edits = Edits::default();
         for Guard { node, fallback } in self.guards {
             replace::check_names(self.fix, &self.gate.test(), node)?;
-            let value = Code::of(node).fit(if node.kind() == Kind::Conditional { Slot::OPERAND } else { Slot::ARGUMENT });
+            let value =
+                Code::of(node).fit(if node.kind() == Kind::Conditional { Slot::OPERAND } else { Slot::ARGUMENT });
             let is_arm = node.parent().is_some_and(|parent| parent.kind() == Kind::Conditional);
             let slot = if is_arm { Slot::OPERAND } else { Slot::of(node) };
             edits.replace(node, gate::choice(self.gate.test(), &value, fallback).fit(slot));
@@ -257,8 +270,10 @@ fn after_step(off: Off, step: Node<'_>) -> Option<Off> {
 fn after_call<'a>(off: Off, call: FunctionCall<'a>, argument: Node<'a>) -> Option<Off> {
     let Off::Null(mut keys) = off else { return Some(off) };
     match call.name {
-        "jsonencode" | "yamlencode" | "can" => None,
-        "try" | "sensitive" | "nonsensitive" | "tostring" | "tonumber" | "tobool" | "tolist" | "tomap" => Some(Off::Null(keys)),
+        "can" => None,
+        "try" | "sensitive" | "nonsensitive" | "tostring" | "tonumber" | "tobool" | "tolist" | "tomap" => {
+            Some(Off::Null(keys))
+        }
         "coalesce" if keys.is_empty() && argument.next_sibling().is_some() => None,
         "merge" if keys.is_empty() => None,
         "merge" | "coalesce" => Some(Off::Null(keys)),

@@ -47,7 +47,9 @@ pub(super) fn is_tested_for_null<'a>(module: Module<'a>, used: Node<'a>) -> bool
     let tests = |condition: Node<'a>, operator| {
         condition.kind() == Kind::Binary(operator)
             && condition.children().any(|side| side.kind() == Kind::Null)
-            && condition.children().any(|side| used.chain().chain(used.following_steps()).any(|read| pattern::same(side, read)))
+            && condition
+                .children()
+                .any(|side| used.chain().chain(used.following_steps()).any(|read| pattern::same(side, read)))
     };
     let is_other_arm = |inner: Node<'a>| {
         let choice = inner.parent().and_then(Node::as_conditional);

@@ -78,7 +78,9 @@ fn check_condition<'a>(
         }
     }
     if !is_surely_on {
-        fix.note(reason!("tfmod cannot see the value of `{text}`; wherever it is false, the next plan drops `{address}`"));
+        fix.note(reason!(
+            "tfmod cannot see the value of `{text}`; wherever it is false, the next plan drops `{address}`"
+        ));
     }
     Ok(())
 }
