@@ -45,6 +45,9 @@ class Situation:
             if request.move.old in self.counts:
                 self.counts[request.move.new] = self.counts.pop(request.move.old)
 
+    def forget_what_is_gone(self) -> None:
+        self.counts = {place: count for place, count in self.counts.items() if place in self.survey.places}
+
     def pick(self, places: list[Place]) -> Place:
         """Favours what was just changed, as refactors that build on each other go wrong most."""
         recent = [move.new for move in self.moves if move.new in places]

@@ -25,10 +25,9 @@ def write_tree(root: Path, tree: Tree) -> None:
 
 
 def write_repository(root: Path, tree: Tree) -> None:
-    """Without git tfmod takes the root for the top, so git marks the top where there are files beside the root."""
+    """Without git tfmod takes the folder that it runs in for the top, so git marks the top."""
     write_tree(root, tree)
-    if any(name.startswith("../") for name in tree):
-        subprocess.run(["git", "init", "--quiet", "--template=", root.parent], check=True)
+    subprocess.run(["git", "init", "--quiet", "--template=", root.parent], check=True)
 
 
 def diff(before: Tree, after: Tree) -> str:

@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .dice import Dice
+from .keys import KEY_REFACTORS
 from .refactors import REFACTORS, Situation
 from .repository import Repository, generate
+from .restructuring import RESTRUCTURINGS
 from .steps import Fault, Step, run_step
 from .survey import survey
 from .terraform import STATE_FILE, Deployment, TerraformError, Tool
 from .tree import ROOT, write_repository
+
+ALL_REFACTORS = REFACTORS + KEY_REFACTORS + RESTRUCTURINGS
 
 
 @dataclass
@@ -50,7 +54,7 @@ def run_series(tfmod: Path, folder: Path, repository: Repository, seed: int) -> 
     length = dice.randint(3, 6)
     steps: list[Step] = []
     while len(steps) < length:
-        refactor = dice.weighted({refactor: refactor.weight for refactor in REFACTORS})
+        refactor = dice.weighted({refactor: refactor.weight for refactor in ALL_REFACTORS})
         request = refactor.propose(situation)
         if request is None:
             continue
@@ -61,6 +65,7 @@ def run_series(tfmod: Path, folder: Path, repository: Repository, seed: int) -> 
         if step.changed:
             situation.record(request)
             situation.survey = survey(step.after)
+            situation.forget_what_is_gone()
     return steps
 
 

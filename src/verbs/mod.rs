@@ -7,12 +7,14 @@ mod declare;
 mod delete;
 mod ensure;
 mod expand;
+mod expose;
 mod extract;
 mod free_name;
 mod heredoc;
 mod hoist;
 mod ignore;
 mod import;
+mod instances;
 mod moves;
 mod placement;
 mod rekey;
@@ -22,6 +24,7 @@ pub(crate) mod repoint;
 mod respell;
 mod restructure;
 mod site;
+mod switch;
 mod unindex;
 mod wire;
 
@@ -37,7 +40,7 @@ pub(crate) use site::{Side, Site, Subject};
 
 use crate::pattern::{Filler, Holes, Path, Pattern, Scope, Value, evaluate};
 use crate::reason::{Refusal, reason};
-use crate::syntax::Node;
+use crate::syntax::{Node, Slot};
 use crate::terraform::{Address, AddressKind};
 
 pub(crate) enum Verb {
@@ -52,6 +55,10 @@ pub(crate) enum Verb {
     Hoist,
     Repoint { settings: Pattern, alias: Path },
     Rekey { keys: Pattern },
+    RenameInstance { from: Pattern, to: Pattern },
+    Merge { addresses: Pattern, name: Pattern },
+    Switch(Pattern),
+    Expose(Pattern),
     Extract(Extraction),
     Collapse(Vec<(String, Shape)>),
     Expand(Vec<String>),
@@ -65,10 +72,11 @@ pub(crate) enum Verb {
 impl Verb {
     /// Where a site of this verb is reported. `None` if the verb has nothing to do there.
     pub fn place<'a>(&'a self, site: &Site<'a>, holes: &Holes<'a>) -> Option<Node<'a>> {
+        let filler = Filler { holes, is_never_null: &|_| false };
+        let value = |argument: &'a Pattern| filler.plain(evaluate(argument.node(), &filler));
         match self {
             Self::BumpProvider { provider, .. } => {
-                let filler = Filler { holes, is_never_null: &|_| false };
-                bump::constraint_of(site.module, filler.plain(evaluate(provider.node(), &filler)).text()?)
+                bump::constraint_of(site.module, value(provider).text()?)
             }
             Self::BumpModule { .. } => {
                 let call = site.scope?;
@@ -76,8 +84,15 @@ impl Verb {
                 Some(pin.unwrap_or(call))
             }
             Self::Move(moving) => {
-                let filler = Filler { holes, is_never_null: &|_| false };
-                moving.place(site.module, &|argument| filler.plain(evaluate(argument.node(), &filler)))
+                moving.place(site.module, &value)
+            }
+            Self::Merge { addresses: list, .. } => {
+                let addresses = addresses(&value(list));
+                let blocks = addresses.iter().map(|address| site.module.declaration(address));
+                blocks.collect::<Option<Vec<_>>>()?.first().copied()
+            }
+            Self::Expose(input) => {
+                Some(site.module.input(value(input).text()?)?.calls.first()?.node)
             }
             _ => site.reported_at(),
         }
@@ -146,6 +161,12 @@ impl Verb {
             Self::Rekey { keys } => {
                 rekey::rekey(fix, site, value(keys).elements().iter().filter_map(Value::interpolated).collect())?
             }
+            Self::RenameInstance { from, to } => instances::rename(fix, site, &text(from)?, &text(to)?)?,
+            Self::Merge { addresses: list, name } => {
+                instances::merge(fix, module, &addresses(&value(list)), &text(name)?)?
+            }
+            Self::Switch(when) => switch::switch(fix, site, &filler.expression(when.node(), Slot::VALUE)?)?,
+            Self::Expose(input) => expose::expose(fix, module, &text(input)?)?,
             Self::Extract(extraction) => return extraction.apply(fix, site, filler).map(Some),
             Self::Collapse(shapes) => collapse::collapse(fix, site, shapes)?,
             Self::Expand(fields) => expand::expand(fix, site, fields)?,
@@ -157,6 +178,10 @@ impl Verb {
         }
         Ok(None)
     }
+}
+
+fn addresses(list: &Value<'_>) -> Vec<Address> {
+    list.elements().iter().filter_map(Value::text).filter_map(Address::parse).collect()
 }
 
 /// A map from old names to new ones.

@@ -123,10 +123,16 @@ fn is_worse(second: &Ran, first: &Ran) -> bool {
 /// Whether the only error is that the address which the command has just taken away is no longer declared.
 fn misses_old_address(command: &str, second: &Ran) -> bool {
     let words: Vec<_> = command.split_whitespace().collect();
+    if matches!(words[1], "move" | "extract" | "inline") {
+        let errors = errors(second);
+        return errors.len() == 1 && errors[0].contains("` is not declared here");
+    }
     let address = if words[1] == "rename" {
         words.get(2).copied()
     } else if words.contains(&"terraform/forget") {
         words.iter().find_map(|word| word.strip_prefix("address="))
+    } else if words.contains(&"terraform/merge") {
+        words.iter().find_map(|word| word.strip_prefix("addresses=")?.split(',').next())
     } else {
         None
     };

@@ -251,3 +251,20 @@ fn runs_at_once_lose_none_of_each_others_changes() {
     assert!(children.into_iter().all(|child| child.wait_with_output().unwrap().status.success()));
     assert_eq!(repo.read("main.tf"), locals("b"));
 }
+
+#[test]
+fn a_killed_run_that_moved_a_folder_or_deleted_a_file_is_undone_whole() {
+    for command in ["move queue --to modules/aws/queue", "extract all extra.tf --in app"] {
+        let repo = root(FINE, "kill -KILL $PPID");
+        repo.write("app/extra.tf", "module \"jobs\" { source = \"../queue\" }\nresource \"terraform_data\" \"a\" {}\n");
+        repo.write("app/moved.tf", "").write("queue/main.tf", "module \"label\" { source = \"../label\" }\n");
+        repo.write("label/main.tf", "").write("queue/logo.png", [0, 255]).link("queue/owner.tf", "../label/main.tf");
+        let before = repo.tree();
+        let ran = repo.sh(&format!("exec tfmod {command} --verify validate"));
+        assert_eq!(ran.output.status.signal(), Some(Signal::KILL.as_raw()), "{ran}");
+        assert_ne!(repo.tree(), before);
+        repo.sh("tfmod apply label").exits(0).says("an earlier run was interrupted");
+        assert_eq!(repo.tree(), before);
+        assert!(!repo.path("modules").exists() && !repo.path("app/modules").exists());
+    }
+}

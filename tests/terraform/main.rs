@@ -12,6 +12,7 @@ mod stack;
 mod pitfalls;
 mod refactors;
 mod regions;
+mod restructuring;
 mod schemas;
 mod terragrunt;
 mod test_files;

@@ -69,6 +69,13 @@ impl Stack {
         self
     }
 
+    /// Makes it a repository, so that tfmod sees all of it from any of its folders.
+    pub fn init_git(&self) -> &Self {
+        let output = self.run(Command::new("git"), "init --quiet");
+        assert!(output.status.success(), "{}", transcript(&output));
+        self
+    }
+
     pub fn read(&self, file: &str) -> String {
         fs::read_to_string(self.folder.path().join(file)).unwrap()
     }

@@ -1,5 +1,7 @@
 //! The declarations of one module that move together.
 
+use indexmap::IndexSet;
+
 use super::rewrites::Rewrites;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Kind, Node, edit};
@@ -127,7 +129,7 @@ impl<'a> Cargo<'a> {
 
     /// The members with their comments, in the order in which they are written.
     pub fn text(&self, rewrites: &Rewrites) -> Result<String, Refusal> {
-        text_of(&self.items(), rewrites)
+        text_of(&in_file_order(self.items()), rewrites)
     }
 
     /// Takes the members out of their files.
@@ -137,13 +139,16 @@ impl<'a> Cargo<'a> {
     }
 }
 
-/// In the order of their files, with a `locals` block in place of its locals if all are among them.
+pub(super) fn in_file_order(mut items: Vec<Node<'_>>) -> Vec<Node<'_>> {
+    items.sort_by_key(|item| (item.document().path(), item.index()));
+    items
+}
+
+/// With a `locals` block in place of its locals, if all are among them.
 fn whole_items<'a>(items: &[Node<'a>]) -> Vec<Node<'a>> {
     let is_whole = |item: Node<'a>| block::items(item.top()).all(|local| items.contains(&local));
-    let mut whole: Vec<_> = items.iter().map(|item| if is_whole(*item) { item.top() } else { *item }).collect();
-    whole.sort_by_key(|item| (item.document().path(), item.index()));
-    whole.dedup();
-    whole
+    let whole: IndexSet<_> = items.iter().map(|item| if is_whole(*item) { item.top() } else { *item }).collect();
+    whole.into_iter().collect()
 }
 
 /// Top-level blocks and locals, with their comments.
@@ -163,7 +168,7 @@ pub(super) fn text_of(items: &[Node<'_>], rewrites: &Rewrites) -> Result<String,
 
 pub(super) fn cut<'a>(fix: &mut FixBuilder<'a>, items: &[Node<'a>]) -> Result<(), Refusal> {
     let mut edits = Edits::default();
-    edits.remove(&whole_items(items), edit::cut_with_headings);
+    edits.remove(&in_file_order(whole_items(items)), edit::cut_with_headings);
     fix.apply(edits)
 }
 

@@ -47,7 +47,12 @@ pub(in crate::verbs) fn inline<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) ->
     let parent = site.module;
     let call = parent.call(block).ok_or("only a call of a module in this repository can be inlined")?;
     check(call)?;
-    let deferrals = flow::deferrals(parent);
+    let mut deferrals = flow::deferrals(parent);
+    // What the module's data sources wait for in other roots has nothing to do with their copies.
+    let planned: BTreeSet<_> = parent.planned_with().iter().map(|module| module.id).collect();
+    for (_, awaited) in deferrals.iter_mut().filter(|((module, _), _)| *module == call.callee.id) {
+        awaited.retain(|(module, _)| planned.contains(module));
+    }
     let users = fix.assume_complete(usages(parent, &address));
     let cargo = Cargo::of(&select(call.callee, "*"))?;
     let mut inlining = Inlining {

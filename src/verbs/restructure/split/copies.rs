@@ -16,7 +16,7 @@ use crate::terraform::{
 use crate::text::{Edit, Patch};
 use crate::verbs::free_name::first_free;
 use crate::verbs::placement::place;
-use crate::verbs::restructure::cargo::{Cargo, text_of};
+use crate::verbs::restructure::cargo::{Cargo, in_file_order, text_of};
 use crate::verbs::restructure::own_folder::keep_source;
 use crate::verbs::restructure::parcel::{Consignment, Read, consignments};
 use crate::verbs::restructure::providers;
@@ -220,7 +220,7 @@ impl<'c, 'a> Copier<'c, 'a> {
             self.copy_values(fix, address)?;
         }
         content.extend(self.cargo.items());
-        place(fix, self.target, "resource", &text_of(&content, &self.rewrites)?, None)?;
+        place(fix, self.target, "resource", &text_of(&in_file_order(content), &self.rewrites)?, None)?;
         Ok(variables)
     }
 
