@@ -21,6 +21,9 @@ const IDENTITIES: [(&str, &[&str]); 11] = [
     ("cos", &["bucket", "prefix", "key"]),
 ];
 
+/// The data sources that give another root's outputs. The second takes the place of the first in HCP Terraform.
+pub(super) const READING_TYPES: [&str; 2] = ["terraform_remote_state", "tfe_outputs"];
+
 /// Whether two descriptions are of one state, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Sameness {
@@ -43,6 +46,13 @@ struct StatePlace {
 pub(super) struct StateReader<'a> {
     pub data: Located<'a>,
     pub sameness: Sameness,
+}
+
+impl StateReader<'_> {
+    /// The attributes that hold the outputs.
+    pub fn entries(&self) -> &'static [&'static str] {
+        if self.data.node.label(0) == "tfe_outputs" { &["values", "nonsensitive_values"] } else { &["outputs"] }
+    }
 }
 
 impl StatePlace {
@@ -128,8 +138,7 @@ impl<'a> Module<'a> {
         let mut readers = Vec::new();
         for module in self.overlay.repository().state_reading_folders().iter().map(|id| self.overlay.module(*id)) {
             let scoped = module.blocks("check").flat_map(|check| block::named(check, "data"));
-            let all = module.blocks_with("data", "terraform_remote_state").chain(scoped);
-            for node in all.filter(|data| data.label(0) == "terraform_remote_state") {
+            for node in module.blocks("data").chain(scoped).filter(|data| READING_TYPES.contains(&data.label(0))) {
                 let mut verdicts = BTreeSet::new();
                 for wanted in module.states_read_by(node) {
                     verdicts.extend(own.iter().map(|place| wanted.compare(place)).max());
@@ -155,6 +164,12 @@ impl<'a> Module<'a> {
 
     /// There are several where the backend is chosen, or where a local path starts at each of several roots.
     fn states_read_by(self, data: Node<'a>) -> Vec<StatePlace> {
+        if data.label(0) == "tfe_outputs" {
+            return vec![StatePlace::new("remote", self.path(), |path| {
+                let name = if path == ["organization"] { "organization" } else { "workspace" };
+                self.attribute(data, name).map(|value| texts(self.wordings(value))).unwrap_or_default()
+            })];
+        }
         let backends = self.attribute(data, "backend").map(|backend| texts(self.wordings(backend)));
         let mut places = Vec::new();
         for backend in backends.unwrap_or_else(|| vec![GAP.to_string()]) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use super::remote_state::READING_TYPES;
 use super::supply::SupplyIndex;
 use super::terragrunt::UnitIndex;
 use super::test_files::TestIndex;
@@ -45,10 +46,12 @@ impl Repository {
         self.surroundings.tests.get_or_init(|| TestIndex::build(self))
     }
 
-    /// The modules that may have a `terraform_remote_state`.
+    /// The modules that may read another root's outputs.
     pub(super) fn state_reading_folders(&self) -> &BTreeSet<FolderId> {
         self.surroundings.state_readers.get_or_init(|| {
-            let has_word = |bytes: Vec<u8>| memchr::memmem::find(&bytes, b"terraform_remote_state").is_some();
+            let has_word = |bytes: Vec<u8>| {
+                READING_TYPES.iter().any(|name| memchr::memmem::find(&bytes, name.as_bytes()).is_some())
+            };
             let mut folders = BTreeSet::new();
             for id in self.file_ids() {
                 let file = self.file(id);

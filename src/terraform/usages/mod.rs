@@ -180,7 +180,8 @@ fn add_keys<'a>(module: Module<'a>, scope: Node<'a>, key: &str, kind: &UsageKind
 impl Usage<'_> {
     /// Whether it reads an output of another root, and so gets a new name only once that root is applied.
     pub fn is_read_from_state(&self) -> bool {
-        matches!(self.kind, UsageKind::OutputRead(_)) && self.node.chain().any(|step| step.name() == "outputs")
+        matches!(self.kind, UsageKind::OutputRead(_))
+            && self.node.chain().any(|step| matches!(step.name(), "outputs" | "values" | "nonsensitive_values"))
     }
 
     /// Whether it reads an output straight from a call, as `module.a.id` does.

@@ -10,9 +10,11 @@ use crate::terraform::{Address, Cause, Located, Module, block};
 /// Returns where to look for readers.
 pub(super) fn output<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) -> Vec<Start<'a>> {
     let mut starts = Vec::new();
-    for StateReader { data, sameness } in module.state_readers() {
+    for reader in module.state_readers() {
+        let StateReader { data, sameness } = reader;
+        let entries: Vec<_> = reader.entries().iter().map(|entry| Start::BlockEntry(data, entry)).collect();
         if sameness != Sameness::Yes {
-            let is_unread = flow::readers_from(&[Start::BlockEntry(data, "outputs")], &[name]).is_surely_empty();
+            let is_unread = flow::readers_from(&entries, &[name]).is_surely_empty();
             if is_unread || module.is_state_of_another(data) {
                 continue;
             }
@@ -21,22 +23,24 @@ pub(super) fn output<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>)
             found.lose_sight(Cause::UncertainOwner, assumption);
         }
         if sameness >= Sameness::Probably {
-            starts.push(Start::BlockEntry(data, "outputs"));
-            add_stubs(data, name, found);
+            starts.extend(entries);
+            for entry in reader.entries() {
+                add_stubs(data, entry, name, found);
+            }
         }
     }
     starts
 }
 
 /// The values that stand in for the state's: its `defaults`, and those that tests make up.
-fn add_stubs<'a>(data: Located<'a>, name: &str, found: &mut Usages<'a>) {
+fn add_stubs<'a>(data: Located<'a>, entry: &str, name: &str, found: &mut Usages<'a>) {
     let Located { module, node } = data;
     let mut objects: Vec<_> = module.attribute(node, "defaults").into_iter().collect();
     for stub in Address::of(node).map(|address| module.stubs(&address)).unwrap_or_default() {
-        let outputs = block::find(stub, &["values", "outputs"]);
+        let outputs = block::find(stub, &["values", entry]);
         objects.extend(outputs.into_iter().filter_map(Node::value));
         // A mock of the type serves every other state as well.
-        for key in block::find(stub, &["defaults", "outputs", name]) {
+        for key in block::find(stub, &["defaults", entry, name]) {
             found.lose_sight(Cause::Opaque, reason!("the mock at ", key, " is not needed for this state"));
         }
     }
