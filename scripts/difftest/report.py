@@ -5,11 +5,9 @@ import textwrap
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from .keys import KEY_REFACTORS
-from .refactors import REFACTORS
 from .steps import Outcome
 from .tree import diff
-from .trial import Trial
+from .trial import ALL_REFACTORS, Trial
 
 LEAST_SHARE_MADE = 0.9
 # With fewer refactors, chance alone moves the share by more than a point or two.
@@ -98,7 +96,7 @@ def print_commonest(title: str, seeds_by_text: dict[str, list[int]], limit: int 
 
 def print_tally(tally: Tally) -> None:
     print(f"{'':<24}" + "".join(f"{outcome.value:>9}" for outcome in Outcome))
-    for refactor in REFACTORS + KEY_REFACTORS:
+    for refactor in ALL_REFACTORS:
         print_row(refactor.name, tally.outcomes[refactor.name])
     print_row("total", tally.total)
     print_commonest("Commonest reasons for refusing", tally.refusals, REASONS_SHOWN)

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::args::{Bump, Choice, Common, Extract, InModule, Inline, Move, Paths, Rename, Rewrite, Split, Verify, Writing};
+use super::args::{
+    Bump, Choice, Common, Extract, InModule, Inline, Move, Paths, Rename, Rewrite, Split, Verify, Writing,
+};
 use crate::codemod::{Catalogue, Chosen, Codemod, Program, Request};
 use crate::finding::Failure;
 use crate::report::{Mode, Purpose};

@@ -44,8 +44,14 @@ fn write_and_verify(
     };
     let bar = Mutex::new(Progress::new("Verifying", !invocation.common.quiet));
     let progress = |done, total| bar.lock().unwrap_or_else(PoisonError::into_inner).set(done, total);
-    let verifier =
-        Verifier { repo_root: &run.repo_root, method, may_init: invocation.may_init(), folder_move: run.outcome.folder_move(), guard, progress: &progress };
+    let verifier = Verifier {
+        repo_root: &run.repo_root,
+        method,
+        may_init: invocation.may_init(),
+        folder_move: run.outcome.folder_move(),
+        guard,
+        progress: &progress,
+    };
 
     let baseline = verifier.baseline(&run.roots());
     let transaction = Transaction::begin(lock, &run.outcome, guard)?;

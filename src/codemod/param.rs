@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{disk, state};
 use super::format::{ParamFile, ParamType};
+use super::{disk, state};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
 use crate::terraform::{Instance, Tag};
@@ -151,7 +151,9 @@ impl Param {
             (ParamType::Version, toml::Value::String(text)) if Tag::parse(text).is_some() => data(value),
             (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
             (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
-            (ParamType::Selection, toml::Value::Array(all)) if !all.is_empty() && all.iter().all(toml::Value::is_str) => {
+            (ParamType::Selection, toml::Value::Array(all))
+                if !all.is_empty() && all.iter().all(toml::Value::is_str) =>
+            {
                 data(value)
             }
             (ParamType::Folder | ParamType::ExistingFolder, toml::Value::String(path)) if is_plain_path(path) => {

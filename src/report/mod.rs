@@ -171,7 +171,9 @@ impl Run {
     pub fn shown(&self, path: &str) -> String {
         let place = self.repo_root.join(path);
         let is_new = || self.outcome.folder_move().is_some_and(|moved| paths::is_within(path, &moved.to));
-        if self.repo_root != self.current && (place.symlink_metadata().is_ok() || self.change(path).is_some() || is_new()) {
+        if self.repo_root != self.current
+            && (place.symlink_metadata().is_ok() || self.change(path).is_some() || is_new())
+        {
             relative(&place, &self.current)
         } else {
             paths::shown(path).to_owned()

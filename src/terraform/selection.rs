@@ -31,8 +31,9 @@ fn items_of(file: &Document) -> impl Iterator<Item = Node<'_>> {
 
 /// Whether it is what a module is there for, and no part of its interface or its settings.
 fn is_content(item: Node<'_>) -> bool {
-    Address::of(item)
-        .is_some_and(|address| !matches!(address.kind, AddressKind::Variable | AddressKind::Output | AddressKind::Provider))
+    Address::of(item).is_some_and(|address| {
+        !matches!(address.kind, AddressKind::Variable | AddressKind::Output | AddressKind::Provider)
+    })
 }
 
 /// A `*` never stands for the word that gives the kind, so `*.main` is resources only.

@@ -94,7 +94,10 @@ impl<'a> Module<'a> {
         let Some(outer) = path.parent() else { return PathUse::Stored };
         let is_arm = outer.as_conditional().is_some_and(|choice| choice.condition != path);
         let is_joined = matches!(outer.function(), Some("format" | "join" | "abspath" | "try" | "coalesce"));
-        if is_arm || is_joined || matches!(outer.kind(), Kind::Interpolation | Kind::Template | Kind::Heredoc | Kind::Parens | Kind::List) {
+        if is_arm
+            || is_joined
+            || matches!(outer.kind(), Kind::Interpolation | Kind::Template | Kind::Heredoc | Kind::Parens | Kind::List)
+        {
             return self.path_use_within(outer, fuel);
         }
         if outer.as_call().is_some_and(|call| READERS.contains(&call.name) && call.argument(0) == Some(path)) {
@@ -157,7 +160,9 @@ impl<'a> Reader<'a> {
         let mut previous: Option<Node<'a>> = None;
         for part in template.children() {
             let base = previous.filter(|previous| previous.kind() == Kind::Interpolation).and_then(|it| it.child(0));
-            if part.kind() == Kind::Text && (base.is_some() || (previous.is_none() && template.kind() == Kind::Template)) {
+            if part.kind() == Kind::Text
+                && (base.is_some() || (previous.is_none() && template.kind() == Kind::Template))
+            {
                 found.extend(self.path(template, part.span(), base, part.next_sibling().is_some()));
             }
             previous = Some(part);
@@ -180,7 +185,8 @@ impl<'a> Reader<'a> {
         // In a command, the path is one word among others.
         let word_end = whole.find([' ', '\t', '\r', '\n', '"', '\'', '\\', ';']).filter(|_| path_use > PathUse::Read);
         let is_open = goes_on && word_end.is_none();
-        let length = if is_open { whole.rfind('/').map_or(0, |slash| slash + 1) } else { word_end.unwrap_or(whole.len()) };
+        let length =
+            if is_open { whole.rfind('/').map_or(0, |slash| slash + 1) } else { word_end.unwrap_or(whole.len()) };
         let mut path = WrittenPath {
             node,
             span: Span::new(piece.start, piece.start + length),
@@ -214,8 +220,11 @@ impl<'a> Reader<'a> {
         let document = node.document();
         let plain = |folder: &str| Start { folder: folder.to_owned(), config: None };
         if !self.configs.is_empty() {
-            let is_beside_file = node.ancestors().any(|outer| matches!(outer.function(), Some("file" | "templatefile")));
-            let folder = |config: &Config<'a>| if is_beside_file { paths::parent(document.path()) } else { config.folder() }.to_owned();
+            let is_beside_file =
+                node.ancestors().any(|outer| matches!(outer.function(), Some("file" | "templatefile")));
+            let folder = |config: &Config<'a>| {
+                if is_beside_file { paths::parent(document.path()) } else { config.folder() }.to_owned()
+            };
             return self.configs.iter().map(|config| Start { folder: folder(config), config: Some(config) }).collect();
         }
         let repository = self.module.overlay.repository();

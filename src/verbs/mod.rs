@@ -75,25 +75,19 @@ impl Verb {
         let filler = Filler { holes, is_never_null: &|_| false };
         let value = |argument: &'a Pattern| filler.plain(evaluate(argument.node(), &filler));
         match self {
-            Self::BumpProvider { provider, .. } => {
-                bump::constraint_of(site.module, value(provider).text()?)
-            }
+            Self::BumpProvider { provider, .. } => bump::constraint_of(site.module, value(provider).text()?),
             Self::BumpModule { .. } => {
                 let call = site.scope?;
                 let pin = site.module.attribute(call, "version").or_else(|| site.module.attribute(call, "source"));
                 Some(pin.unwrap_or(call))
             }
-            Self::Move(moving) => {
-                moving.place(site.module, &value)
-            }
+            Self::Move(moving) => moving.place(site.module, &value),
             Self::Merge { addresses: list, .. } => {
                 let addresses = addresses(&value(list));
                 let blocks = addresses.iter().map(|address| site.module.declaration(address));
                 blocks.collect::<Option<Vec<_>>>()?.first().copied()
             }
-            Self::Expose(input) => {
-                Some(site.module.input(value(input).text()?)?.calls.first()?.node)
-            }
+            Self::Expose(input) => Some(site.module.input(value(input).text()?)?.calls.first()?.node),
             _ => site.reported_at(),
         }
     }

@@ -53,7 +53,8 @@ fn shared_files(workspace: &Workspace, folder: &str) -> Result<Vec<String>, Fail
     let failure = |problem: String| Failure::In(folder.into(), format!("cannot list this folder: {problem}"));
     let mut files = Vec::new();
     if workspace.is_git {
-        let arguments = ["--literal-pathspecs", "ls-files", "-z", "-co", "--exclude-standard", "--deduplicate", "--", folder];
+        let arguments =
+            ["--literal-pathspecs", "ls-files", "-z", "-co", "--exclude-standard", "--deduplicate", "--", folder];
         files = git::records(&workspace.repo_root, &arguments).map_err(failure)?;
     } else {
         for entry in ignore::WalkBuilder::new(workspace.repo_root.join(folder)).standard_filters(false).build() {
@@ -65,7 +66,10 @@ fn shared_files(workspace: &Workspace, folder: &str) -> Result<Vec<String>, Fail
     }
     let kind = |path: &String| workspace.repo_root.join(path).symlink_metadata().ok();
     if let Some(inner) = files.iter().find(|path| kind(path).is_some_and(|kind| kind.is_dir())) {
-        return Err(Failure::In(inner.as_str().into(), "this is a repository of its own; move it with git first".into()));
+        return Err(Failure::In(
+            inner.as_str().into(),
+            "this is a repository of its own; move it with git first".into(),
+        ));
     }
     // Git still lists a file whose deletion is not committed.
     files.retain(|path| kind(path).is_some());

@@ -102,7 +102,8 @@ impl<'a> Transaction<'a> {
         let mut written: Vec<_> = self.journal.files.iter().map(|entry| entry.path.to_string()).collect();
         written.extend(self.journal.new_folders.iter().cloned());
         if let Some(moved) = self.moved_folder() {
-            written = written.iter().map(|path| moved.after(path)).chain([moved.from.clone(), moved.to.clone()]).collect();
+            written =
+                written.iter().map(|path| moved.after(path)).chain([moved.from.clone(), moved.to.clone()]).collect();
         }
         let folders: BTreeSet<_> = written.iter().map(|path| paths::parent(path)).collect();
         // The renames must reach the disk before the journal leaves it. Not every file system can be asked.
@@ -128,8 +129,9 @@ impl<'a> Transaction<'a> {
     }
 
     fn move_folder(&self, moved: &FolderMove) -> Result<(), Failure> {
-        fs::rename(self.repo_root.join(&moved.from), self.repo_root.join(&moved.to))
-            .map_err(|error| Failure::In(moved.from.as_str().into(), format!("cannot move this folder: {}", cause(&error))))
+        fs::rename(self.repo_root.join(&moved.from), self.repo_root.join(&moved.to)).map_err(|error| {
+            Failure::In(moved.from.as_str().into(), format!("cannot move this folder: {}", cause(&error)))
+        })
     }
 
     /// Puts back the files that have their new text, and names them.

@@ -125,7 +125,8 @@ fn misses_old_address(command: &str, second: &Ran) -> bool {
     let words: Vec<_> = command.split_whitespace().collect();
     if matches!(words[1], "move" | "extract" | "inline") {
         let errors = errors(second);
-        return errors.len() == 1 && errors[0].contains("` is not declared here");
+        let has_its_call = words[1] == "extract" && second.said().contains("is declared already");
+        return has_its_call || (errors.len() == 1 && errors[0].contains("` is not declared here"));
     }
     let address = if words[1] == "rename" {
         words.get(2).copied()

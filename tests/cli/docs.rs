@@ -6,7 +6,14 @@ use std::{env, fs};
 use crate::repo::Repo;
 
 /// The pages whose `console` blocks are run, each in a new copy of `examples/shop`.
-const PAGES: [&str; 6] = ["docs/tutorial.md", "docs/restructuring.md", "docs/cli.md", "docs/formats.md", "docs/monorepo.md", "docs/writes.md"];
+const PAGES: [&str; 6] = [
+    "docs/tutorial.md",
+    "docs/restructuring.md",
+    "docs/cli.md",
+    "docs/formats.md",
+    "docs/monorepo.md",
+    "docs/writes.md",
+];
 
 fn page(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

@@ -1,7 +1,9 @@
 //! Checks the verb of a rule, or its `use`.
 
 use super::{Checked, Checker, Expected};
-use crate::codemod::format::{BumpFile, ExtractFile, MergeFile, MoveFile, RekeyFile, RenameFile, RepointFile, RuleFile, TextOr};
+use crate::codemod::format::{
+    BumpFile, ExtractFile, MergeFile, MoveFile, RekeyFile, RenameFile, RepointFile, RuleFile, TextOr,
+};
 use crate::codemod::param::Giver;
 use crate::codemod::rule::{Action, Selector};
 use crate::finding::Failure;
@@ -84,7 +86,11 @@ impl Checker<'_> {
                 Moving::ToRoot { blocks: argument(blocks)?, root: to, state: argument(state)? }
             }
             (None, Some(folder), None, None) => Moving::Folder { from: argument(folder)?, to },
-            _ => return Err(self.at_key("move", "`move` takes `folder`, or `blocks` and at most one of `source` and `state`")),
+            _ => {
+                return Err(
+                    self.at_key("move", "`move` takes `folder`, or `blocks` and at most one of `source` and `state`")
+                );
+            }
         }))
     }
 

@@ -24,14 +24,18 @@ impl<'a> Unit<'a> {
             let is_moved_too = moved.takes(config.document.path());
             for call in config.document.root().descendants().filter_map(Node::as_call) {
                 let is_taken_apart = call.node.ancestors().any(|outer| {
-                    matches!(outer.function(), Some("basename" | "split" | "regex" | "regexall" | "replace" | "trimprefix"))
+                    matches!(
+                        outer.function(),
+                        Some("basename" | "split" | "regex" | "regexall" | "replace" | "trimprefix")
+                    )
                 });
                 let is_in_input = call.node.top().name() == "inputs";
                 let changes = match call.name {
                     "path_relative_to_include" => !is_moved_too,
                     "get_path_from_repo_root" => true,
                     "get_terragrunt_dir" | "get_original_terragrunt_dir" => {
-                        (is_taken_apart || is_in_input) && (moved.takes(config.folder()) || call.name.contains("original"))
+                        (is_taken_apart || is_in_input)
+                            && (moved.takes(config.folder()) || call.name.contains("original"))
                     }
                     _ => false,
                 };
@@ -62,11 +66,13 @@ impl<'a> Config<'a> {
         let exists = |path: &str| repository.has_folder(path) || repository.text_at(path).is_some();
         let names = call.argument(0).map_or_else(|| vec![Wording::computed(UNIT_FILE)], |name| self.wordings(name));
         names.iter().map(Wording::text).all(|name| {
-            let candidates =
-                |folder: &str| paths::ancestors(folder).skip(1).filter_map(|above| paths::join(above, &name)).collect::<Vec<_>>();
+            let candidates = |folder: &str| {
+                paths::ancestors(folder).skip(1).filter_map(|above| paths::join(above, &name)).collect::<Vec<_>>()
+            };
             let before = candidates(self.folder()).into_iter().find(|path| exists(path));
             let mut after = candidates(&moved.after(self.folder())).into_iter();
-            before.map(|path| moved.after(&path)) == after.find(|path| !moved.takes(path) && exists(&moved.reversed().after(path)))
+            before.map(|path| moved.after(&path))
+                == after.find(|path| !moved.takes(path) && exists(&moved.reversed().after(path)))
         })
     }
 }

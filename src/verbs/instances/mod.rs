@@ -12,8 +12,8 @@ mod unify;
 pub(super) use merge::merge;
 pub(super) use single::{Company, Destination, check_single, record, repeat};
 
-use super::moves::{check_unrecorded, is_recorded};
 use super::free_name::check_free;
+use super::moves::{check_unrecorded, is_recorded};
 use super::{FixBuilder, Site};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Node};

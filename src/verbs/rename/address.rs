@@ -3,9 +3,7 @@
 use super::State;
 use super::labels::{relabel, rename_usages};
 use crate::reason::{Refusal, reason};
-use crate::terraform::{
-    Address, AddressKind, Module, RESERVED_VARIABLES, Usage, flow, is_empty_provider, usages,
-};
+use crate::terraform::{Address, AddressKind, Module, RESERVED_VARIABLES, Usage, flow, is_empty_provider, usages};
 use crate::verbs::builder::Edits;
 use crate::verbs::free_name::check_free;
 use crate::verbs::{FixBuilder, Site, restructure};

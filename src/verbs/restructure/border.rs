@@ -1,7 +1,7 @@
 //! Carries values over a module call, by the variables and outputs that the called module has or is given.
 
 use super::cargo::has_comment;
-use super::conversion::{Converter, adds_mark, can_be_copied};
+use super::conversion::{Converter, adds_mark, can_be_copied, may_be_rejected};
 use super::parcel::Parcel;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Node, edit};
@@ -83,10 +83,10 @@ impl<'a> Border<'a> {
     }
 
     /// What a variable of the child is in the parent's terms, if that can be said without the variable.
-    pub fn variable_value(&self, name: &str) -> Option<Code> {
+    pub fn variable_value(&self, name: &str, readers: &[Node<'a>]) -> Option<Code> {
         let call = self.call().ok()?;
         let received = call.received(name).filter(|received| can_be_copied(received.value))?;
-        if adds_mark(self.child, received.variable.block, self.parent, received.value, Mark::Ephemeral) {
+        if adds_mark(self.child, received.variable.block, self.parent, received.value, Mark::Ephemeral) || may_be_rejected(call, &received, readers) {
             return None;
         }
         Some(Converter::of(call, &received)?.apply(Code::of(received.value)))
@@ -118,7 +118,9 @@ impl<'a> Border<'a> {
     }
 
     fn adds_marks(&self, declaration: Node<'a>, module: Module<'a>, value: Node<'a>) -> bool {
-        [Mark::Sensitive, Mark::Ephemeral].into_iter().any(|mark| adds_mark(self.child, declaration, module, value, mark))
+        [Mark::Sensitive, Mark::Ephemeral]
+            .into_iter()
+            .any(|mark| adds_mark(self.child, declaration, module, value, mark))
     }
 
     fn free_name(&self, fix: &mut FixBuilder<'a>, kind: AddressKind, parcel: &Parcel<'a>) -> Result<String, Refusal> {

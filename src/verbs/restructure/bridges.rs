@@ -12,7 +12,7 @@ use super::cargo::Cargo;
 use super::conversion::Converter;
 use super::rewrites::Rewrites;
 use crate::reason::Refusal;
-use crate::syntax::{Node, Slot, edit};
+use crate::syntax::{Code, Node, Slot, edit};
 use crate::terraform::flow;
 use crate::terraform::reference::Reference;
 use crate::terraform::{Address, AddressKind, Limit, Module, Position, Usage, UsageKind, block, position, usages};
@@ -31,7 +31,11 @@ pub(super) struct Bridge<'a> {
 }
 
 /// The bridges of a cargo that is in the parent or in the child.
-pub(super) fn find<'a>(fix: &mut FixBuilder<'a>, border: &Border<'a>, cargo: &Cargo<'a>) -> Result<Vec<Bridge<'a>>, Refusal> {
+pub(super) fn find<'a>(
+    fix: &mut FixBuilder<'a>,
+    border: &Border<'a>,
+    cargo: &Cargo<'a>,
+) -> Result<Vec<Bridge<'a>>, Refusal> {
     let (found, target) = if cargo.module == border.parent {
         (arguments(border, cargo)?, border.child)
     } else {
@@ -64,7 +68,9 @@ fn arguments<'a>(border: &Border<'a>, cargo: &Cargo<'a>) -> Result<Vec<Bridge<'a
     let call = border.call()?;
     let is_plain = |usage: &Usage<'a>| match usage.kind {
         UsageKind::Argument => usage.node.parent_block() == Some(call.block),
-        UsageKind::Value => position(usage.node) == Position::Value(Limit::Anything) && !usage.node.document().is_json(),
+        UsageKind::Value => {
+            position(usage.node) == Position::Value(Limit::Anything) && !usage.node.document().is_json()
+        }
         UsageKind::DependsOn => !usage.node.document().is_json(),
         _ => false,
     };
@@ -86,7 +92,8 @@ fn arguments<'a>(border: &Border<'a>, cargo: &Cargo<'a>) -> Result<Vec<Bridge<'a
 
 fn outputs<'a>(border: &Border<'a>, cargo: &Cargo<'a>) -> Vec<Bridge<'a>> {
     let child = border.child;
-    let leaves = |used: Reference<'a>| used.address.kind == AddressKind::Variable || cargo.member(&used.address).is_some();
+    let leaves =
+        |used: Reference<'a>| used.address.kind == AddressKind::Variable || cargo.member(&used.address).is_some();
     let is_plain = |usage: &Usage<'a>| {
         usage.is_plain_output_read() && usage.module == border.parent && !usage.node.document().is_json()
     };
@@ -98,14 +105,23 @@ fn outputs<'a>(border: &Border<'a>, cargo: &Cargo<'a>) -> Vec<Bridge<'a>> {
             && flow::whole_uses(child, &address.name).is_empty()
             && usages(child, &address).any(|usage| !is_plain(usage)) == Some(false)
         {
-            bridges.push(Bridge { address, value, converter: Converter::marking(child, output, child, value), local: None });
+            bridges.push(Bridge {
+                address,
+                value,
+                converter: Converter::marking(child, output, child, value),
+                local: None,
+            });
         }
     }
     bridges
 }
 
-/// The `locals` block that stands for the bridges, if any is read.
-pub(super) fn locals<'a>(module: Module<'a>, bridges: &[Bridge<'a>], rewrites: &Rewrites) -> Result<Option<String>, Refusal> {
+/// The lines of the locals that stand for the bridges.
+pub(super) fn locals<'a>(
+    module: Module<'a>,
+    bridges: &[Bridge<'a>],
+    rewrites: &Rewrites,
+) -> Result<String, Refusal> {
     let mut lines = String::new();
     for bridge in bridges {
         if let Some(local) = &bridge.local {
@@ -113,7 +129,7 @@ pub(super) fn locals<'a>(module: Module<'a>, bridges: &[Bridge<'a>], rewrites: &
             lines += &format!("{} = {}\n", local.name, code.fit(Slot::VALUE));
         }
     }
-    Ok((!lines.is_empty()).then(|| format!("locals {{\n{lines}}}")))
+    Ok(lines)
 }
 
 /// Deletes a bridge's variable and argument, or its output, and has its readers take the local.
@@ -123,7 +139,7 @@ pub(super) fn remove<'a>(fix: &mut FixBuilder<'a>, border: &Border<'a>, bridge: 
     for usage in fix.assume_complete(usages(border.child, &bridge.address)) {
         match &bridge.local {
             Some(local) if is_reader(&usage) => {
-                replace::transplant(fix, &mut edits, usage.node, crate::syntax::Code::term(local.reference()))?;
+                replace::transplant(fix, &mut edits, usage.node, Code::term(local.reference()))?;
             }
             _ => edits.remove(&[usage.node], edit::delete),
         }

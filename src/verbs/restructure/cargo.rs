@@ -38,7 +38,8 @@ impl<'a> Cargo<'a> {
     pub fn of(selected: &Selected<'a>) -> Result<Self, Refusal> {
         let mut cargo = Self::new(selected.module);
         for item in &selected.items {
-            let address = Address::of(*item).ok_or_else(|| reason!("the block at ", *item, " can only change files"))?;
+            let address =
+                Address::of(*item).ok_or_else(|| reason!("the block at ", *item, " can only change files"))?;
             cargo.add(&address, &address)?;
         }
         Ok(cargo)
@@ -55,7 +56,9 @@ impl<'a> Cargo<'a> {
 
     pub fn add(&mut self, old: &Address, new: &Address) -> Result<(), Refusal> {
         if matches!(old.kind, AddressKind::Variable | AddressKind::Output | AddressKind::Provider) {
-            return Err(reason!("`{old}` belongs to its module; only resources, data sources, calls and locals leave one"));
+            return Err(reason!(
+                "`{old}` belongs to its module; only resources, data sources, calls and locals leave one"
+            ));
         }
         let item = self.movable(old)?;
         if self.member(old).is_none() {
@@ -115,9 +118,11 @@ impl<'a> Cargo<'a> {
         };
         let is_between = |address: &Address| {
             let value = self.module.local(&address.name).filter(|_| address.kind == AddressKind::Local);
-            value.is_some_and(|value| self.members.iter().any(|member| flow::refers_to(self.module, value, &member.old)))
+            value
+                .is_some_and(|value| self.members.iter().any(|member| flow::refers_to(self.module, value, &member.old)))
         };
-        let mut wanted: Vec<_> = self.items().into_iter().chain(reader).flat_map(Reference::within).map(|used| used.address).collect();
+        let mut wanted: Vec<_> =
+            self.items().into_iter().chain(reader).flat_map(Reference::within).map(|used| used.address).collect();
         wanted.sort();
         wanted.dedup();
         wanted.retain(|address| self.member(address).is_none());

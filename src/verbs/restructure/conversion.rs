@@ -1,8 +1,8 @@
 //! What a variable does to its value, as code that does the same without the variable.
 
 use crate::syntax::{Code, Kind, Node, Precedence, Slot};
-use crate::terraform::flow::{Conversion, Mark, Marked, Received, Type};
-use crate::terraform::{Address, AddressKind, Call, Module};
+use crate::terraform::flow::{self, Conversion, Mark, Marked, Received, Type};
+use crate::terraform::{Address, AddressKind, Call, Module, block};
 
 pub(super) struct Converter {
     way: Way,
@@ -45,7 +45,10 @@ impl Converter {
 
     /// For a value that needs no more than the mark of a variable or an output.
     pub fn marking<'a>(owner: Module<'a>, declaration: Node<'a>, module: Module<'a>, value: Node<'a>) -> Self {
-        Self { way: Way::Plain(Conversion::Unchanged), adds_mark: adds_mark(owner, declaration, module, value, Mark::Sensitive) }
+        Self {
+            way: Way::Plain(Conversion::Unchanged),
+            adds_mark: adds_mark(owner, declaration, module, value, Mark::Sensitive),
+        }
     }
 
     /// Whether a reader would have to think about the result.
@@ -98,4 +101,24 @@ const IMPURE: [&str; 3] = ["bcrypt", "timestamp", "uuid"];
 pub(super) fn can_be_copied(value: Node<'_>) -> bool {
     !value.document().is_json()
         && !value.descendants().any(|node| node.function().is_some_and(|name| IMPURE.contains(&name)))
+}
+
+/// Terraform checks a block even if it has no instance, with the values of locals but not those of variables. A value
+/// that only means "not in use" would fail that check.
+///
+/// ```hcl
+/// count  = length(var.zones) > 0 ? 1 : 0
+/// zone   = var.zones[0]                      # an error, once this is a local that is `[]`
+/// ```
+pub(super) fn may_be_rejected<'a>(call: Call<'a>, received: &Received<'a>, readers: &[Node<'a>]) -> bool {
+    let name = received.variable.block.label(0);
+    let is_blank = matches!(received.value.text(), "null" | "\"\"" | "[]" | "{}" | "0" | "false");
+    if call.argument(name).is_some() && !is_blank {
+        return false;
+    }
+    let address = Address::named(AddressKind::Variable, name);
+    readers.iter().any(|reader| {
+        let mut settings = block::items(*reader).filter(|item| !matches!(item.name(), "count" | "for_each"));
+        call.callee.is_repeated(*reader) && settings.any(|setting| flow::refers_to(call.callee, setting, &address))
+    })
 }

@@ -18,7 +18,8 @@ pub(super) fn cross<'a>(fix: &mut FixBuilder<'a>, mut cargo: Cargo<'a>, target: 
     let mut deferrals = flow::deferrals(cargo.module);
     deferrals.extend(flow::deferrals(target));
     let moved = |old, new| -> (Declared, Declared) { ((cargo.module.id, old), (target.id, new)) };
-    let moved: BTreeMap<_, _> = cargo.members.iter().map(|member| moved(member.old.clone(), member.new.clone())).collect();
+    let moved: BTreeMap<_, _> =
+        cargo.members.iter().map(|member| moved(member.old.clone(), member.new.clone())).collect();
     for _ in 0..MAX_CALLS {
         let module = cargo.module;
         if module == target {
@@ -82,4 +83,3 @@ fn check_call<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>) -> Result<(), Refusa
     fix.assume_no_other_caller(call.callee);
     Ok(())
 }
-

@@ -3,7 +3,7 @@
 use super::cargo::{cut, has_comment};
 use super::conversion::can_be_copied;
 use crate::reason::Refusal;
-use crate::syntax::{Code, Kind, Node};
+use crate::syntax::{Code, Kind, Node, Precedence, edit};
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::{Address, AddressKind, Limit, Module, Position, Usage, UsageKind, block, position, usages};
 use crate::verbs::builder::Edits;
@@ -19,7 +19,8 @@ pub(super) fn dissolve<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, local: 
     let readers = usages(module, local).seen(|_| is_complete = false);
     let is_name = value.traversal_start().kind() == Kind::Variable
         && value.chain().filter_map(Node::as_index).all(|index| is_constant(index.key));
-    let is_short = value.text().len() <= MAX_LENGTH && !value.text().contains('\n') && value.kind() != Kind::Conditional;
+    let is_short =
+        value.text().len() <= MAX_LENGTH && !value.text().contains('\n') && value.kind() != Kind::Conditional;
     if !is_complete || !(is_name || readers.is_empty() || (readers.len() == 1 && is_short)) {
         return Ok(());
     }
@@ -33,7 +34,7 @@ pub(super) fn dissolve<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, local: 
     fix.apply(edits)?;
     let item = fix.fresh(item)?;
     if has_comment(item.top()) && block::items(item.top()).count() == 1 {
-        return fix.edit(item, crate::syntax::edit::delete(&[item]));
+        return fix.edit(item, edit::delete(&[item]));
     }
     cut(fix, &[item])
 }
@@ -57,7 +58,8 @@ fn written_out<'a>(module: Module<'a>, value: Node<'a>, reader: &Usage<'a>) -> O
             let is_text = matches!(value.kind(), Kind::Template | Kind::List | Kind::Object) || is_constant(value);
             // `try` would come to catch the value's own errors, and hide them.
             let is_caught = reference::is_tried(place) && value.traversal_start().kind() != Kind::Variable;
-            ((is_whole_value || !is_text) && !is_caught).then(|| replace::shielded(module, Code::of(value), place))
+            let needs_parentheses = place.next_step().is_some() && Precedence::of(value) < Precedence::Term;
+            ((is_whole_value || !is_text) && !is_caught && !needs_parentheses).then(|| replace::shielded(module, Code::of(value), place))
         }
         UsageKind::DependsOn => {
             let used = Reference::at(value.traversal_start())?;

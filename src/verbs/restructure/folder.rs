@@ -25,7 +25,9 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
     let overlay = fix.overlay;
     let repository = overlay.repository();
     let inside = |path: &str| match repository.path_from_user(path) {
-        Some(inner) if repository.is_behind_link(&inner) => Err(reason!("{path} is behind a symbolic link; give its real path")),
+        Some(inner) if repository.is_behind_link(&inner) => {
+            Err(reason!("{path} is behind a symbolic link; give its real path"))
+        }
         Some(inner) if !inner.is_empty() && !inner.split('/').any(|name| name == ".git") => Ok(inner),
         _ => Err(reason!("{path} is no folder inside the repository")),
     };
@@ -102,7 +104,8 @@ fn respelled<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, path: &WrittenPat
 
 fn spelling(moved: &FolderMove, base: &str, old: &str, path: &WrittenPath<'_>) -> String {
     let is_for_terragrunt = FileKind::of_document(path.node.document()) == FileKind::Terragrunt;
-    if let Some((package, inner)) = old.split_once("//").filter(|_| is_for_terragrunt && path.path_use == PathUse::Source)
+    if let Some((package, inner)) =
+        old.split_once("//").filter(|_| is_for_terragrunt && path.path_use == PathUse::Source)
         && let Some(old_package) = paths::join(base, package)
         && let Some(old_module) = paths::join(&old_package, inner)
     {
@@ -158,18 +161,26 @@ fn check_module<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module
     for root in module.roots() {
         let modules = root.transitive_callees();
         let way = |from: &str, to: &str| paths::relative(from, to);
-        let is_elsewhere = |inner: &&Module<'a>| way(root.path(), inner.path()) != way(&moved.after(root.path()), &moved.after(inner.path()));
+        let is_elsewhere = |inner: &&Module<'a>| {
+            way(root.path(), inner.path()) != way(&moved.after(root.path()), &moved.after(inner.path()))
+        };
         for place in modules.iter().filter(is_elsewhere).flat_map(|inner| inner.stored_folders()) {
             fix.assume(reason!("what keeps `path.module` at ", place, " may change with it"));
         }
         for unit in root.units() {
             let Some(copied) = unit.copied_folder() else { continue };
             let is_lost = |inner: &&Module<'a>| {
-                paths::is_within(inner.path(), &copied) && !paths::is_within(&moved.after(inner.path()), &moved.after(&copied))
+                paths::is_within(inner.path(), &copied)
+                    && !paths::is_within(&moved.after(inner.path()), &moved.after(&copied))
             };
             // The unit's own module is kept in sight by its new source.
             if let Some(lost) = modules.iter().skip(1).find(is_lost).filter(|_| !is_lost(&&root)) {
-                fix.assume(reason!("you let the source of the unit ", unit.folder.shown(), " take in ", moved.after(lost.path())));
+                fix.assume(reason!(
+                    "you let the source of the unit ",
+                    unit.folder.shown(),
+                    " take in ",
+                    moved.after(lost.path())
+                ));
             }
         }
     }

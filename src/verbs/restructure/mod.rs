@@ -34,10 +34,24 @@ use crate::terraform::{Address, FileKind, Module};
 
 pub(crate) enum Moving {
     /// To a file, or to another module of the same state.
-    Blocks { blocks: Pattern, to: Pattern },
-    ToNewModule { blocks: Pattern, name: Pattern, source: Pattern },
-    ToRoot { blocks: Pattern, root: Pattern, state: Pattern },
-    Folder { from: Pattern, to: Pattern },
+    Blocks {
+        blocks: Pattern,
+        to: Pattern,
+    },
+    ToNewModule {
+        blocks: Pattern,
+        name: Pattern,
+        source: Pattern,
+    },
+    ToRoot {
+        blocks: Pattern,
+        root: Pattern,
+        state: Pattern,
+    },
+    Folder {
+        from: Pattern,
+        to: Pattern,
+    },
 }
 
 type Evaluator<'e, 'a> = &'e dyn Fn(&'a Pattern) -> Value<'a>;
@@ -136,7 +150,8 @@ fn move_blocks<'a>(
 
 /// The module that `module.NAME`, or a chain of those, leads to.
 fn called<'a>(module: Module<'a>, path: &str) -> Result<Module<'a>, Refusal> {
-    let Some((caller, block)) = module.resolve(path).and_then(|(caller, call)| Some((caller, caller.declaration(&call)?)))
+    let Some((caller, block)) =
+        module.resolve(path).and_then(|(caller, call)| Some((caller, caller.declaration(&call)?)))
     else {
         return Err(reason!("`{path}` is not declared; `tfmod extract` makes a new module"));
     };

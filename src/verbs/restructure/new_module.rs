@@ -8,7 +8,8 @@ use super::providers::{self, default_named, may_inherit, written_source};
 use super::to_file::file_named;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Node, edit};
-use crate::terraform::{Address, AddressKind, Module, TERRAFORM, paths};
+use crate::terraform::{Address, AddressKind, Module, TERRAFORM, block, paths};
+use crate::text::Edit;
 use crate::verbs::FixBuilder;
 use crate::verbs::declare::{declare_text, require_provider};
 use crate::verbs::free_name::check_free;
@@ -17,7 +18,12 @@ use crate::verbs::moves::check_unrecorded;
 /// One that is left empty is not written.
 const FILES: [&str; 4] = ["main.tf", "variables.tf", "outputs.tf", "versions.tf"];
 
-pub(super) fn extract<'a>(fix: &mut FixBuilder<'a>, mut cargo: Cargo<'a>, name: &str, folder: &str) -> Result<(), Refusal> {
+pub(super) fn extract<'a>(
+    fix: &mut FixBuilder<'a>,
+    mut cargo: Cargo<'a>,
+    name: &str,
+    folder: &str,
+) -> Result<(), Refusal> {
     let parent = cargo.module;
     let call = Address::named(AddressKind::Module, name);
     check_free(fix, parent, &call)?;
@@ -28,7 +34,13 @@ pub(super) fn extract<'a>(fix: &mut FixBuilder<'a>, mut cargo: Cargo<'a>, name: 
     }
     for unit in parent.transitive_callers().into_iter().flat_map(Module::units) {
         if unit.copied_folder().is_some_and(|copied| !paths::is_within(child.path(), &copied)) {
-            fix.assume(reason!("you let the source of the unit ", unit.folder.shown(), " take in ", child.shown(), ", with `//`"));
+            fix.assume(reason!(
+                "you let the source of the unit ",
+                unit.folder.shown(),
+                " take in ",
+                child.shown(),
+                ", with `//`"
+            ));
         }
     }
     for name in FILES {
@@ -42,7 +54,14 @@ pub(super) fn extract<'a>(fix: &mut FixBuilder<'a>, mut cargo: Cargo<'a>, name: 
     let last = cargo.members.iter().rfind(|member| member.has_state()).or(cargo.members.last());
     let last = last.ok_or("there is nothing to move")?.item.top();
     fix.edit(last, [edit::add_after(last, &text)])?;
-    cross(fix, cargo.refreshed()?, child)
+    cross(fix, cargo.refreshed()?, child)?;
+
+    // A blank line sets the arguments apart.
+    let settings = parent.declaration(&call).into_iter().flat_map(block::items);
+    match settings.filter(|item| matches!(item.name(), "source" | "providers")).last() {
+        Some(last) if last.next_sibling().is_some() => fix.edit(last, [Edit::insert(last.span().end, "\n")]),
+        _ => Ok(()),
+    }
 }
 
 /// The folder that a path from `module` leads to.
@@ -99,6 +118,7 @@ fn write_versions<'a>(fix: &mut FixBuilder<'a>, cargo: &Cargo<'a>, child: Module
 fn floor(module: Module<'_>, provider: &str) -> Option<String> {
     let constraint = module.constraints(provider).into_iter().find_map(Node::string)?;
     let mut versions = constraint.split(',').map(|part| part.trim_start_matches([' ', '~', '>', '=', 'v']).trim());
-    let is_release = |version: &&str| !version.is_empty() && version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let is_release =
+        |version: &&str| !version.is_empty() && version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     versions.find(is_release).map(|version| format!(">= {version}"))
 }

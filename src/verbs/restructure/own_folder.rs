@@ -5,7 +5,7 @@ use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Kind, Node};
 use crate::terraform::written_paths::PathUse;
 use crate::terraform::{Module, paths, source};
-use crate::text::Edit;
+use crate::text::{Edit, Span};
 
 /// Whether any other way to the same folder does as well as this `path.module`.
 pub(super) fn is_only_followed<'a>(module: Module<'a>, folder: Node<'a>) -> bool {
@@ -23,12 +23,17 @@ pub(super) fn lead_back(rewrites: &mut Rewrites, folder: Node<'_>, from: Module<
     let ups = rest.map_or(0, |rest| rest.text().split('/').skip(1).take_while(|name| *name == "..").count());
     let way = paths::cleaned(&format!("{way}{}", "/..".repeat(ups)));
     let start = interpolation.span().end;
-    let span = crate::text::Span::new(start, start + "/..".len() * ups);
+    let span = Span::new(start, start + "/..".len() * ups);
     rewrites.add(folder, [Edit::replace(span, if way.is_empty() { way } else { format!("/{way}") })]);
 }
 
 /// Makes the local source of a call that moves from one module to another lead to the same module.
-pub(super) fn keep_source<'a>(rewrites: &mut Rewrites, call: Node<'a>, from: Module<'a>, to: Module<'a>) -> Result<(), Refusal> {
+pub(super) fn keep_source<'a>(
+    rewrites: &mut Rewrites,
+    call: Node<'a>,
+    from: Module<'a>,
+    to: Module<'a>,
+) -> Result<(), Refusal> {
     let Some(written) = from.attribute(call, "source").filter(|_| call.name() == "module") else { return Ok(()) };
     match written.string() {
         Some(path) if source::is_local(&path) => {

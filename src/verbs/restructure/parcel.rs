@@ -30,7 +30,10 @@ enum Part<'a> {
     Whole,
     Attribute(&'a str),
     /// That attribute of every instance, for `BLOCK[KEY].name` or `BLOCK[*].name`.
-    Column { name: &'a str, has_count: bool },
+    Column {
+        name: &'a str,
+        has_count: bool,
+    },
 }
 
 /// A value that is wanted on the other side of a border.
@@ -79,10 +82,14 @@ impl<'a> Read<'a> {
             (Part::Column { .. }, [pick, read]) if pick.kind().is_splat() => vec![Edit::replace(read.span(), sent)],
             (Part::Column { .. }, [pick, read, ..]) => {
                 // What picks the instance stays, since it may have references of its own.
-                let mut edits = vec![Edit::replace(node.span(), sent), Edit::delete(Span::new(pick.span().end, read.span().end))];
+                let mut edits =
+                    vec![Edit::replace(node.span(), sent), Edit::delete(Span::new(pick.span().end, read.span().end))];
                 // `a.0.name.1` must not become `column.0.1`, which HCL reads as one number.
                 if let Some(index) = pick.as_index().filter(|_| pick.kind() == Kind::LegacyIndex) {
-                    edits.push(Edit::replace(Span::new(node.span().end, pick.span().end), format!("[{}]", index.key.text())));
+                    edits.push(Edit::replace(
+                        Span::new(node.span().end, pick.span().end),
+                        format!("[{}]", index.key.text()),
+                    ));
                 }
                 edits
             }
@@ -103,7 +110,9 @@ impl<'a> Read<'a> {
         let steps: Vec<_> = self.used.node.following_steps().collect();
         match (self.part, &steps[..]) {
             _ if self.is_order() => false,
-            (Part::Column { .. }, [pick, read, ..]) => pick.kind().is_splat() && self.module.minds_collection_type(*read),
+            (Part::Column { .. }, [pick, read, ..]) => {
+                pick.kind().is_splat() && self.module.minds_collection_type(*read)
+            }
             _ => self.module.minds_collection_type(self.written()),
         }
     }
@@ -111,7 +120,8 @@ impl<'a> Read<'a> {
     fn names(&self, address: &Address) -> Vec<String> {
         let own = address.name.replace('-', "_");
         // A type starts with its provider's name. That of `terraform_data` leaves nothing worth saying.
-        let noun = address.type_name.split_once('_').filter(|(first, _)| *first != "terraform").map_or("", |(_, rest)| rest);
+        let noun =
+            address.type_name.split_once('_').filter(|(first, _)| *first != "terraform").map_or("", |(_, rest)| rest);
         let says_noun = noun.rsplit('_').next().is_some_and(|last| own.split('_').any(|word| word == last));
         let mut stems = Vec::new();
         if PLAIN_NAMES.contains(&own.as_str()) && !noun.is_empty() {
@@ -121,12 +131,16 @@ impl<'a> Read<'a> {
         }
         stems.extend((!noun.is_empty()).then(|| format!("{own}_{noun}")));
         let ending = match self.part {
-            Part::Whole if matches!(address.kind, AddressKind::Variable | AddressKind::Local) => return vec![address.name.clone()],
+            Part::Whole if matches!(address.kind, AddressKind::Variable | AddressKind::Local) => {
+                return vec![address.name.clone()];
+            }
             Part::Whole => return stems,
             Part::Column { name, .. } if !name.ends_with('s') => format!("{name}s"),
             Part::Attribute(name) | Part::Column { name, .. } => name.to_owned(),
         };
-        let named = |stem: &String| if ending.starts_with(&format!("{stem}_")) { ending.clone() } else { format!("{stem}_{ending}") };
+        let named = |stem: &String| {
+            if ending.starts_with(&format!("{stem}_")) { ending.clone() } else { format!("{stem}_{ending}") }
+        };
         stems.iter().map(named).collect()
     }
 
@@ -161,13 +175,17 @@ pub(super) struct Consignment<'a> {
 }
 
 /// Sorts reads by the value that they need. `sent_as` gives the address that a declaration has where it is sent from.
-pub(super) fn consignments<'a>(mut reads: Vec<Read<'a>>, sent_as: &dyn Fn(&Address) -> Address) -> Vec<Consignment<'a>> {
+pub(super) fn consignments<'a>(
+    mut reads: Vec<Read<'a>>,
+    sent_as: &dyn Fn(&Address) -> Address,
+) -> Vec<Consignment<'a>> {
     // Any part of a resource will do to wait for it, so an order joins a value where there is one.
     reads.sort_by_key(Read::is_order);
     let mut groups: Vec<Vec<Read<'a>>> = Vec::new();
     for read in reads {
         let takes_any_part = read.is_order() && read.used.address.kind.is_typed();
-        let is_alike = |first: &Read<'a>| first.used.address == read.used.address && (takes_any_part || first.part == read.part);
+        let is_alike =
+            |first: &Read<'a>| first.used.address == read.used.address && (takes_any_part || first.part == read.part);
         match groups.iter_mut().find(|group| is_alike(&group[0])) {
             Some(group) => group.push(read),
             None => groups.push(vec![read]),
@@ -181,7 +199,11 @@ pub(super) fn consignments<'a>(mut reads: Vec<Read<'a>>, sent_as: &dyn Fn(&Addre
             source: first.written(),
             module: first.module,
             names: first.names(&address),
-            type_text: first.setting("type").map(str::to_owned).or_else(|| type_for(&reads)).unwrap_or("any".to_owned()),
+            type_text: first
+                .setting("type")
+                .map(str::to_owned)
+                .or_else(|| type_for(&reads))
+                .unwrap_or("any".to_owned()),
             description: first.setting("description"),
             is_plain_string: first.is_plain_string(),
         };
@@ -204,7 +226,15 @@ impl<'a> Parcel<'a> {
     /// For `path.module`, where its very text must be kept.
     pub fn of_folder(module: Module<'a>, source: Node<'a>) -> Self {
         let names = vec!["module_path".to_owned()];
-        Self { code: source.text().to_owned(), source, module, names, type_text: "string".to_owned(), description: None, is_plain_string: true }
+        Self {
+            code: source.text().to_owned(),
+            source,
+            module,
+            names,
+            type_text: "string".to_owned(),
+            description: None,
+            is_plain_string: true,
+        }
     }
 
     /// The settings without which a variable or an output would reject the value, or would hide that it is a secret.
@@ -217,7 +247,13 @@ impl<'a> Parcel<'a> {
         if ephemeral == Marked::Possibly {
             // A variable or an output is ephemeral as a whole, or not at all.
             let source = self.source;
-            fix.assume(reason!("all of `", source.text(), "` at ", source, " may be ephemeral, though perhaps only a part is now"));
+            fix.assume(reason!(
+                "all of `",
+                source.text(),
+                "` at ",
+                source,
+                " may be ephemeral, though perhaps only a part is now"
+            ));
         }
         if ephemeral >= Marked::Possibly {
             settings += "ephemeral = true\n";
@@ -259,7 +295,11 @@ fn column<'a>(module: Module<'a>, used: &Reference<'a>) -> Option<Part<'a>> {
     // Only after a constant key is the attribute sure to exist. In a column, a missing one would fail the plan.
     let is_sure = match used.address.kind {
         AddressKind::Module => has_output(module, used, read),
-        _ => !reference::may_fail(used.node) || reference::is_constant_step(pick) || module.is_plain_string(block, read.name()),
+        _ => {
+            !reference::may_fail(used.node)
+                || reference::is_constant_step(pick)
+                || module.is_plain_string(block, read.name())
+        }
     };
     let has_count = module.attribute(block, "count").is_some();
     let is_picked = has_count || (module.is_repeated(block) && pick.kind() == Kind::Index);

@@ -1,5 +1,7 @@
 //! A cargo's way over one module call: what it reads must follow it, and so must what reads it.
 
+use std::collections::BTreeMap;
+
 use super::border::Border;
 use super::bridges::{self, Bridge};
 use super::cargo::Cargo;
@@ -9,11 +11,11 @@ use super::parcel::{Consignment, Parcel, Read, consignments};
 use super::rewrites::Rewrites;
 use super::{providers, users};
 use crate::reason::{Refusal, reason};
-use crate::syntax::{Code, Kind, Node};
+use crate::syntax::{Code, Kind, Node, Slot};
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::{Address, AddressKind, AddressRole, Limit, Module, Position, block, position, usages};
 use crate::verbs::ensure::ensure_text;
-use crate::verbs::free_name::check_free;
+use crate::verbs::free_name::{check_free, first_free};
 use crate::verbs::moves::{Move, record_moves};
 use crate::verbs::placement::place;
 use crate::verbs::{FixBuilder, replace};
@@ -22,6 +24,14 @@ pub(super) struct Passage<'p, 'a> {
     pub border: Border<'a>,
     pub cargo: &'p Cargo<'a>,
 }
+
+/// A variable of the child, as a local of the parent.
+struct Input {
+    local: Address,
+    value: Code,
+}
+
+type Inputs = BTreeMap<Address, Input>;
 
 impl<'a> Passage<'_, 'a> {
     /// Whether the cargo goes into the called module.
@@ -51,12 +61,17 @@ impl<'a> Passage<'_, 'a> {
         let mut outside = Vec::new();
         for member in &cargo.members {
             check_free(fix, target, &member.new)?;
-            outside.extend(fix.assume_complete(usages(cargo.module, &member.old)).into_iter().map(|usage| (member, usage)));
+            outside.extend(
+                fix.assume_complete(usages(cargo.module, &member.old)).into_iter().map(|usage| (member, usage)),
+            );
         }
         let bridges = bridges::find(fix, border, cargo)?;
-        outside.retain(|(_, usage)| !cargo.holds(usage.node) && !bridges.iter().any(|bridge| bridge.value.contains(usage.node)));
+        outside.retain(|(_, usage)| {
+            !cargo.holds(usage.node) && !bridges.iter().any(|bridge| bridge.value.contains(usage.node))
+        });
 
-        let text = self.text_beyond(fix, &bridges)?;
+        let inputs = self.inputs(fix, &bridges)?;
+        let text = self.text_beyond(fix, &bridges, &inputs)?;
         users::redirect(fix, self, outside)?;
         cargo.cut(fix)?;
         let main = target.documents().find(|document| target.name_of(document) == "main.tf");
@@ -68,15 +83,45 @@ impl<'a> Passage<'_, 'a> {
         for bridge in &bridges {
             bridges::remove(fix, border, bridge)?;
         }
-        for local in bridges.iter().filter_map(|bridge| bridge.local.as_ref()) {
+        let bridge_locals = bridges.iter().filter_map(|bridge| bridge.local.as_ref());
+        for local in inputs.values().map(|input| &input.local).chain(bridge_locals) {
             dissolve(fix, target, local)?;
         }
         self.drop_unused(fix, &bridges)?;
         self.record(fix)
     }
 
+    /// For a cargo that goes up: the variables that it reads, as far as the parent can say what they are.
+    fn inputs(&self, fix: &mut FixBuilder<'a>, bridges: &[Bridge<'a>]) -> Result<Inputs, Refusal> {
+        let mut inputs = Inputs::new();
+        if self.goes_down() {
+            return Ok(inputs);
+        }
+        let items = self.cargo.items();
+        let mut taken: Vec<_> = self.cargo.members.iter().map(|member| member.new.clone()).collect();
+        taken.extend(bridges.iter().filter_map(|bridge| bridge.local.clone()));
+        for Reference { address, .. } in self.moving_code(bridges).flat_map(Reference::within) {
+            if address.kind == AddressKind::Variable
+                && !inputs.contains_key(&address)
+                && let Some(value) = self.border.variable_value(&address.name, &items)
+            {
+                let wanted = [address.name.clone(), format!("{}_{}", self.border.name, address.name)];
+                let like = Address::named(AddressKind::Local, "");
+                let local = first_free(fix, self.target(), &like, &wanted, |_, name| !taken.contains(name))?;
+                taken.push(local.clone());
+                inputs.insert(address, Input { local, value });
+            }
+        }
+        Ok(inputs)
+    }
+
+    fn moving_code(&self, bridges: &[Bridge<'a>]) -> impl Iterator<Item = Node<'a>> {
+        let values = bridges.iter().filter(|bridge| bridge.local.is_some()).map(|bridge| bridge.value);
+        self.cargo.items().into_iter().chain(values)
+    }
+
     /// The cargo's text on the other side, where all that it reads is made available.
-    fn text_beyond(&self, fix: &mut FixBuilder<'a>, bridges: &[Bridge<'a>]) -> Result<String, Refusal> {
+    fn text_beyond(&self, fix: &mut FixBuilder<'a>, bridges: &[Bridge<'a>], inputs: &Inputs) -> Result<String, Refusal> {
         let cargo = self.cargo;
         let mut rewrites = Rewrites::default();
         for member in &cargo.members {
@@ -84,11 +129,16 @@ impl<'a> Passage<'_, 'a> {
             keep_source(&mut rewrites, member.item, cargo.module, self.target())?;
             rewrites.relabel(member.item, &member.new.name);
         }
-        let values = bridges.iter().filter(|bridge| bridge.local.is_some()).map(|bridge| bridge.value);
         let mut reads = Vec::new();
-        for code in cargo.items().into_iter().chain(values) {
+        for code in self.moving_code(bridges) {
             for used in Reference::within(code) {
-                reads.extend(self.rewrite(fix, &mut rewrites, used)?);
+                match inputs.get(&used.address) {
+                    Some(Input { local, .. }) => {
+                        replace::check_names(fix, &Code::term(local.reference()), used.node)?;
+                        rewrites.repoint(used.node, local);
+                    }
+                    None => reads.extend(self.rewrite(fix, &mut rewrites, used)?),
+                }
             }
             for folder in reference::uses_of(code, "path", "module") {
                 self.keep_folder(fix, &mut rewrites, folder)?;
@@ -101,12 +151,22 @@ impl<'a> Passage<'_, 'a> {
                 rewrites.add(read.used.node, read.edits(read.used.node, &sent));
             }
         }
-        let locals = bridges::locals(cargo.module, bridges, &rewrites)?;
-        Ok([cargo.text(&rewrites)?].into_iter().chain(locals).collect::<Vec<_>>().join("\n\n"))
+        let mut locals = String::new();
+        for Input { local, value } in inputs.values() {
+            locals += &format!("{} = {}\n", local.name, value.clone().fit(Slot::VALUE));
+        }
+        locals += &bridges::locals(cargo.module, bridges, &rewrites)?;
+        let text = cargo.text(&rewrites)?;
+        Ok(if locals.is_empty() { text } else { format!("locals {{\n{locals}}}\n\n{text}") })
     }
 
     /// Rewrites a reference for the other side. Returns it if its value has to be sent there first.
-    fn rewrite(&self, fix: &FixBuilder<'a>, rewrites: &mut Rewrites, used: Reference<'a>) -> Result<Option<Read<'a>>, Refusal> {
+    fn rewrite(
+        &self,
+        fix: &FixBuilder<'a>,
+        rewrites: &mut Rewrites,
+        used: Reference<'a>,
+    ) -> Result<Option<Read<'a>>, Refusal> {
         let Reference { address, node } = &used;
         if let Some(member) = self.cargo.member(address) {
             rewrites.repoint(*node, &member.new);
@@ -119,13 +179,14 @@ impl<'a> Passage<'_, 'a> {
             Position::Value(Limit::Anything) => match output {
                 Some(output) => (output, self.border.output_value(output.name())),
                 None if is_the_call => return Err(reason!("the block reads all of `{address}`, at ", *node)),
-                None if !self.goes_down() && address.kind == AddressKind::Variable => {
-                    (*node, self.border.variable_value(&address.name))
-                }
                 None => (*node, None),
             },
             Position::Address(AddressRole::DependsOn) if is_the_call && output.is_none() => {
-                return Err(reason!("the block waits for all of `{address}` at ", *node, ", so inside it would wait for itself"));
+                return Err(reason!(
+                    "the block waits for all of `{address}` at ",
+                    *node,
+                    ", so inside it would wait for itself"
+                ));
             }
             Position::Address(AddressRole::DependsOn) if node.kind() != Kind::String => (*node, None),
             _ => return Err(reason!("`{address}` at ", *node, " names something that stays behind")),
@@ -144,7 +205,11 @@ impl<'a> Passage<'_, 'a> {
             return Ok(());
         }
         if position(folder) != Position::Value(Limit::Anything) {
-            return Err(reason!("`path.module` at ", folder, " would be another folder, and nothing else may stand there"));
+            return Err(reason!(
+                "`path.module` at ",
+                folder,
+                " would be another folder, and nothing else may stand there"
+            ));
         }
         let sent = Code::term(self.send_along(fix, &Parcel::of_folder(module, folder))?);
         replace::check_names(fix, &sent, folder)?;
@@ -212,7 +277,12 @@ pub(super) fn can_wait(address: &Address) -> bool {
 }
 
 /// Adds the entries of a `depends_on` to that of a block.
-pub(super) fn wait_for<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, address: &Address, order: Node<'a>) -> Result<(), Refusal> {
+pub(super) fn wait_for<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    address: &Address,
+    order: Node<'a>,
+) -> Result<(), Refusal> {
     let Some(block) = module.declaration(address) else { return Ok(()) };
     ensure_text(fix, module, block, &format!("depends_on = {}", order.text()))
 }

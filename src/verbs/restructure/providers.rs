@@ -81,7 +81,9 @@ pub(super) fn carry<'a>(
     }
     let own = call.callee.blocks("provider").filter_map(Address::of);
     let mut defaults = own.chain(call.providers().into_iter().map(|(inner, _)| inner)).filter(|it| it.name.is_empty());
-    match defaults.find(|default| outside(call, default).ok().as_ref() != Some(default) && may_inherit(from, item, default)) {
+    match defaults
+        .find(|default| outside(call, default).ok().as_ref() != Some(default) && may_inherit(from, item, default))
+    {
         Some(default) => Err(differs(call, &default)),
         None => Ok(()),
     }
@@ -152,7 +154,7 @@ pub(super) fn require_like<'a>(
         if is_written || !must_be_written {
             return Ok(());
         }
-    } else if is_written || !to.local_names(&source::provider(name)).is_empty() {
+    } else if is_written || (name != "terraform" && !to.local_names(&source::provider(name)).is_empty()) {
         return Err(reason!("`{name}` is another provider in ", to.shown()));
     }
     let version = from.constraints(&wanted).into_iter().find(|version| version.string().is_some());

@@ -32,7 +32,9 @@ impl Rewrites {
     /// Gives a block or a local another name.
     pub fn relabel(&mut self, item: Node<'_>, name: &str) {
         match item.labels().last() {
-            Some(label) if label.as_name() != name => self.add(item, [Edit::replace(label.span(), syntax::quote(name))]),
+            Some(label) if label.as_name() != name => {
+                self.add(item, [Edit::replace(label.span(), syntax::quote(name))])
+            }
             Some(_) => {}
             None => self.add(item, item.name_node().map(|key| Edit::replace(key.span(), name))),
         }

@@ -42,8 +42,7 @@ pub(super) fn file_named<'a>(fix: &FixBuilder<'a>, module: Module<'a>, name: &st
     if !module.lists(name) && find().is_none() {
         fix.overlay.stage(paths::child(module.path(), name).into(), Patch::default());
     }
-    let is_own = |document: &&'a Document| {
-        module.is_home(document) || (name.ends_with(".tofu") && !module.has_twin(document))
-    };
+    let is_own =
+        |document: &&'a Document| module.is_home(document) || (name.ends_with(".tofu") && !module.has_twin(document));
     find().filter(is_own).ok_or_else(unfit)
 }

@@ -1,6 +1,6 @@
 //! Lets everything that used a cargo find it on the other side of a call.
 
-use super::cargo::Member;
+use super::cargo::{Member, has_comment};
 use super::parcel::{Consignment, Read, consignments};
 use super::passage::Passage;
 use crate::reason::{Refusal, reason};
@@ -32,7 +32,13 @@ pub(super) fn redirect<'a>(
             UsageKind::DependsOn => reads.push(read()),
             UsageKind::ImportTarget | UsageKind::TestTarget => redirect_path(fix, passage, member, &usage)?,
             UsageKind::Trigger | UsageKind::ActionTrigger | UsageKind::ExpectedFailure => {
-                return Err(reason!("`", member.old, "` is named at ", node, ", where nothing in another module can be"));
+                return Err(reason!(
+                    "`",
+                    member.old,
+                    "` is named at ",
+                    node,
+                    ", where nothing in another module can be"
+                ));
             }
             UsageKind::Shared(reason) => return Err(reason),
             UsageKind::TestValue
@@ -80,7 +86,7 @@ pub(super) fn swap_reads<'a>(fix: &mut FixBuilder<'a>, reads: &[Read<'a>], sent:
 fn set_entry<'a>(fix: &mut FixBuilder<'a>, entry: Node<'a>, new: &str) -> Result<(), Refusal> {
     let list = entry.parent().filter(|list| list.kind() == Kind::List);
     let mut edits = Edits::default();
-    if list.is_some_and(|list| list.children().any(|other| other.text() == new)) && !super::cargo::has_comment(entry) {
+    if list.is_some_and(|list| list.children().any(|other| other.text() == new)) && !has_comment(entry) {
         edits.remove(&[entry], edit::delete);
     } else {
         edits.replace(entry, new.to_owned());
@@ -93,7 +99,9 @@ fn set_entry<'a>(fix: &mut FixBuilder<'a>, entry: Node<'a>, new: &str) -> Result
 fn can_wait_for_all<'a>(passage: &Passage<'_, 'a>, node: Node<'a>) -> Result<bool, Refusal> {
     let Some(waiting) = Address::of(node.top()).filter(|_| passage.goes_down()) else { return Ok(false) };
     let call = passage.border.call()?;
-    if waiting == call.address() || call.argument("depends_on").is_some_and(|order| flow::needs(call.caller, order, &waiting)) {
+    if waiting == call.address()
+        || call.argument("depends_on").is_some_and(|order| flow::needs(call.caller, order, &waiting))
+    {
         return Err(reason!("with the dependency at ", node, ", the move would make a cycle"));
     }
     Ok(!flow::needs(call.caller, call.block, &waiting) && !flow::may_read_data(call.caller, node.top()))

@@ -4,10 +4,10 @@ use super::Inlining;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Code, Kind, Node, Precedence, Slot};
-use crate::terraform::flow::{self, Received};
+use crate::terraform::selection::select;
 use crate::terraform::{Address, AddressKind, Call, Variable, block};
 use crate::verbs::FixBuilder;
-use crate::verbs::restructure::conversion::{Converter, can_be_copied};
+use crate::verbs::restructure::conversion::{Converter, can_be_copied, may_be_rejected};
 use crate::verbs::restructure::rewrites::Rewrites;
 
 pub(super) enum Input<'a> {
@@ -33,7 +33,8 @@ pub(super) fn stand_in<'a>(
     reader: Node<'a>,
 ) -> Result<Address, Refusal> {
     let call = inlining.call;
-    let variable = call.callee.variable(&address.name).ok_or_else(|| reason!("`{address}` at ", reader, " is not declared"))?;
+    let variable =
+        call.callee.variable(&address.name).ok_or_else(|| reason!("`{address}` at ", reader, " is not declared"))?;
     let (received, fallback) = match (call.received(&address.name), call.argument(&address.name)) {
         (Some(received), _) => (received, None),
         (None, Some(value)) => (call.converting(variable, value), variable.default()),
@@ -42,52 +43,41 @@ pub(super) fn stand_in<'a>(
     let converter = Converter::of(call, &received);
     let checks: Vec<_> = block::named(variable.block, "validation").collect();
     let is_plain = checks.is_empty() && converter.as_ref().is_some_and(|converter| !converter.is_obscure());
-    if is_constant(received.value) && (!is_plain || may_be_rejected(call, &received)) {
+    if is_constant(received.value) && (!is_plain || may_be_rejected(call, &received, &select(call.callee, "*").items)) {
         return copy_variable(fix, inlining, address, variable, received.value);
     }
     for check in checks {
         fix.assume(reason!("the validation at ", check, " can go"));
     }
     let converter = converter.unwrap_or_else(|| {
-        fix.assume(reason!("the value at ", received.value, " has exactly the type of the variable at ", variable.block));
+        fix.assume(reason!(
+            "the value at ",
+            received.value,
+            " has exactly the type of the variable at ",
+            variable.block
+        ));
         Converter::marking(call.callee, variable.block, call.caller, received.value)
     });
     // The two arms of a conditional are given one type, which must be that of the variable.
-    let can_choose = can_be_copied(received.value) && (variable.declared_type().is_primitive() || converter.is_obscure());
+    let can_choose =
+        can_be_copied(received.value) && (variable.declared_type().is_primitive() || converter.is_obscure());
     if fallback.is_some() && !can_choose {
         fix.assume(reason!("the value at ", received.value, " is never null"));
     }
     let local = inlining.take_name(fix, address, AddressKind::Local)?;
     let fallback = fallback.filter(|_| can_choose);
-    inlining.inputs.push(Input::Local(LocalInput { name: local.name.clone(), value: received.value, fallback, converter }));
+    inlining.inputs.push(Input::Local(LocalInput {
+        name: local.name.clone(),
+        value: received.value,
+        fallback,
+        converter,
+    }));
     inlining.stand_ins.push(local.clone());
     Ok(local)
 }
 
 fn is_constant(value: Node<'_>) -> bool {
     !value.descendants().any(|node| matches!(node.kind(), Kind::Variable | Kind::Call { .. }))
-}
-
-/// Terraform checks a block even if it has no instance, with the values of locals but not those of variables. A value
-/// that only means "not in use" would fail that check.
-///
-/// ```hcl
-/// count  = length(var.zones) > 0 ? 1 : 0
-/// zone   = var.zones[0]                      # an error, once this is a local that is `[]`
-/// ```
-fn may_be_rejected<'a>(call: Call<'a>, received: &Received<'a>) -> bool {
-    let name = received.variable.block.label(0);
-    let is_blank = matches!(received.value.text(), "null" | "\"\"" | "[]" | "{}" | "0" | "false");
-    if call.argument(name).is_some() && !is_blank {
-        return false;
-    }
-    let callee = call.callee;
-    let address = Address::named(AddressKind::Variable, name);
-    let mut blocks = callee.declared().map(|(_, item)| item).filter(|item| item.kind() == Kind::Block);
-    blocks.any(|block| {
-        let mut settings = block::items(block).filter(|item| !matches!(item.name(), "count" | "for_each"));
-        callee.is_repeated(block) && settings.any(|setting| flow::refers_to(callee, setting, &address))
-    })
 }
 
 fn copy_variable<'a>(
@@ -113,7 +103,9 @@ fn copy_variable<'a>(
     for check in block::named(block, "validation") {
         inlining.rewrite(fix, check)?;
     }
-    fix.note("a constant stays a variable, with a default, where its type, its validation or Terraform's checks need one");
+    fix.note(
+        "a constant stays a variable, with a default, where its type, its validation or Terraform's checks need one",
+    );
     Ok(new)
 }
 

@@ -113,10 +113,16 @@ fn check(call: Call<'_>) -> Result<(), Refusal> {
     }
     let is_odd = |document| callee.is_override(document) || callee.has_twin(document);
     if let Some(file) = callee.documents().find(|document| document.is_json() || is_odd(document)) {
-        return Err(reason!("the code in ", file.path(), " cannot be copied as it is written; merge it into plain files first"));
+        return Err(reason!(
+            "the code in ",
+            file.path(),
+            " cannot be copied as it is written; merge it into plain files first"
+        ));
     }
     match callee.blocks("provider").find(|provider| !is_empty_provider(*provider)) {
-        Some(provider) => Err(reason!("the module has its own provider at ", provider, "; run `terraform/hoist-providers` first")),
+        Some(provider) => {
+            Err(reason!("the module has its own provider at ", provider, "; run `terraform/hoist-providers` first"))
+        }
         None => Ok(()),
     }
 }
@@ -194,7 +200,9 @@ impl<'a> Inlining<'a> {
 
     /// Puts code of the module in the caller's terms.
     fn rewrite(&mut self, fix: &mut FixBuilder<'a>, code: Node<'a>) -> Result<(), Refusal> {
-        for Reference { address, node } in Reference::within(code).filter(|used| position(used.node) != Position::Provider) {
+        for Reference { address, node } in
+            Reference::within(code).filter(|used| position(used.node) != Position::Provider)
+        {
             let new = match self.names.get(&address) {
                 Some(new) => new.clone(),
                 None if address.kind == AddressKind::Variable => inputs::stand_in(fix, self, &address, node)?,
@@ -221,7 +229,9 @@ impl<'a> Inlining<'a> {
             return;
         }
         let goes_up = |rest: Node<'a>| rest.text().starts_with("/..");
-        let is_exact = !way.starts_with("..") && !caller.is_applied() && !folder.parent().and_then(Node::next_sibling).is_some_and(goes_up);
+        let is_exact = !way.starts_with("..")
+            && !caller.is_applied()
+            && !folder.parent().and_then(Node::next_sibling).is_some_and(goes_up);
         if !is_only_followed(callee, folder) && !is_exact {
             fix.assume(reason!("what keeps `path.module` at ", folder, " may change with its spelling"));
         }
@@ -235,8 +245,10 @@ impl<'a> Inlining<'a> {
             return Ok(local.clone());
         }
         let callee = self.call.callee;
-        let output = callee.output(name).ok_or_else(|| reason!("the output that is read at ", reader, " does not exist"))?;
-        let value = block::attribute(output, "value").ok_or_else(|| reason!("the output at ", output, " has no value"))?;
+        let output =
+            callee.output(name).ok_or_else(|| reason!("the output that is read at ", reader, " does not exist"))?;
+        let value =
+            block::attribute(output, "value").ok_or_else(|| reason!("the output at ", output, " has no value"))?;
         for setting in block::items(output).filter(|item| matches!(item.name(), "depends_on" | "type")) {
             fix.assume(reason!("what reads the output can do without its `", setting.name(), "` at ", setting));
         }
@@ -263,7 +275,8 @@ impl<'a> Inlining<'a> {
             fix.assume(reason!("the precondition at ", check, " can go"));
         }
         let in_block = |lines: &String| if lines.is_empty() { String::new() } else { format!("locals {{\n{lines}}}") };
-        let mut parts = vec![String::new(), in_block(&locals), text_of(items, &self.rewrites)?, in_block(&self.outputs)];
+        let mut parts =
+            vec![String::new(), in_block(&locals), text_of(items, &self.rewrites)?, in_block(&self.outputs)];
         let carried = [parts.concat(), self.variables()?.concat()].concat();
         let comments = call.document().comments_in(edit::extent(call)).iter();
         let comments = comments.map(|comment| comment.of(call.document().text()).trim_end());

@@ -35,7 +35,9 @@ pub(super) fn redirections<'a>(
         fix.cover(module);
         let output = node.next_step().and_then(|step| Some((step, reference::keyed_read(step)?.1)));
         let (node, text) = match (kind, output) {
-            (UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside, _) => continue,
+            (UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside, _) => {
+                continue;
+            }
             (UsageKind::ImportTarget | UsageKind::TestTarget, _) => {
                 found.push(path(inlining, node)?);
                 continue;
@@ -101,9 +103,17 @@ fn path<'a>(inlining: &Inlining<'a>, call: Node<'a>) -> Result<Redirection<'a>, 
 }
 
 /// A local that has every output, as the call has.
-fn all_outputs<'a>(fix: &mut FixBuilder<'a>, inlining: &mut Inlining<'a>, reader: Node<'a>) -> Result<Address, Refusal> {
+fn all_outputs<'a>(
+    fix: &mut FixBuilder<'a>,
+    inlining: &mut Inlining<'a>,
+    reader: Node<'a>,
+) -> Result<Address, Refusal> {
     if reader.top().name() != "output" {
-        fix.note(reason!("the code at ", reader, " waits for the module's outputs, and no longer for all that is in it"));
+        fix.note(reason!(
+            "the code at ",
+            reader,
+            " waits for the module's outputs, and no longer for all that is in it"
+        ));
     }
     if let Some(local) = &inlining.whole {
         return Ok(local.clone());

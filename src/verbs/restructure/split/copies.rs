@@ -6,12 +6,12 @@ use super::{remote_state, without_empty_orders};
 use crate::pattern;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
-use crate::syntax::{self, Code, Node};
+use crate::syntax::{self, Code, Document, Node};
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::written_paths::PathUse;
 use crate::terraform::{
-    Address, AddressKind, AddressRole, Limit, Module, Position, UsageKind, is_empty_provider, is_encrypted, paths, position,
-    same_settings, usages,
+    Address, AddressKind, AddressRole, Limit, Module, Position, UsageKind, is_empty_provider, is_encrypted, paths,
+    position, same_settings, usages,
 };
 use crate::text::{Edit, Patch};
 use crate::verbs::free_name::first_free;
@@ -64,7 +64,11 @@ impl<'c, 'a> Copier<'c, 'a> {
                 (Some(member), _) => self.rewrites.repoint(*node, &member.new),
                 (_, Position::Provider) => {}
                 (_, Position::Address(AddressRole::DependsOn)) if has_state => {
-                    fix.note(reason!("the dependency at ", *node, " is gone, since Terraform orders nothing across states"));
+                    fix.note(reason!(
+                        "the dependency at ",
+                        *node,
+                        " is gone, since Terraform orders nothing across states"
+                    ));
                     orders.push(node.following_steps().last().unwrap_or(*node));
                 }
                 (_, Position::Value(Limit::Anything)) if has_state => self.crossing.push(Read::of(self.source, used)),
@@ -81,7 +85,8 @@ impl<'c, 'a> Copier<'c, 'a> {
             providers::require_like(fix, self.source, self.target, name, true)?;
         }
         let mut wanted = providers::used_by(self.source, item);
-        let configured = self.source.blocks("provider").filter_map(Address::of).filter(|provider| provider.name.is_empty());
+        let configured =
+            self.source.blocks("provider").filter_map(Address::of).filter(|provider| provider.name.is_empty());
         wanted.extend(configured.filter(|provider| providers::may_inherit(self.source, item, provider)));
         wanted.iter().try_for_each(|provider| self.bring_provider(fix, provider))
     }
@@ -97,9 +102,12 @@ impl<'c, 'a> Copier<'c, 'a> {
         }
         let prefix = paths::name(self.source.path());
         let mut wanted = vec![address.name.clone()];
-        wanted.extend(Some(format!("{prefix}_{}", address.name)).filter(|name| !prefix.is_empty() && syntax::is_identifier(name)));
+        wanted.extend(
+            Some(format!("{prefix}_{}", address.name)).filter(|name| !prefix.is_empty() && syntax::is_identifier(name)),
+        );
         let is_open = |_: &mut FixBuilder<'a>, name: &Address| {
-            self.names.values().all(|other| other != name) && self.cargo.members.iter().all(|member| member.new != *name)
+            self.names.values().all(|other| other != name)
+                && self.cargo.members.iter().all(|member| member.new != *name)
         };
         let new = first_free(fix, self.target, address, &wanted, is_open)?;
         self.names.insert(address.clone(), new.clone());
@@ -112,7 +120,11 @@ impl<'c, 'a> Copier<'c, 'a> {
     fn copyable(&self, address: &Address) -> Result<Node<'a>, Refusal> {
         match self.source.declarations(address)[..] {
             [only] if !only.document().is_json() && !self.source.is_supplied(only.document()) => Ok(only),
-            _ => Err(reason!("`{address}` cannot be copied as it is written; declare it in ", self.target.described(), " first")),
+            _ => Err(reason!(
+                "`{address}` cannot be copied as it is written; declare it in ",
+                self.target.described(),
+                " first"
+            )),
         }
     }
 
@@ -131,7 +143,8 @@ impl<'c, 'a> Copier<'c, 'a> {
             AddressKind::Resource | AddressKind::Module => false,
             _ => pattern::same(*own, *other),
         };
-        let has_paths = !self.source.written_paths(*own).is_empty() || !reference::uses_of(*own, "path", "module").is_empty();
+        let has_paths =
+            !self.source.written_paths(*own).is_empty() || !reference::uses_of(*own, "path", "module").is_empty();
         is_same && !has_paths && Reference::within(*own).all(|used| self.is_there(&used.address, open))
     }
 
@@ -158,7 +171,10 @@ impl<'c, 'a> Copier<'c, 'a> {
             (None, Some(other)) if is_empty_provider(other) => {}
             _ if self.is_there(provider, &mut Vec::new()) => {}
             (_, Some(other)) => fix.assume(reason!(
-                "the provider at ", other, " reaches the same account and region, with the same defaults, as in ", source.described()
+                "the provider at ",
+                other,
+                " reaches the same account and region, with the same defaults, as in ",
+                source.described()
             )),
             (Some(_), None) => {
                 let block = self.copyable(provider)?;
@@ -175,7 +191,8 @@ impl<'c, 'a> Copier<'c, 'a> {
         keep_source(&mut self.rewrites, item, source, target)?;
         let way = syntax::escape(&paths::relative(target.path(), source.path()));
         let written = source.written_paths(item);
-        for path in written.iter().filter(|path| path.path_use != PathUse::Source && path.bases.contains(source.path())) {
+        for path in written.iter().filter(|path| path.path_use != PathUse::Source && path.bases.contains(source.path()))
+        {
             let old = path.span.of(item.document().text());
             let start = if path.follows_base { "/" } else { "" };
             let end = if old.ends_with('/') || old.is_empty() { "/" } else { "" };
@@ -220,22 +237,31 @@ impl<'c, 'a> Copier<'c, 'a> {
             self.copy_values(fix, address)?;
         }
         content.extend(self.cargo.items());
-        place(fix, self.target, "resource", &text_of(&in_file_order(content), &self.rewrites)?, None)?;
+        let main = self.target.documents().find(|document| self.target.name_of(document) == "main.tf");
+        place(fix, self.target, "resource", &text_of(&in_file_order(content), &self.rewrites)?, main.map(Document::root))?;
         Ok(variables)
     }
 
     /// Copies a variable's lines into the target's tfvars files of the same names. A secret is left to the user.
     fn copy_values(&self, fix: &mut FixBuilder<'a>, address: &Address) -> Result<(), Refusal> {
         let (source, target) = (self.source, self.target);
-        let (Some(variable), Some(new)) = (source.variable(&address.name), self.names.get(address)) else { return Ok(()) };
+        let (Some(variable), Some(new)) = (source.variable(&address.name), self.names.get(address)) else {
+            return Ok(());
+        };
         let mut settings = fix.assume_complete(usages(source, address));
         settings.retain(|usage| matches!(usage.kind, UsageKind::ValueFile | UsageKind::UnitInput));
         if settings.is_empty() && variable.default().is_none() {
-            fix.note(format!("give `{new}` in {} the value that `{address}` gets in {}", target.shown(), source.shown()));
+            fix.note(format!(
+                "give `{new}` in {} the value that `{address}` gets in {}",
+                target.shown(),
+                source.shown()
+            ));
         }
         for key in settings.into_iter().map(|usage| usage.node) {
             let document = key.document();
-            let is_open = fix.overlay.is_shared(document) && !is_encrypted(document) && source.flag(variable.block, "sensitive").is_none();
+            let is_open = fix.overlay.is_shared(document)
+                && !is_encrypted(document)
+                && source.flag(variable.block, "sensitive").is_none();
             let is_beside = paths::parent(document.path()) == source.path() && document.path().ends_with(".tfvars");
             let Some(value) = key.value().filter(|_| is_open && is_beside) else {
                 fix.assume(reason!("you give `{new}` in ", target.shown(), " the value that is set at ", key));

@@ -73,7 +73,11 @@ pub(super) fn blocks<'a>(
     for member in cargo.members.iter().filter(|member| member.has_state()) {
         let own: Vec<_> = all.iter().filter(|instance| instance.owner().as_ref() == Some(&member.old)).collect();
         if own.is_empty() && must_have_object(root, member) {
-            return Err(reason!("`", member.old, "` is not in the state; give this root's state, as it is after an apply"));
+            return Err(reason!(
+                "`",
+                member.old,
+                "` is not in the state; give this root's state, as it is after an apply"
+            ));
         }
         for instance in own {
             let Instance { address, .. } = instance;
@@ -96,7 +100,8 @@ pub(super) fn blocks<'a>(
 fn must_have_object<'a>(root: Module<'a>, member: &Member<'a>) -> bool {
     let has_plain_resource = |module: Module<'a>| module.blocks("resource").any(|block| !module.is_repeated(block));
     !root.is_repeated(member.item)
-        && (member.old.kind == AddressKind::Resource || root.call(member.item).is_none_or(|call| has_plain_resource(call.callee)))
+        && (member.old.kind == AddressKind::Resource
+            || root.call(member.item).is_none_or(|call| has_plain_resource(call.callee)))
 }
 
 fn check_owner<'a>(fix: &mut FixBuilder<'a>, root: Module<'a>, all: &[Instance<'_, 'a>]) -> Result<(), Refusal> {
@@ -108,7 +113,9 @@ fn check_owner<'a>(fix: &mut FixBuilder<'a>, root: Module<'a>, all: &[Instance<'
             Err(reason!("the state is another root's: it has `{first}`, which is not declared here"))
         }
         Some(first) => {
-            fix.assume(reason!("the state is this root's and up to date, though it has `{first}`, which is not declared here"));
+            fix.assume(reason!(
+                "the state is this root's and up to date, though it has `{first}`, which is not declared here"
+            ));
             Ok(())
         }
         None => Ok(()),

@@ -14,6 +14,7 @@ use crate::pattern::Value;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Node, edit};
 use crate::terraform::reference::Reference;
+use crate::terraform::selection::select;
 use crate::terraform::{Address, AddressKind, Module, Usage, UsageKind, is_empty_provider, usages};
 use crate::verbs::FixBuilder;
 use crate::verbs::builder::Edits;
@@ -22,14 +23,22 @@ use crate::verbs::free_name::check_free;
 use crate::verbs::moves::check_unrecorded;
 use crate::verbs::placement::place;
 
-pub(super) fn split<'a>(fix: &mut FixBuilder<'a>, mut cargo: Cargo<'a>, folder: &str, state: &Value<'a>) -> Result<(), Refusal> {
+/// What a root gets that has no blocks yet. One that is left empty is not written.
+const USUAL_FILES: [&str; 6] = ["main.tf", "variables.tf", "outputs.tf", "providers.tf", "versions.tf", "imports.tf"];
+
+pub(super) fn split<'a>(
+    fix: &mut FixBuilder<'a>,
+    mut cargo: Cargo<'a>,
+    folder: &str,
+    state: &Value<'a>,
+) -> Result<(), Refusal> {
     let source = cargo.module;
     let target = new_folder(source, folder)?;
     check_roots(fix, source, target)?;
     let imports = imports::blocks(fix, &cargo, target, state)?;
     fix.cover(target);
-    if !target.is_module() {
-        for name in ["main.tf", "variables.tf", "outputs.tf", "providers.tf", "versions.tf"] {
+    if select(target, "*").items.is_empty() {
+        for name in USUAL_FILES.into_iter().filter(|name| !target.lists(name)) {
             file_named(fix, target, name)?;
         }
     }
@@ -91,7 +100,11 @@ fn check_roots<'a>(fix: &mut FixBuilder<'a>, source: Module<'a>, target: Module<
 fn check_no_own_provider<'a>(module: Module<'a>, item: Node<'a>) -> Result<(), Refusal> {
     let called = module.call(item).into_iter().flat_map(|call| call.callee.transitive_callees());
     match called.flat_map(|inner| inner.blocks("provider")).find(|provider| !is_empty_provider(*provider)) {
-        Some(provider) => Err(reason!("its resources need the provider at ", provider, "; run `terraform/hoist-providers` and apply first")),
+        Some(provider) => Err(reason!(
+            "its resources need the provider at ",
+            provider,
+            "; run `terraform/hoist-providers` and apply first"
+        )),
         None => Ok(()),
     }
 }
@@ -145,7 +158,8 @@ fn users_that_stay<'a>(
 fn without_empty_orders(nodes: Vec<Node<'_>>) -> Vec<Node<'_>> {
     let mut whole = Vec::new();
     for node in &nodes {
-        let list = node.parent().filter(|list| *node != node.top() && list.children().all(|entry| nodes.contains(&entry)));
+        let list =
+            node.parent().filter(|list| *node != node.top() && list.children().all(|entry| nodes.contains(&entry)));
         whole.push(list.and_then(Node::parent).unwrap_or(*node));
     }
     whole.sort_by_key(|node| (node.document().path(), node.index()));
@@ -163,9 +177,15 @@ fn order_of_applies<'a>(
     let (old, new) = (source.shown(), target.shown());
     match (read_by_target, read_by_source) {
         (Some(one), Some(other)) => Err(reason!(
-            "each root would need the other's outputs first, at ", one, " and at ", other.used.node, "; move more of the blocks, or fewer"
+            "each root would need the other's outputs first, at ",
+            one,
+            " and at ",
+            other.used.node,
+            "; move more of the blocks, or fewer"
         )),
-        (Some(_), None) => Ok(format!("apply {old} first, which forgets the objects and gains outputs, and then {new}, which imports them")),
+        (Some(_), None) => Ok(format!(
+            "apply {old} first, which forgets the objects and gains outputs, and then {new}, which imports them"
+        )),
         (None, _) => Ok(format!("apply {new} first, which imports the objects, and then {old}, which forgets them")),
     }
 }

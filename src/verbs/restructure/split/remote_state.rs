@@ -1,7 +1,7 @@
 //! Carries a value from one root to another, as an output that `terraform_remote_state` reads.
 
 use crate::reason::{Refusal, reason};
-use crate::syntax::{self, Kind, Node};
+use crate::syntax::{self, Document, Kind, Node};
 use crate::terraform::flow::{Mark, Marked};
 use crate::terraform::{Address, AddressKind, Module, block, paths};
 use crate::verbs::FixBuilder;
@@ -30,7 +30,8 @@ pub(super) fn send<'a>(
     let name = match owner.blocks("output").find(gives_it) {
         Some(output) => output.label(0).to_owned(),
         None => {
-            let name = first_free(fix, owner, &Address::named(AddressKind::Output, ""), &parcel.names, |_, _| true)?.name;
+            let name =
+                first_free(fix, owner, &Address::named(AddressKind::Output, ""), &parcel.names, |_, _| true)?.name;
             // A root's output must say so if a provider marks its value, which only the provider knows.
             let is_plain = marked == Marked::No || (marked < Marked::Always && parcel.is_plain_string);
             let mark = if is_plain { "" } else { "sensitive = true\n" };
@@ -43,12 +44,23 @@ pub(super) fn send<'a>(
     Ok(if marked == Marked::Always { format!("sensitive({code})") } else { code })
 }
 
-fn data_source<'a>(fix: &mut FixBuilder<'a>, owner: Module<'a>, reader: Module<'a>, value: Node<'a>) -> Result<Address, Refusal> {
+fn data_source<'a>(
+    fix: &mut FixBuilder<'a>,
+    owner: Module<'a>,
+    reader: Module<'a>,
+    value: Node<'a>,
+) -> Result<Address, Refusal> {
     if let Some(known) = reader.reader_of_state(owner).and_then(Address::of) {
         return Ok(known);
     }
     let settings = settings(owner, reader).filter(|_| owner.shows_its_state()).ok_or_else(|| {
-        reason!("the value at ", value, " would cross between the roots, and the backend of ", owner.described(), " is out of sight")
+        reason!(
+            "the value at ",
+            value,
+            " would cross between the roots, and the backend of ",
+            owner.described(),
+            " is out of sight"
+        )
     })?;
     let written = |data: &Node<'a>| squeezed(data.text()).contains(&squeezed(&settings));
     if let Some(known) = reader.blocks("data").filter(written).find_map(Address::of) {
@@ -59,7 +71,8 @@ fn data_source<'a>(fix: &mut FixBuilder<'a>, owner: Module<'a>, reader: Module<'
     let like = Address::new(AddressKind::Data, "terraform_remote_state", "");
     let address = first_free(fix, reader, &like, &[wanted], |_, _| true)?;
     let text = format!("data \"{}\" \"{}\" {{\n{settings}\n}}", address.type_name, address.name);
-    place(fix, reader, "data", &text, None)?;
+    let main = reader.documents().find(|document| reader.name_of(document) == "main.tf");
+    place(fix, reader, "data", &text, main.map(Document::root))?;
     Ok(address)
 }
 
@@ -86,7 +99,9 @@ fn entries<'a>(owner: Module<'a>, scope: Node<'a>) -> Option<String> {
     let mut lines = String::new();
     for item in block::items(scope).filter(|item| !PRIVATE_WORDS.iter().any(|word| item.name().contains(word))) {
         let value = match item.value() {
-            Some(value) if value.descendants().any(|node| node.kind() == Kind::Variable) => owner.constant(value).code()?.text,
+            Some(value) if value.descendants().any(|node| node.kind() == Kind::Variable) => {
+                owner.constant(value).code()?.text
+            }
             Some(value) => value.text().to_owned(),
             None => format!("{{\n{}}}", entries(owner, item)?),
         };
