@@ -12,7 +12,7 @@ def some_blocks(situation: Situation, folder: str, leave_out: list[str]) -> list
     places = [place for place in survey.places if place.folder == folder and place.sort in ("resource", "module")]
     places = [place for place in places if place.address not in leave_out]
     if not situation.dice.chance(CARELESS):
-        places = [place for place in places if place not in survey.tied]
+        places = [place for place in places if place not in survey.tied + survey.overridden]
     return situation.dice.sample(places, min(len(places), situation.dice.randint(1, 3)))
 
 
@@ -61,7 +61,10 @@ def extract(situation: Situation) -> Request | None:
 
 def inline(situation: Situation) -> Request | None:
     careless = situation.dice.chance(CARELESS)
-    places = [call.place for call in situation.survey.calls if careless or not call.repeated]
+    survey = situation.survey
+    with_overrides = {place.folder for place in survey.overridden}
+    plain = [call for call in survey.calls if not call.repeated and call.child not in with_overrides]
+    places = [call.place for call in (survey.calls if careless else plain) if careless or call.place not in survey.overridden]
     if not places:
         return None
     call = situation.pick(places)

@@ -38,8 +38,10 @@ def test_files(dice: Dice, root: Module) -> Tree:
         return {}
     folder = dice.choice(TEST_FOLDERS)
     files = {"root": root_test(dice, root)}
-    if dice.chance(0.6):
-        child = child_run(dice, root, dice.choice(root.children))
+    # A test runs the child as a root, which may not have a secret in an output that does not say so.
+    children = [child for child in root.children if not any(output.sensitive for output in child.outputs)]
+    if children and dice.chance(0.6):
+        child = child_run(dice, root, dice.choice(children))
         files.setdefault(dice.choice(["root", "child"]), []).append(child)
     return {posixpath.normpath(f"{folder}/{name}.tftest.hcl"): render(blocks) for name, blocks in files.items()}
 

@@ -58,6 +58,8 @@ class Survey:
 
     # The text between the braces of each resource, call and variable.
     bodies: dict[Place, str] = field(default_factory=dict)
+    # What an override file changes. It must be merged by hand before it leaves its module.
+    overridden: list[Place] = field(default_factory=list)
 
     def calls_in(self, folder: str) -> list[Call]:
         return [call for call in self.calls if call.place.folder == folder]
@@ -68,11 +70,14 @@ class Survey:
 
 def survey(tree: Tree) -> Survey:
     found = Survey()
+    overrides = Survey()
     for path in sorted(tree):
         # An override file declares nothing of its own.
-        if path.endswith(".tf") and not path.endswith("override.tf"):
+        holder = overrides if path.endswith("override.tf") else found
+        if path.endswith(".tf"):
             for block in BLOCK.finditer(tree[path]):
-                add_block(found, posixpath.dirname(path) or ".", block)
+                add_block(holder, posixpath.dirname(path) or ".", block)
+    found.overridden = overrides.places
     for origin in list(found.retired):
         found.retired += retired_in_children(found, origin)
     found.retired = [Place(place.folder, ".".join(place.address.split(".")[:2])) for place in found.retired]
@@ -98,7 +103,7 @@ def add_block(found: Survey, folder: str, block: re.Match[str]) -> None:
             place = Place(folder, f"{PREFIXES[block['type']]}.{labels[0]}")
             found.places.append(place)
             found.bodies[place] = block["body"]
-            if block["type"] == "module":
+            if block["type"] == "module" and "source" in arguments:
                 source = arguments["source"].split('"')[1]
                 child = posixpath.normpath(posixpath.join(folder, source))
                 repeated = "count" in arguments or "for_each" in arguments

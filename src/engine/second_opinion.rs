@@ -9,9 +9,10 @@ use std::mem::discriminant;
 use super::batch::Batch;
 use super::pending::{PendingFinding, Review};
 use super::splice::{by_file, merge};
+use crate::finding::FileEdit;
 use crate::reason::{Reason, reason};
 use crate::syntax::Node;
-use crate::terraform::diagnose::{Diagnostic, Mistake, diagnose, diagnose_blocks, outline};
+use crate::terraform::diagnose::{Diagnostic, Mistake, changes_only_a_pin, diagnose, diagnose_blocks, outline};
 use crate::terraform::{FileKind, FolderId, Module, Overlay, paths};
 use crate::text::Span;
 
@@ -27,8 +28,7 @@ pub(super) fn review(overlay: &Overlay<'_>, findings: &mut [PendingFinding]) {
             if batch.admits(finding) {
                 batch.take(finding);
                 finding.review = Review::Done;
-                // The edits that go with a folder's move are right only for where it will be.
-                if finding.effects.folder_move.is_none() {
+                if needs_review(overlay, finding) {
                     together.push(finding);
                 }
             }
@@ -39,6 +39,15 @@ pub(super) fn review(overlay: &Overlay<'_>, findings: &mut [PendingFinding]) {
     }
     // A file that cannot be used hides as much before a fix as after it. A fix that does not parse is reported later.
     overlay.take_problems();
+}
+
+fn needs_review(overlay: &Overlay<'_>, fix: &PendingFinding) -> bool {
+    let has_only_pins = |file: &FileEdit| {
+        let document = overlay.original(&file.path);
+        document.is_some_and(|document| file.patch.edits().iter().all(|edit| changes_only_a_pin(document, edit)))
+    };
+    // The edits that go with a folder's move are right only for where it will be.
+    fix.effects.folder_move.is_none() && !fix.edits().iter().all(has_only_pins)
 }
 
 fn review_together(overlay: &Overlay<'_>, fixes: &mut [&mut PendingFinding]) {

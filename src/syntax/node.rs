@@ -276,6 +276,12 @@ impl<'a> Node<'a> {
         name.map_or("", Self::as_name)
     }
 
+    /// The same as comparing [`Self::name`], but the text is seldom read, and so need not be in the processor's cache.
+    pub fn is_named(self, name: &str) -> bool {
+        let is_too_short = self.name_node().is_some_and(|own| own.span().end - own.span().start < name.len());
+        !is_too_short && self.name() == name
+    }
+
     pub fn name_node(self) -> Option<Self> {
         match self.kind() {
             Kind::Block | Kind::Attribute | Kind::Call { .. } => self.child(0),

@@ -98,7 +98,7 @@ impl Parsed {
     /// The top-level blocks of one name.
     pub fn blocks(&self, name: &str) -> impl Iterator<Item = Node<'_>> + use<'_> {
         let found = if self.document.text().len() < SMALL {
-            self.document.root().children().filter(|item| item.name() == name).map(Node::index).collect()
+            self.document.root().children().filter(|item| item.is_named(name)).map(Node::index).collect()
         } else {
             self.look_up(&name.to_owned(), |parsed| &parsed.blocks, |top| vec![(top.name().to_owned(), top)])
         };

@@ -9,10 +9,12 @@ mod declarations;
 mod marks;
 mod names;
 mod outline;
+mod pins;
 mod records;
 mod versions;
 
 pub(crate) use outline::outline;
+pub(crate) use pins::changes_only_a_pin;
 pub(crate) use versions::{VersionConflict, version_conflicts};
 
 use super::flow::{Mark, MarkTracker};

@@ -10,7 +10,7 @@ mod table;
 mod unify;
 
 pub(super) use merge::merge;
-pub(super) use single::{Company, Destination, check_single, record, repeat};
+pub(super) use single::{Company, Destination, check_single, leads_inside, record, repeat};
 
 use super::free_name::check_free;
 use super::moves::{check_unrecorded, is_recorded};

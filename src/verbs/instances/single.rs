@@ -75,7 +75,7 @@ pub(in crate::verbs) fn check_single<'a>(
 /// ```hcl
 /// moved { from = module.a.x.y, to = x.y }     # from = module.a[0].x.y
 /// ```
-pub(super) fn leads_inside(usage: &Usage<'_>) -> bool {
+pub(in crate::verbs) fn leads_inside(usage: &Usage<'_>) -> bool {
     matches!(usage.kind, UsageKind::MovedFrom | UsageKind::MovedTo)
         && usage.node.following_steps().any(|step| step.kind() == Kind::GetAttr)
 }

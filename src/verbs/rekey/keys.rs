@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use crate::pattern::{self, Value};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Node, Slot};
-use crate::terraform::flow::{Mark, Marked};
-use crate::terraform::{Environment, Module, reference};
+use crate::terraform::flow::{self, Mark, Marked};
+use crate::terraform::{Address, Environment, Module, UsageKind, reference, usages};
 use crate::verbs::FixBuilder;
+
+/// Calls nest less deeply than this, unless they form a cycle.
+const MAX_CALLS: usize = 8;
 
 /// How the instances are keyed.
 pub(super) struct Keys<'a> {
@@ -18,6 +21,8 @@ pub(super) struct Keys<'a> {
     pub order: Code,
     /// The list whose elements are the keys, if `for_each` is a set of them. Otherwise `each.value` is the old index.
     pub set_of: Option<Node<'a>>,
+    /// Where a test sets a variable that the keys come from.
+    pub set_by_test: Option<Node<'a>>,
 }
 
 /// The values that an expression is seen to have, over every route and environment.
@@ -70,7 +75,17 @@ impl<'a> Keys<'a> {
                     "the keys cannot be worked out from `count`; give them in order with `--set keys=a,b`".into()
                 );
             }
-            None => Self::of_positions(module, count, marked, !indexes.is_empty(), given)?,
+            None => {
+                let is_too_long = |setting: &Node<'a>| match setting.value().map(pattern::literal) {
+                    Some(Value::List(elements)) => elements.len() > given.len(),
+                    Some(Value::Number(number)) => number > given.len() as f64,
+                    _ => false,
+                };
+                if let Some(setting) = test_settings(module, count, 0).into_iter().find(is_too_long) {
+                    fix.assume(reason!("the keys are enough for what the test sets at ", setting));
+                }
+                Self::of_positions(module, count, marked, !indexes.is_empty(), given)?
+            }
         };
         if chosen.keys.iter().collect::<BTreeSet<_>>().len() < chosen.keys.len() {
             return Err("two instances would have the same key".into());
@@ -112,16 +127,10 @@ impl<'a> Keys<'a> {
         let text = Code::of(list).fit(Slot::ARGUMENT);
         let is_only_indexed =
             indexes.iter().all(|index| element_of(list, *index).is_some_and(|element| element.next_step().is_none()));
-        Some(if is_only_indexed {
-            Self { keys, for_each: format!("toset({text})"), order: Code::of(list), set_of: Some(list) }
-        } else {
-            Self {
-                keys,
-                for_each: format!("{{ for index, key in {text} : key => index }}"),
-                order: Code::of(list),
-                set_of: None,
-            }
-        })
+        let for_each =
+            if is_only_indexed { format!("toset({text})") } else { format!("{{ for index, key in {text} : key => index }}") };
+        let set_by_test = test_settings(module, list, 0).first().copied();
+        Some(Self { keys, for_each, order: Code::of(list), set_of: is_only_indexed.then_some(list), set_by_test })
     }
 
     /// The given keys, for as many instances as `count` says. This is right whatever `count` turns out to be.
@@ -140,7 +149,7 @@ impl<'a> Keys<'a> {
             let known = if seen.is_presumed { "larger in some environment".to_owned() } else { most.to_string() };
             return Err(reason!("`count` is {known}, and ", keys.len(), " keys are given"));
         }
-        let mut chosen = Self { order: Code::term(""), for_each: String::new(), set_of: None, keys };
+        let mut chosen = Self { order: Code::term(""), for_each: String::new(), set_of: None, set_by_test: None, keys };
         let list = chosen.literal_list();
         // A count that callers decide stays theirs to decide.
         if number(&module.constant(count)).is_some() {
@@ -181,6 +190,23 @@ pub(super) fn element_of<'a>(list: Node<'a>, index: Node<'a>) -> Option<Node<'a>
         _ => parent.as_index()?.base,
     };
     (pattern::same(indexed, list) && reference::rebound_name(list, indexed).is_none()).then_some(parent)
+}
+
+/// Where tests set the variables that a value is made from, here or in a module above.
+fn test_settings<'a>(module: Module<'a>, value: Node<'a>, depth: usize) -> Vec<Node<'a>> {
+    let mut found = Vec::new();
+    let variables = module.blocks("variable").filter_map(Address::of).filter(|_| depth < MAX_CALLS);
+    for variable in variables.filter(|variable| flow::refers_to(module, value, variable)) {
+        // What is out of sight is no test.
+        for usage in usages(module, &variable).seen(drop) {
+            match usage.kind {
+                UsageKind::TestVariable => found.push(usage.node),
+                UsageKind::Argument => found.extend(test_settings(usage.module, usage.node, depth + 1)),
+                _ => {}
+            }
+        }
+    }
+    found
 }
 
 fn strings(value: &Value<'_>) -> Option<Vec<String>> {

@@ -5,6 +5,7 @@ mod keys;
 use keys::{Keys, element_of};
 
 use super::builder::Edits;
+use super::instances::leads_inside;
 use super::moves::{Move, record_moves};
 use super::{FixBuilder, Site, replace};
 use crate::pattern;
@@ -80,6 +81,7 @@ fn rewrite_usage<'a>(
     let usage_in = Located { module: usage.module, node: used };
     // The list of keys for an index that is computed, and whether the use wants the whole list as a value.
     let (order, is_value) = match usage.kind {
+        UsageKind::MovedFrom | UsageKind::MovedTo if leads_inside(&usage) => (None, false),
         // These say what was, and the new `moved` blocks carry on from them.
         UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed | UsageKind::RemovedFromInside => return Ok(()),
         UsageKind::Value => (Some(keys.order.clone()), true),
@@ -110,11 +112,25 @@ fn rewrite_usage<'a>(
         if !is_value || is_counted {
             return Ok(());
         }
-        check_secret_column(fix, &usage_in, address);
+        if converter(used).and_then(Node::function) == Some("toset") {
+            return replace::transplant(fix, edits, used, Code::term(format!("values({address})")));
+        }
+        check_listed_column(fix, &usage_in, address);
         let order = order.ok_or_else(needs_constant)?.fit(Slot::ARGUMENT);
         return replace::transplant(fix, edits, used, Code::term(format!("[for key in {order} : {address}[key]]")));
     };
-    match pattern::literal(index.key).interpolated().and_then(|number| number.parse::<usize>().ok()) {
+    let mut number = pattern::literal(index.key).interpolated().and_then(|number| number.parse::<usize>().ok());
+    if let Some(setting) = keys.set_by_test {
+        // The first instance has another key there.
+        match usage.kind {
+            UsageKind::Value => number = None,
+            UsageKind::TestValue | UsageKind::TestTarget | UsageKind::Trigger | UsageKind::ExpectedFailure => {
+                fix.assume(reason!("the key at ", used, " suits the list that the test sets at ", setting));
+            }
+            _ => {}
+        }
+    }
+    match number {
         Some(number) => {
             let key = keys
                 .keys
@@ -135,17 +151,20 @@ fn rewrite_usage<'a>(
     Ok(())
 }
 
-/// `terraform validate` knows nothing of `module.a[*].secret`. But of the `for` that takes its place it knows the length
-/// and the marks, and not the type. `join` and its like reject a collection that is made of that.
-fn check_secret_column<'a>(fix: &mut FixBuilder<'a>, used: &Located<'a>, address: &Address) {
+/// The `toset` or `tolist` that takes `BLOCK[*].name`.
+fn converter(block: Node<'_>) -> Option<Node<'_>> {
+    let read = block.next_step().filter(|step| step.kind().is_splat())?.following_steps().last()?;
+    read.with_wrappers().parent().filter(|call| matches!(call.function(), Some("tolist" | "toset")))
+}
+
+/// `terraform validate` knows nothing of `module.a[*].name`. But of the `for` that takes its place it may know the
+/// length, and not the type. `join` and its like reject a collection that is made of that.
+fn check_listed_column<'a>(fix: &mut FixBuilder<'a>, used: &Located<'a>, address: &Address) {
     let Located { module, node } = *used;
-    let Some(read) = node.next_step().filter(|step| step.kind().is_splat()).and_then(Node::next_step) else { return };
-    let Some(call) = module.call_named(&address.name).filter(|_| address.kind == AddressKind::Module) else { return };
-    let is_converted =
-        read.with_wrappers().parent().is_some_and(|call| matches!(call.function(), Some("tolist" | "toset")));
-    if is_converted
-        && call.callee.output(read.name()).is_some_and(|output| call.callee.flag(output, "sensitive") == Some(true))
-    {
-        fix.assume(reason!("`terraform validate` still accepts what is done with the sensitive values at ", node));
+    let Some(list) = converter(node) else { return };
+    let is_typed = |block| node.following_steps().last().is_some_and(|read| module.is_plain_string(block, read.name()));
+    let is_handed_on = list.with_wrappers().parent().is_some_and(|outer| outer.as_call().is_some());
+    if is_handed_on && !module.declaration(address).is_some_and(is_typed) {
+        fix.assume(reason!("`terraform validate` still accepts what is done with the list at ", node));
     }
 }

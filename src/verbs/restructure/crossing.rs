@@ -7,8 +7,9 @@ use super::cargo::Cargo;
 use super::deferral::keep_deferrals;
 use super::passage::Passage;
 use crate::reason::{Refusal, reason};
+use crate::syntax::Node;
 use crate::terraform::flow::{self, Declared};
-use crate::terraform::{AddressKind, Call, Module};
+use crate::terraform::{AddressKind, Call, Module, block};
 use crate::verbs::FixBuilder;
 
 /// Calls nest less deeply than this, unless they form a cycle.
@@ -80,6 +81,14 @@ fn check_call<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>) -> Result<(), Refusa
     if let Some(enabled) = call.caller.find(call.block, &["lifecycle", "enabled"]).first() {
         return Err(reason!(call.shown(), " may be switched off, at ", *enabled));
     }
+    if let Some(stub) = call.caller.stubs(&call.address()).into_iter().find(|stub| stands_in_for(*stub, call)) {
+        fix.assume(reason!("you make the test's stand-in for the module, at ", stub, ", suit what it has after the move"));
+    }
     fix.assume_no_other_caller(call.callee);
     Ok(())
+}
+
+/// Whether an override is of the call itself, and not of something inside its module.
+fn stands_in_for<'a>(stub: Node<'a>, call: Call<'a>) -> bool {
+    stub.name() == "override_module" && block::attribute(stub, "target").is_some_and(|target| target.name() == call.name())
 }
