@@ -5,11 +5,22 @@ use std::path::{Path, PathBuf};
 const MAX_BYTES: u64 = 16 << 20;
 
 pub(super) fn read(path: &Path) -> Result<String, String> {
-    let metadata = path.metadata().map_err(|error| error.to_string())?;
-    if !metadata.is_file() || metadata.len() > MAX_BYTES {
-        return Err(format!("this is not a plain file of at most {} MiB", MAX_BYTES >> 20));
-    }
+    check_size(path, MAX_BYTES)?;
     std::fs::read_to_string(path).map_err(|error| error.to_string())
+}
+
+/// For what Terraform writes, which may be far larger than what people do.
+pub(super) fn read_large(path: &Path) -> Result<Vec<u8>, String> {
+    check_size(path, 32 * MAX_BYTES)?;
+    std::fs::read(path).map_err(|error| error.to_string())
+}
+
+fn check_size(path: &Path, most: u64) -> Result<(), String> {
+    let metadata = path.metadata().map_err(|error| error.to_string())?;
+    if !metadata.is_file() || metadata.len() > most {
+        return Err(format!("this is not a plain file of at most {} MiB", most >> 20));
+    }
+    Ok(())
 }
 
 /// What a file in `folder` may name: its git work tree, or else its `codemods` folder, or else `folder` itself.

@@ -141,6 +141,8 @@ pub(crate) enum ParamType {
     Address,
     /// A saved reply of the workspace variables API, read as the list of its Terraform variables' keys.
     WorkspaceVariables,
+    /// The output of `terraform show -json PLAN`, read as the addresses of the destroys and creates that pair up.
+    Plan,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -221,6 +223,8 @@ pub(super) struct RuleFile {
     pub expand: Option<Vec<String>>,
     /// Writes `import` blocks with this ID in the roots.
     pub import: Option<String>,
+    /// Writes a `moved` block for each `{ from, to }` of this list.
+    pub record: Option<String>,
     /// Takes `[0]` from what `reads` selects.
     pub unindex: bool,
     /// Selects and rewrites one old spelling.

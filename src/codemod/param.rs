@@ -10,6 +10,7 @@ use super::format::{ParamFile, ParamType};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
 use crate::terraform::Tag;
+use crate::terraform::pairing::plan::Plan;
 use crate::text::{self, BOM};
 
 pub(crate) struct Param {
@@ -91,7 +92,7 @@ impl Param {
             ParamType::Version => "version",
             ParamType::Expression => "expression",
             ParamType::Address => "address",
-            ParamType::WorkspaceVariables => "file",
+            ParamType::WorkspaceVariables | ParamType::Plan => "file",
         }
         .to_owned()
     }
@@ -146,13 +147,14 @@ impl Param {
             (ParamType::Version, toml::Value::String(text)) if Tag::parse(text).is_some() => data(value),
             (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
             (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
-            (ParamType::WorkspaceVariables, toml::Value::String(path)) => {
+            (ParamType::WorkspaceVariables | ParamType::Plan, toml::Value::String(path)) => {
                 let file = match giver {
                     Giver::User => path.into(),
                     Giver::Settings(folder) => disk::confined(folder, path)?,
                     Giver::Codemod => return Err(format!("a codemod cannot choose the file for `{}`", self.name)),
                 };
-                workspace_keys(&file).map_err(|cause| format!("{path}: {cause}"))?
+                let read = if self.kind == ParamType::Plan { plan_pairs } else { workspace_keys };
+                read(&file).map_err(|cause| format!("{path}: {cause}"))?
             }
             (ParamType::Expression, toml::Value::String(text)) => return self.accept_expression(text),
             (ParamType::Address, _) => {
@@ -175,6 +177,10 @@ impl Param {
         }
         Ok(Argument::Code(Arc::new(code)))
     }
+}
+
+fn plan_pairs(path: &Path) -> Result<Value<'static>, String> {
+    Ok(Plan::read(&disk::read_large(path)?)?.value())
 }
 
 /// The values are never deserialised, so no message can show one.

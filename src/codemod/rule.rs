@@ -104,6 +104,11 @@ impl Rule {
         called.any(|function| function.compares_with_commit)
     }
 
+    pub fn looks_at_callers(&self) -> bool {
+        let function = self.each.as_ref().and_then(|each| functions::named(each.node().function()?));
+        function.is_some_and(|function| function.looks_at_callers)
+    }
+
     /// Whether it brings provider blocks up to a version. Those in a module's tests then need the same.
     pub fn upgrades_provider_blocks(&self) -> bool {
         let mut called = self.wheres.iter().filter_map(|guard| functions::named(guard.condition.node().function()?));

@@ -18,6 +18,8 @@ pub(super) struct SearchScope {
     files: Files,
     /// Where rules that compare with a commit look as well, since a caller's change reaches down.
     called: Files,
+    /// Where a move from one changed module to another is recorded.
+    calling: Files,
     /// Outside the paths, but planned with a module that is inside. A site here still holds a version back.
     outside: Files,
     index: Index,
@@ -53,6 +55,13 @@ impl SearchScope {
         if instances.iter().any(|instance| instance.rule.compares_with_commit()) && is_partial() {
             called = &configuration_below(modules().chain(modules().flat_map(Module::modules_served))) - &files;
         }
+        let mut calling = Files::new();
+        if instances.iter().any(|instance| instance.rule.looks_at_callers()) && is_partial() {
+            let callers = modules().flat_map(Module::transitive_callers);
+            calling.extend(callers.flat_map(|caller| caller.files(FileKind::Configuration)).map(|(_, id)| id));
+            calling.retain(|id| repository.file(*id).access == Access::Writable);
+            calling = &(&calling - &files) - &called;
+        }
         let mut outside = Files::new();
         if instances.iter().any(|instance| instance.rule.holds) && is_partial() {
             outside = &configuration_below(modules().flat_map(Module::transitive_callers)) - &files;
@@ -60,9 +69,9 @@ impl SearchScope {
 
         let words = instances.iter().flat_map(|instance| instance.clauses.iter().flatten());
         let mut index = Index::new(words, files.len())?;
-        let all: Vec<_> = files.iter().chain(called.union(&outside)).copied().collect();
+        let all: Vec<_> = files.iter().chain(called.union(&outside)).chain(calling.difference(&outside)).copied().collect();
         let unreadable = index.add(repository, &all);
-        Ok(Self { folders, files, called, outside, index, unreadable })
+        Ok(Self { folders, files, called, calling, outside, index, unreadable })
     }
 
     /// Takes in files that a pass has changed or created.
@@ -79,7 +88,9 @@ impl SearchScope {
             let supplying: Files = overlay.module(id).supplying_files().collect();
             return Modules::from([(id, own.chain(supplying).collect())]);
         }
-        if instance.rule.compares_with_commit() {
+        if instance.rule.looks_at_callers() {
+            self.among(repository, instance, &[&self.files, &self.called, &self.calling])
+        } else if instance.rule.compares_with_commit() {
             self.among(repository, instance, &[&self.files, &self.called])
         } else {
             self.among(repository, instance, &[&self.files])

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::codemod::{Call, ParamType};
 use crate::finding::Failure;
 use crate::pattern::Value;
-use crate::terraform::{AddressKind, FileKind, FolderId, Module, Overlay, Repository, paths};
+use crate::terraform::{Address, AddressKind, FileKind, FolderId, Module, Overlay, Repository, paths};
 use crate::text;
 
 /// Suggestions come from at most this many modules, so that a mistake is reported quickly.
@@ -44,6 +44,7 @@ pub(super) fn find(
             _ if matches!(value, Value::Null) => continue,
             ParamType::Address => declaring(repository, &modules(), name, subject)?,
             ParamType::WorkspaceVariables => roots(repository, &modules()),
+            ParamType::Plan => planned_roots(repository, &modules(), name, &value)?,
             _ => continue,
         };
         let problem = match &found[..] {
@@ -74,6 +75,37 @@ fn roots(repository: &Repository, modules: &[FolderId]) -> Vec<TargetModule> {
     let overlay = Overlay::new(repository);
     let roots = modules.iter().filter(|id| modules.len() == 1 || overlay.module(**id).is_applied());
     roots.map(|&id| TargetModule { anchor: id, module: id, address: None }).collect()
+}
+
+/// The roots that declare every block which a plan creates or keeps.
+fn planned_roots(
+    repository: &Repository,
+    modules: &[FolderId],
+    parameter: &str,
+    plan: &Value<'_>,
+) -> Result<Vec<TargetModule>, Failure> {
+    let declared = plan.field("declared").into_iter().flat_map(Value::elements);
+    let declared: Vec<_> = declared.filter_map(|block| Address::parse(block.text()?)).collect();
+    let overlay = Overlay::new(repository);
+    let mut fitting = Vec::new();
+    let mut closest: Option<(Module<'_>, Vec<&Address>)> = None;
+    for root in roots(repository, modules) {
+        let module = overlay.module(root.module);
+        let missing: Vec<_> = declared.iter().filter(|block| module.declaration(block).is_none()).collect();
+        if missing.is_empty() {
+            fitting.push(root);
+        } else if closest.as_ref().is_none_or(|(_, fewest)| missing.len() < fewest.len()) {
+            closest = Some((module, missing));
+        }
+    }
+    let Some((module, missing)) = closest.filter(|_| fitting.is_empty()) else { return Ok(fitting) };
+    Err(overlay.take_problems().pop_first().map(Failure::from).unwrap_or_else(|| {
+        Failure::General(format!(
+            "`{parameter}` is of another root, or older than the code: it has `{}`, which {} does not declare",
+            missing.first().map(ToString::to_string).unwrap_or_default(),
+            module.described()
+        ))
+    }))
 }
 
 /// The modules from which the address `path` leads to a declaration.

@@ -85,6 +85,12 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// An entry of a map.
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        let Self::Map(entries) = self else { return None };
+        entries.iter().rfind(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
     pub fn node(&self) -> Option<Node<'a>> {
         match self {
             Self::Code(node) => Some(*node),

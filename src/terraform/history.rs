@@ -1,6 +1,6 @@
 //! Compares a module with what it was at an earlier commit.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Address, Environment, Module, Route, block, is_empty_provider, same_settings};
 use crate::syntax::Node;
@@ -137,7 +137,7 @@ impl<'a> History<'a> {
 
     /// Provider configurations that are gone, each with a resource that still needs it to be destroyed.
     pub fn stranded(self) -> Vec<(String, String)> {
-        let accounted_for = self.accounted_for("from");
+        let accounted_for = self.accounted_for();
         let mut stranded = Vec::new();
         let mut open = vec![Route { calls: Vec::new(), module: self.then }];
         while let Some(route) = open.pop() {
@@ -183,6 +183,12 @@ impl<'a> History<'a> {
             );
         }
         stranded
+    }
+
+    /// The addresses that `moved` and `removed` blocks start at.
+    fn accounted_for(self) -> HashSet<&'a str> {
+        let records = ["moved", "removed"].into_iter().flat_map(|name| self.now.blocks(name));
+        records.filter_map(|record| block::attribute(record, "from")).flat_map(Node::chain).map(Node::text).collect()
     }
 
     /// The module that the same calls lead to now.

@@ -67,6 +67,11 @@ impl<'a> Module<'a> {
         Some(self.overlay.module(self.overlay.repository().folder_at(&paths::join(self.path(), relative)?)?))
     }
 
+    /// Works an answer about this module out once, for all the sites of a rule.
+    pub fn remembered<T: std::any::Any>(self, question: &str, work_out: impl FnOnce() -> T) -> std::rc::Rc<T> {
+        self.overlay.remembered(self.id, question.to_owned(), work_out)
+    }
+
     pub fn is_module(self) -> bool {
         self.folder().is_module
     }

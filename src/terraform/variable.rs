@@ -40,6 +40,14 @@ impl<'a> Variable<'a> {
         self.module.attribute(self.block, "default")
     }
 
+    /// Whether nothing in the repository is seen to give it a value.
+    pub(super) fn keeps_default(self) -> bool {
+        let name = self.block.label(0);
+        self.module.callers().iter().all(|call| call.argument(name).is_none())
+            && self.module.components().is_empty()
+            && self.module.environments().iter().all(|environment| environment.value(name).is_none())
+    }
+
     pub fn is_nullable(self) -> bool {
         self.module.flag(self.block, "nullable") != Some(false)
     }

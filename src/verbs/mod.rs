@@ -14,6 +14,7 @@ mod ignore;
 mod import;
 mod moves;
 mod placement;
+mod record;
 mod rekey;
 mod rename;
 mod replace;
@@ -53,6 +54,7 @@ pub(crate) enum Verb {
     Collapse(Vec<(String, Shape)>),
     Expand(Vec<String>),
     Import(Pattern),
+    Record(Pattern),
     Unindex,
     Respell(Spelling),
 }
@@ -131,6 +133,7 @@ impl Verb {
             Self::Collapse(shapes) => collapse::collapse(fix, site, shapes)?,
             Self::Expand(fields) => expand::expand(fix, site, fields)?,
             Self::Import(id) => import::import(fix, site, id, filler)?,
+            Self::Record(moves) => record::record(fix, site, &value(moves))?,
             Self::Unindex => unindex::unindex(fix, site)?,
             Self::Respell(spelling) => spelling.apply(fix, site)?,
         }

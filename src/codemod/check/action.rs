@@ -113,6 +113,7 @@ impl Checker<'_> {
             ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
             ("expand", file.expand.clone().map(|fields| Ok(Verb::Expand(fields)))),
             ("import", file.import.as_ref().map(|text| expression(text).map(Verb::Import))),
+            ("record", file.record.as_ref().map(|moves| argument(Some(moves)).map(Verb::Record))),
             ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
             ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),
         ];

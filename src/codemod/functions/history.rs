@@ -5,16 +5,14 @@ use super::{Arguments, Function, answer, function, record};
 use crate::codemod::rule::Needs;
 use crate::pattern::Value;
 use crate::terraform::history::History;
-use crate::terraform::renamed::Former;
 
 pub(super) const ALL: &[Function] = &[
     function("since", &[], |call| answer(call.earlier.is_some())).needing(Needs::Run).comparing_with_commit(),
     function("drift", &[Text], |call| drift(call).or(Some(Value::Null))),
-    function("formerly", &[Text], formerly),
     function("stranded", &[], stranded),
 ];
 
-fn history<'a>(call: &Arguments<'_, 'a>) -> Option<History<'a>> {
+pub(super) fn history<'a>(call: &Arguments<'_, 'a>) -> Option<History<'a>> {
     let earlier = call.earlier?;
     Some(History { now: call.module(), then: earlier.module(earlier.repository().folder_at(call.module().path())?) })
 }
@@ -28,15 +26,6 @@ fn drift<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
         ("alone", Value::Bool(drift.is_only_setting)),
     ];
     Some(Value::Map(fields.map(|(name, value)| (name.to_owned(), value)).into()))
-}
-
-fn formerly<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let (top, setting) = (call.top()?, call.text(0)?);
-    match history(call).map_or(Former::Nothing, |history| history.former(top, &setting)) {
-        Former::Nothing => Some(Value::Null),
-        Former::One(address) => Some(Value::Name(address.reference())),
-        Former::Ambiguous => None,
-    }
 }
 
 fn stranded<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {

@@ -5,6 +5,7 @@ mod block;
 mod check;
 mod history;
 mod module;
+mod moves;
 mod neighbours;
 mod provider;
 mod source;
@@ -42,6 +43,8 @@ pub(super) struct Function {
     pub needs: Needs,
     /// Whether a rule with this guard is about the changes since a commit.
     pub compares_with_commit: bool,
+    /// Whether a rule with this as its `each` may have a site in a module that only calls one which has changed.
+    pub looks_at_callers: bool,
     /// Whether a rule with this guard is about one version of a provider or another.
     pub asks_for_version: bool,
     /// Whether it gives code of the site's block.
@@ -59,6 +62,7 @@ const fn function(name: &'static str, takes: &'static [Takes], evaluate: Evaluat
         evaluate,
         needs: Needs::Site,
         compares_with_commit: false,
+        looks_at_callers: false,
         asks_for_version: false,
         gives_code: false,
         required_word: None,
@@ -73,6 +77,10 @@ impl Function {
 
     const fn comparing_with_commit(self) -> Self {
         Self { compares_with_commit: true, ..self }
+    }
+
+    const fn looking_at_callers(self) -> Self {
+        Self { looks_at_callers: true, ..self }
     }
 
     const fn asking_for_version(self) -> Self {
@@ -93,7 +101,7 @@ impl Function {
 }
 
 fn all() -> impl Iterator<Item = &'static Function> {
-    [block::ALL, value::ALL, module::ALL, provider::ALL, neighbours::ALL, source::ALL, history::ALL]
+    [block::ALL, value::ALL, module::ALL, provider::ALL, neighbours::ALL, source::ALL, history::ALL, moves::ALL]
         .into_iter()
         .flatten()
 }
