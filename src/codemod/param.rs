@@ -156,6 +156,10 @@ impl Param {
                 let read = if self.kind == ParamType::Plan { plan_pairs } else { workspace_keys };
                 read(&file).map_err(|cause| format!("{path}: {cause}"))?
             }
+            // A test holds its plan in place.
+            (ParamType::Plan, toml::Value::Table(plan)) => {
+                Plan::read(&serde_json::to_vec(plan).map_err(|error| error.to_string())?)?.value()
+            }
             (ParamType::Expression, toml::Value::String(text)) => return self.accept_expression(text),
             (ParamType::Address, _) => {
                 return Err(format!(

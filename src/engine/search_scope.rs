@@ -69,7 +69,8 @@ impl SearchScope {
 
         let words = instances.iter().flat_map(|instance| instance.clauses.iter().flatten());
         let mut index = Index::new(words, files.len())?;
-        let all: Vec<_> = files.iter().chain(called.union(&outside)).chain(calling.difference(&outside)).copied().collect();
+        let all: Vec<_> =
+            files.iter().chain(called.union(&outside)).chain(calling.difference(&outside)).copied().collect();
         let unreadable = index.add(repository, &all);
         Ok(Self { folders, files, called, calling, outside, index, unreadable })
     }

@@ -112,6 +112,8 @@ pub(crate) struct Repository {
     pub(super) terragrunt_folders: BTreeSet<FolderId>,
     pub(super) stack_folders: BTreeSet<FolderId>,
     pub(super) surroundings: Surroundings,
+    /// In the repository of an earlier commit: what modules have been found to have moved since.
+    pub(super) pairings: super::pairing::Cache,
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
     pub user_place: UserPlace,
@@ -171,6 +173,7 @@ impl Repository {
             listing: Vec::new(),
             caller_index: OnceLock::new(),
             weight: AtomicUsize::new(0),
+            pairings: super::pairing::Cache::default(),
             has_tests: false,
             terragrunt_folders: BTreeSet::new(),
             stack_folders: BTreeSet::new(),

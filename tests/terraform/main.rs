@@ -9,6 +9,7 @@ mod lab;
 mod report;
 mod stack;
 
+mod by_hand;
 mod pitfalls;
 mod refactors;
 mod regions;

@@ -69,6 +69,16 @@ impl Stack {
         self
     }
 
+    /// Commits the code as it stands, for `--since HEAD`.
+    pub fn commit(&self) -> &Self {
+        let author = "-c user.name=test -c user.email=test@example.com";
+        for arguments in ["init -q", "add *.tf", &format!("{author} commit -q --allow-empty -m code")] {
+            let output = self.run(Command::new("git"), arguments);
+            assert!(output.status.success(), "{}", transcript(&output));
+        }
+        self
+    }
+
     pub fn read(&self, file: &str) -> String {
         fs::read_to_string(self.folder.path().join(file)).unwrap()
     }

@@ -74,10 +74,10 @@ fn listed<'i>(addresses: impl Iterator<Item = &'i Instance>) -> String {
     if shown.is_empty() { last } else { format!("{} and {last}", shown.join(", ")) }
 }
 
-fn since_commit(call: &Arguments<'_, '_>, traits: &Traits, label: &str) -> Groups {
+fn since_commit(call: &Arguments<'_, '_>, traits: &Traits) -> Groups {
     let mut groups = Groups::default();
     let Some(history) = history(call) else { return groups };
-    let comparison = Comparison { history, traits, label };
+    let comparison = Comparison { history, traits };
     let pairing = comparison.pairing();
     for one in &pairing.moves {
         groups.add(one.clone(), "", &[]);
@@ -98,15 +98,14 @@ fn since_commit(call: &Arguments<'_, '_>, traits: &Traits, label: &str) -> Group
 }
 
 fn pairs<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let label = call.call.text();
-    let groups = call.module().remembered(label, || since_commit(call, &Traits::of(&call.data(0)), label));
+    let groups = call.module().remembered(call.call.text(), || since_commit(call, &Traits::of(&call.data(0))));
     Some(groups.at(&call.address()?))
 }
 
 fn formerly<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let (address, setting) = (call.address()?, call.text(0)?);
     let label = format!("formerly {setting}");
-    let groups = call.module().remembered(&label, || since_commit(call, &Traits::of_setting(setting), &label));
+    let groups = call.module().remembered(&label, || since_commit(call, &Traits::of_setting(setting)));
     for group in groups.0.get(&address).into_iter().flatten() {
         let is_rename = |one: &&Move| one.to.as_block() == Some(&address) && !one.changes_type();
         if let Some(old) = group.moves.iter().filter(is_rename).find_map(|one| one.from.as_block()) {

@@ -22,7 +22,8 @@ pub(super) fn call(name: &str, arguments: &[Term]) -> Term {
         return result;
     }
     // These give no more where their arguments have less.
-    if matches!(name, "merge" | "concat" | "flatten" | "keys" | "values" | "toset" | "tolist" | "distinct" | "compact") {
+    if matches!(name, "merge" | "concat" | "flatten" | "keys" | "values" | "toset" | "tolist" | "distinct" | "compact")
+    {
         let fullest: Vec<_> = arguments.iter().map(|argument| argument.fullest().clone()).collect();
         let is_overwritten = name == "merge" && has_shared_key(&fullest);
         if let Some(result) = exactly(name, &fullest).filter(|_| !is_overwritten) {

@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::instance::{Instance, Key};
 use super::portrait::Portrait;
-use super::term::{Fingerprint, fingerprint};
+use super::term::{Fingerprint, Form, fingerprint};
 use super::world::{Frame, Object, View, When, World};
+use crate::syntax::Document;
 use crate::terraform::history::History;
-use crate::terraform::{Address, AddressKind, Module};
+use crate::terraform::reference::Reference;
+use crate::terraform::{Address, AddressKind};
 
 /// Calls that fan out at every level have exponentially many instances.
 const MAX_OBJECTS: usize = 200_000;
@@ -77,11 +79,13 @@ impl History<'_> {
     pub(super) fn is_unchanged(self) -> bool {
         *self.now.overlay.remembered(self.now.id, format!("unchanged since {}", self.then.path()), || {
             let (then, now) = (self.then.transitive_callees(), self.now.transitive_callees());
-            let is_same = |(then, now): (&Module<'_>, &Module<'_>)| {
-                then.documents().map(|file| file.text()).eq(now.documents().map(|file| file.text()))
-            };
-            then.len() == now.len() && then.iter().zip(&now).all(is_same)
+            then.len() == now.len()
+                && then.into_iter().zip(now).all(|(then, now)| History { now, then }.has_same_code())
         })
+    }
+
+    pub(super) fn has_same_code(self) -> bool {
+        self.then.documents().map(Document::text).eq(self.now.documents().map(Document::text))
     }
 }
 
@@ -135,7 +139,7 @@ fn is_sealed(object: &Object<'_>) -> bool {
 
 fn stranger<'a>(world: &World<'a>, written: &Instance, address: Instance) -> Option<Stranger> {
     let object = world.find(written)?;
-    let reads = crate::terraform::reference::Reference::within(object.block).map(|used| used.address);
+    let reads = Reference::within(object.block).map(|used| used.address);
     let reads = reads.filter(|address| address.kind == AddressKind::Module).collect();
     Some(Stranger { address, portrait: world.portrait(&object), is_sealed: is_sealed(&object), reads })
 }
@@ -145,13 +149,23 @@ fn pin<'a>(world: &World<'a>, call: &Object<'a>) -> Fingerprint {
     fingerprint(["source", "version"].map(|name| module.attribute(call.block, name).map(|value| value.text())))
 }
 
-fn is_rekeyed<'a>(then: &World<'a>, old: &Object<'a>, now: &World<'a>, new: &Object<'a>) -> bool {
-    let mapping = |world: &World<'a>, object: &Object<'a>| {
-        world.expand(&world.frame(object.frame), object.address.last()?)?.mapping.clone()
-    };
-    mapping(then, old).zip(mapping(now, new)).is_some_and(|(old, new)| {
-        old.over == new.over && old.entry.key.print != new.entry.key.print
-    })
+/// Whether a block whose keys were out of sight is seen to make them in another way now.
+///
+/// ```hcl
+/// for_each = { for user in var.users : user.name => user }    # now user.id => user
+/// for_each = toset(local.arns)                                # now { read = "arn:...", write = "arn:..." }
+/// ```
+fn is_rekeyed<'a>(then: &World<'a>, old: &Object<'a>, now: &World<'a>, address: &Instance) -> Option<bool> {
+    let was = then.expand(&then.frame(old.frame), old.address.last()?)?.mapping.clone()?;
+    let calls = Instance(address.calls().to_vec());
+    let frame = if calls.0.is_empty() { 0 } else { now.find(&calls)?.inner? };
+    let expansion = now.expand(&now.frame(frame), address.last()?)?;
+    if let Some(is) = &expansion.mapping {
+        return Some(was.over == is.over && was.entry.key.print != is.entry.key.print);
+    }
+    let is = expansion.objects.first()?.entry()?;
+    let has_labels = is.key.print != is.value.print && matches!(is.value.form(), Form::Text(_) | Form::Template(_));
+    Some(was.entry.key.print == was.entry.value.print && has_labels)
 }
 
 impl Census {
@@ -181,11 +195,13 @@ impl Census {
             let address = view.records.forward(&old.address);
             census.then.insert(&address);
             if census.now.may_have(&address) {
-                if (is_sealed(old) || *address.key() == Key::AnyName)
-                    && let Some(new) = now.find(&address)
+                if *address.key() == Key::AnyName && is_rekeyed(&then, old, &now, &address) == Some(true) {
+                    census.rekeyed.push(address.clone());
+                }
+                if is_sealed(old)
+                    && now.find(&address).is_some_and(|new| is_sealed(&new) && pin(&then, old) != pin(&now, &new))
                 {
-                    census.rekeyed.extend(is_rekeyed(&then, old, &now, &new).then(|| address.clone()));
-                    upgraded.extend((is_sealed(&new) && pin(&then, old) != pin(&now, &new)).then_some(address));
+                    upgraded.push(address);
                 }
                 continue;
             }

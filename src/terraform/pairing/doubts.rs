@@ -43,7 +43,10 @@ pub(super) fn doubts(census: &Census, pairs: &[Pair<'_>], traits: &Traits) -> Ve
         let candidates = in_place.chain(of_kind.iter().take(MAX_CANDIDATES)).copied();
         let alike = candidates.filter(|new| is_alike(old, new, of_kind.len() == 1));
         let closest = alike.min_by_key(|new| {
-            (old.address.in_code() != new.address.in_code(), std::cmp::Reverse(old.portrait.shared_arguments(&new.portrait)))
+            (
+                old.address.in_code() != new.address.in_code(),
+                std::cmp::Reverse(old.portrait.shared_arguments(&new.portrait)),
+            )
         });
         let (new, cause) = if let Some(new) = paired.get(&old.address).copied().or(closest) {
             (new, cause(old, new, paired.contains_key(&old.address), traits))
@@ -85,12 +88,14 @@ fn is_alike(old: &Stranger, new: &Stranger, is_only_one: bool) -> bool {
     }
     let has_other_sort = old.address.0.iter().zip(&new.address.0).any(|(old, new)| old.key.sort() != new.key.sort());
     // One element of a collection has been dropped and another added, which is ordinary work.
-    has_other_sort || (is_mostly_same && !was.is_named_otherwise(is) && (was.name.is_some() || was.content == is.content))
+    has_other_sort
+        || (is_mostly_same && !was.is_named_otherwise(is) && (was.name.is_some() || was.content == is.content))
 }
 
 /// Whether a call of a module out of sight has to do with an object: it is given one of its values, or was read by it.
 fn may_hold(call: &Stranger, old: &Stranger) -> bool {
-    let is_telling = |value: &&Term| matches!(value.form(), Form::Text(_) | Form::Template(_) | Form::Opaque | Form::Object);
+    let is_telling =
+        |value: &&Term| matches!(value.form(), Form::Text(_) | Form::Template(_) | Form::Opaque | Form::Object);
     let is_given = |value: &Term| call.portrait.arguments.values().any(|given| given.print == value.print);
     call.portrait.kind != old.portrait.kind
         && (call.address.last().is_some_and(|address| old.reads.contains(address))

@@ -6,9 +6,9 @@ use super::builtins;
 use super::term::{Entries, Entry, Form, Mapping, Term};
 use super::world::{Frame, World};
 use crate::syntax::{Kind, Node};
+use crate::terraform::block;
 use crate::terraform::flow::Type;
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::block;
 
 /// A place in one instance of a module, with the names that `count`, `for_each`, `for` and `dynamic` bind there.
 #[derive(Clone)]
@@ -265,10 +265,14 @@ fn map_of(entries: &[Entry], is_grouped: bool) -> Term {
     let mut groups: BTreeMap<String, Vec<Term>> = BTreeMap::new();
     for Entry { key, value } in entries {
         let Some(key) = key.string() else {
-            return Term::opaque((is_grouped, entries.iter().map(|entry| (&entry.key, &entry.value)).collect::<Vec<_>>()));
+            return Term::opaque((
+                is_grouped,
+                entries.iter().map(|entry| (&entry.key, &entry.value)).collect::<Vec<_>>(),
+            ));
         };
         groups.entry(key).or_default().push(value.clone());
     }
-    let value = |mut group: Vec<Term>| if is_grouped { Term::list(group) } else { group.pop().unwrap_or_else(Term::null) };
+    let value =
+        |mut group: Vec<Term>| if is_grouped { Term::list(group) } else { group.pop().unwrap_or_else(Term::null) };
     Term::map(groups.into_iter().map(|(key, group)| (key, value(group))).collect())
 }

@@ -157,7 +157,12 @@ impl fmt::Display for Instance {
         for (position, Step { block, key }) in self.0.iter().enumerate() {
             // A type that is spelled like `data` or `module` needs the prefix that others leave out.
             let is_reserved = AddressKind::of_prefix(&block.type_name).is_some();
-            write!(formatter, "{}{}{block}", if position > 0 { "." } else { "" }, if is_reserved { "resource." } else { "" })?;
+            write!(
+                formatter,
+                "{}{}{block}",
+                if position > 0 { "." } else { "" },
+                if is_reserved { "resource." } else { "" }
+            )?;
             match key {
                 Key::None => {}
                 Key::Index(index) => write!(formatter, "[{index}]")?,

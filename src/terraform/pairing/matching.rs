@@ -70,7 +70,8 @@ impl<'c> Pool<'c> {
         for old in &self.gone {
             let Some(new) = firsts.get(&old.address.whole()).copied() else { continue };
             let keys = [old.address.key(), new.address.key()];
-            let is_switch = keys.contains(&&Key::None) && keys.iter().any(|key| matches!(key, Key::Index(0) | Key::AnyIndex));
+            let is_switch =
+                keys.contains(&&Key::None) && keys.iter().any(|key| matches!(key, Key::Index(0) | Key::AnyIndex));
             let is_same = if is_switch {
                 // Terraform takes a resource for the first of its `count` by itself.
                 !old.address.is_call() || is_alone(&old.address)
@@ -92,7 +93,8 @@ impl<'c> Pool<'c> {
 impl Pair<'_> {
     /// Whether only their keys could tell that they are two things, as with `random_password.user["ann"]` and `["bob"]`.
     fn differs_only_in_name(self) -> bool {
-        let is_renamed = matches!((self.old.address.key(), self.new.address.key()), (Key::Name(old), Key::Name(new)) if old != new);
+        let is_renamed =
+            matches!((self.old.address.key(), self.new.address.key()), (Key::Name(old), Key::Name(new)) if old != new);
         is_renamed && self.old.portrait.name.is_none() && !(self.old.portrait.uses_key && self.new.portrait.uses_key)
     }
 }
@@ -191,7 +193,8 @@ pub(super) fn moves(census: &Census, pairs: &[Pair<'_>], traits: &Traits) -> Vec
     for (from, pairs) in by_block {
         let Some(to) = pairs.first().map(|pair| pair.new.address.whole()) else { continue };
         let keeps_key = |pair: &Pair<'_>| to.with_key(pair.old.address.key().clone()) == pair.new.address;
-        let is_whole = census.now.size(&from) == 0 && census.then.size(&to) == 0 && arrivals.get(&to) == Some(&pairs.len());
+        let is_whole =
+            census.now.size(&from) == 0 && census.then.size(&to) == 0 && arrivals.get(&to) == Some(&pairs.len());
         if is_whole && pairs.iter().all(keeps_key) {
             moves.push(Move { from, to });
             continue;

@@ -39,7 +39,7 @@ enum Verdict {
 struct Change<'p> {
     address: Instance,
     /// Its type and provider.
-    kind: [&'p str; 2],
+    kind: Fingerprint,
     values: &'p Json,
     /// Has `true` where a value is known only after the apply.
     unknown: Json,
@@ -58,9 +58,13 @@ impl Plan {
             let change = &entry["change"];
             let address = entry["address"].as_str().and_then(Instance::parse).filter(|address| !address.is_call());
             let (Some(address), Some(actions)) = (address, change["actions"].as_array()) else {
-                return Err(format!("entry {} of `resource_changes` lacks a valid address or its actions", position + 1));
+                return Err(format!(
+                    "entry {} of `resource_changes` lacks a valid address or its actions",
+                    position + 1
+                ));
             };
-            let kind = ["type", "provider_name"].map(|name| entry[name].as_str().unwrap_or_default());
+            let type_name = address.last().map(|block| block.type_name.as_str());
+            let kind = fingerprint((type_name, entry["provider_name"].as_str()));
             if actions == &["delete"] {
                 destroyed.push(Change { address, kind, values: &change["before"], unknown: Json::Null });
             } else if actions != &["forget"] {
@@ -122,7 +126,10 @@ fn parse(bytes: &[u8]) -> Result<Json, String> {
         "this is a state, not a plan"
     } else if !json["resource_changes"].is_array() && !has("planned_values") {
         "this is not a plan, since it has no `resource_changes`"
-    } else if json["format_version"].as_str().is_some_and(|version| !["0.", "1."].iter().any(|major| version.starts_with(major))) {
+    } else if json["format_version"]
+        .as_str()
+        .is_some_and(|version| !["0.", "1."].iter().any(|major| version.starts_with(major)))
+    {
         return Err("its `format_version` is newer than 1, which is the one that tfmod reads".to_owned());
     } else if json["errored"] == true {
         return Err("this plan failed, so it is incomplete; mend its errors and plan again".to_owned());

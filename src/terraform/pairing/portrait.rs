@@ -163,7 +163,8 @@ impl<'a> World<'a> {
         let Some(provider) = provider else { return unset("") };
         let Some((route, configuration)) = frame.route.configuration(&provider) else {
             // Those who call the compared module configure it, and know it by this name.
-            let outermost = frame.route.calls.iter().rev().fold(provider, |inner, call| call.passed(&inner).unwrap_or(inner));
+            let outermost =
+                frame.route.calls.iter().rev().fold(provider, |inner, call| call.passed(&inner).unwrap_or(inner));
             return unset(&outermost.name);
         };
         let mut owner = self.frame(frame.number);

@@ -36,7 +36,8 @@ impl Module<'_> {
 
 impl Ledger {
     pub fn of(module: Module<'_>) -> Self {
-        let removed = module.blocks("removed").filter_map(|record| Instance::written(block::attribute(record, "from")?));
+        let removed =
+            module.blocks("removed").filter_map(|record| Instance::written(block::attribute(record, "from")?));
         let mut ledger = Self { removed: removed.collect(), ..Self::default() };
         for one in module.moves() {
             ledger.moves_like(&one).insert(one.from, one.to);

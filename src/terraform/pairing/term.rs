@@ -249,7 +249,9 @@ impl Term {
     pub fn elements(&self) -> Option<&[Self]> {
         match self.form() {
             Form::List(elements) => Some(elements),
-            Form::Set(elements) if elements.iter().all(|element| matches!(element.form(), Form::Text(_))) => Some(elements),
+            Form::Set(elements) if elements.iter().all(|element| matches!(element.form(), Form::Text(_))) => {
+                Some(elements)
+            }
             _ => None,
         }
     }

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::term::{Fingerprint, fingerprint};
 use crate::pattern::Value;
 
 #[derive(Default)]
 pub(crate) struct Traits {
+    /// Tells these traits from others, whose answers are remembered apart.
+    pub(super) print: Fingerprint,
     /// The provider setting that says where an object is.
     pub(super) setting: String,
     /// The arguments that name an object of any type.
@@ -36,11 +39,12 @@ fn texts(list: Option<&Value<'_>>) -> Vec<String> {
 impl Traits {
     /// With these, only blocks that are the same in every argument pair up.
     pub fn of_setting(setting: String) -> Self {
-        Self { setting, ..Self::default() }
+        Self { print: fingerprint(&setting), setting, ..Self::default() }
     }
 
     pub fn of(table: &Value<'_>) -> Self {
         let mut traits = Self::of_setting(texts(table.field("setting")).concat());
+        traits.print = fingerprint(table.code().map(|code| code.text));
         traits.names = texts(table.field("names"));
         traits.scopes = texts(table.field("scopes"));
         for (type_name, arguments) in entries(table.field("types")) {

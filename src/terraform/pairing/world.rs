@@ -87,6 +87,14 @@ pub(super) struct Expansion<'a> {
     pub mapping: Option<Mapping>,
 }
 
+impl Object<'_> {
+    /// Its `each`.
+    pub fn entry(&self) -> Option<Entry> {
+        let (_, each) = self.bound.as_ref().filter(|(name, _)| *name == "each")?;
+        Some(Entry { key: each.member(&Term::text("key")), value: each.member(&Term::text("value")) })
+    }
+}
+
 impl<'a> Frame<'a> {
     fn new(number: usize, route: Route<'a>, call: Option<Object<'a>>) -> Rc<Self> {
         let address = call.as_ref().map(|call| call.address.clone()).unwrap_or_default();
@@ -171,7 +179,11 @@ impl<'a> World<'a> {
             }
         } else if let Some(each) = &each {
             let entries = match each.entries() {
-                Entries::Exactly(all) | Entries::AtMost(all) if all.iter().all(|entry| entry.key.string().is_some()) => all,
+                Entries::Exactly(all) | Entries::AtMost(all)
+                    if all.iter().all(|entry| entry.key.string().is_some()) =>
+                {
+                    all
+                }
                 Entries::Unknown(unknown) => vec![mapping.insert(unknown).entry.clone()],
                 _ => vec![Entry { key: Term::opaque(("key", each)), value: Term::opaque(("value", each)) }],
             };
