@@ -31,7 +31,10 @@ fn new_keys_only_move() {
     only_moves(&stack, SINCE, &moves);
 
     stack.edit("main.tf", "\n  count  = 1", "");
-    stack.tfmod(SINCE).plan().changes(&["move module.files[0].terraform_data.this -> module.files.terraform_data.this"]);
+    stack
+        .tfmod(SINCE)
+        .plan()
+        .changes(&["move module.files[0].terraform_data.this -> module.files.terraform_data.this"]);
 }
 
 #[test]

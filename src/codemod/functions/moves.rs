@@ -1,6 +1,6 @@
 //! Functions that tell which objects have moved: since the commit of `--since`, or in a saved plan.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Takes::{Any, Text};
 use super::history::history;
@@ -63,9 +63,8 @@ impl Group {
 /// Addresses as a sentence names them.
 fn listed<'i>(addresses: impl Iterator<Item = &'i Instance>) -> String {
     const MAX_SHOWN: usize = 3;
-    let mut all: Vec<_> = addresses.collect();
-    all.sort();
-    all.dedup();
+    let mut seen = HashSet::new();
+    let all: Vec<_> = addresses.filter(|address| seen.insert(*address)).collect();
     let mut shown: Vec<_> = all.iter().take(MAX_SHOWN).map(ToString::to_string).collect();
     if all.len() > MAX_SHOWN {
         shown.push(format!("{} more", all.len() - MAX_SHOWN));

@@ -43,6 +43,13 @@ struct Change<'p> {
     values: &'p Json,
     /// Has `true` where a value is known only after the apply.
     unknown: Json,
+    /// The arguments that are written, and not known yet.
+    open: Vec<String>,
+}
+
+struct Pair<'c> {
+    old: &'c Change<'c>,
+    new: &'c Change<'c>,
 }
 
 impl Plan {
@@ -50,6 +57,8 @@ impl Plan {
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
         let json = parse(bytes)?;
         let mut plan = Self::default();
+        let mut arguments = HashMap::new();
+        gather_arguments(&json["configuration"]["root_module"], "", &mut arguments);
         let (mut destroyed, mut created) = (Vec::new(), Vec::new());
         for (position, entry) in json["resource_changes"].as_array().into_iter().flatten().enumerate() {
             if entry["mode"] == "data" || !entry["deposed"].is_null() {
@@ -66,16 +75,25 @@ impl Plan {
             let type_name = address.last().map(|block| block.type_name.as_str());
             let kind = fingerprint((type_name, entry["provider_name"].as_str()));
             if actions == &["delete"] {
-                destroyed.push(Change { address, kind, values: &change["before"], unknown: Json::Null });
+                destroyed.push(Change {
+                    address,
+                    kind,
+                    values: &change["before"],
+                    unknown: Json::Null,
+                    open: Vec::new(),
+                });
             } else if actions != &["forget"] {
                 plan.declared.extend(address.first().cloned());
                 if actions == &["create"] {
                     let unknown = without(&change["after_unknown"], &Json::Null);
-                    created.push(Change { address, kind, values: &change["after"], unknown });
+                    let written = arguments.get(&address.in_code().to_string()).into_iter().flatten().copied();
+                    let open = written.filter(|name| !unknown[*name].is_null() && syntax::is_identifier(name));
+                    let open = open.map(str::to_owned).collect();
+                    created.push(Change { address, kind, values: &change["after"], unknown, open });
                 }
             }
         }
-        plan.outcomes = outcomes(&destroyed, &created, &json["configuration"]["root_module"]);
+        plan.outcomes = outcomes(&destroyed, &created);
         Ok(plan)
     }
 
@@ -169,7 +187,30 @@ fn mark(change: &Change<'_>, unknown: &Json) -> Fingerprint {
     fingerprint(without(change.values, unknown).to_string())
 }
 
-fn outcomes(destroyed: &[Change<'_>], created: &[Change<'_>], configuration: &Json) -> Vec<Outcome> {
+fn outcomes(destroyed: &[Change<'_>], created: &[Change<'_>]) -> Vec<Outcome> {
+    // A create whose arguments are all known goes first, since one that leaves some open may fit anything.
+    let (known, open): (Vec<_>, Vec<_>) = created.iter().partition(|new| new.open.is_empty());
+    let mut destroyed: Vec<_> = destroyed.iter().collect();
+    let mut outcomes = Vec::new();
+    let mut pairs = Vec::new();
+    for created in [known, open] {
+        pairs.extend(sole_fits(&destroyed, &created, &mut outcomes));
+        let taken: HashSet<_> = pairs.iter().map(|pair| &pair.old.address).collect();
+        destroyed.retain(|old| !taken.contains(&old.address));
+    }
+    let left: HashSet<_> = destroyed.iter().map(|old| &old.address).collect();
+    outcomes.retain(|doubt| left.contains(&doubt.pair.from));
+    outcomes.extend(settle(pairs));
+    outcomes.sort_by(|one, other| one.pair.to.cmp(&other.pair.to));
+    outcomes
+}
+
+/// The pairs that fit each other and nothing else. What there is to say of the other creates goes to `outcomes`.
+fn sole_fits<'c>(
+    destroyed: &[&'c Change<'c>],
+    created: &[&'c Change<'c>],
+    outcomes: &mut Vec<Outcome>,
+) -> Vec<Pair<'c>> {
     let mut olds_of_kind: HashMap<_, Vec<usize>> = HashMap::new();
     for (old, change) in destroyed.iter().enumerate() {
         olds_of_kind.entry(change.kind).or_default().push(old);
@@ -185,11 +226,11 @@ fn outcomes(destroyed: &[Change<'_>], created: &[Change<'_>], configuration: &Js
         let Some(unknown) = news.first().map(|new| &created[*new].unknown) else { continue };
         let mut news_by_mark: HashMap<_, Vec<usize>> = HashMap::new();
         for new in news {
-            news_by_mark.entry(mark(&created[*new], unknown)).or_default().push(*new);
+            news_by_mark.entry(mark(created[*new], unknown)).or_default().push(*new);
         }
         let mut olds_by_mark: HashMap<_, Vec<usize>> = HashMap::new();
         for old in olds_of_kind.get(kind).into_iter().flatten() {
-            let mark = mark(&destroyed[*old], unknown);
+            let mark = mark(destroyed[*old], unknown);
             suitors[*old] += news_by_mark.get(&mark).map_or(0, Vec::len);
             olds_by_mark.entry(mark).or_default().push(*old);
         }
@@ -204,24 +245,21 @@ fn outcomes(destroyed: &[Change<'_>], created: &[Change<'_>], configuration: &Js
         olds.retain(|old| suitors[*old] == 0);
     }
 
-    let mut outcomes = Vec::new();
     let mut pairs = Vec::new();
     for (new, fits) in created.iter().zip(&fits) {
         match fits[..] {
-            [old] if suitors[old] == 1 => pairs.push((&destroyed[old], new)),
-            [old, ..] => outcomes.push(outcome(&destroyed[old], new, Verdict::Ambiguous)),
+            [old] if suitors[old] == 1 => pairs.push(Pair { old: destroyed[old], new }),
+            [old, ..] => outcomes.push(outcome(destroyed[old], new, Verdict::Ambiguous)),
             [] => {
                 let olds = olds_of_kind.get(&new.kind).into_iter().flatten().take(MAX_CANDIDATES);
-                let compared = olds.map(|old| (&destroyed[*old], differences(&destroyed[*old], new)));
+                let compared = olds.map(|old| (destroyed[*old], differences(destroyed[*old], new)));
                 if let Some((old, names)) = compared.min_by_key(|(_, names)| names.len()) {
                     outcomes.push(outcome(old, new, Verdict::Differs(names)));
                 }
             }
         }
     }
-    outcomes.extend(settle(pairs, configuration));
-    outcomes.sort_by(|one, other| one.pair.to.cmp(&other.pair.to));
-    outcomes
+    pairs
 }
 
 fn outcome(old: &Change<'_>, new: &Change<'_>, verdict: Verdict) -> Outcome {
@@ -239,37 +277,30 @@ fn differences(old: &Change<'_>, new: &Change<'_>) -> Vec<String> {
 /// ```hcl
 /// bucket = aws_s3_bucket.new.id    # the versioning of any new bucket looks like that of any old one
 /// ```
-fn settle(mut pairs: Vec<(&Change<'_>, &Change<'_>)>, configuration: &Json) -> Vec<Outcome> {
-    let mut arguments = HashMap::new();
-    gather_arguments(configuration, "", &mut arguments);
-    let open = |old: &Change<'_>, new: &Change<'_>, kept: &HashSet<String>| -> Vec<String> {
-        let written = arguments.get(&new.address.in_code().to_string()).into_iter().flatten();
-        let unknown = written.filter(|name| !new.unknown[**name].is_null() && syntax::is_identifier(name));
-        let is_kept = |name: &str| {
-            // An ID may stand alone, or in a policy with a path after it.
-            let pieces = |text: &str| {
-                let starts = |word: &str| word.match_indices('/').any(|(end, _)| kept.contains(&word[..end]));
-                kept.contains(text) || text.split(['"', ' ', ',']).any(|word| kept.contains(word) || starts(word))
-            };
-            texts(&old.values[name]).into_iter().any(pieces)
+fn settle(mut pairs: Vec<Pair<'_>>) -> Vec<Outcome> {
+    let open = |Pair { old, new }: &Pair<'_>, kept: &HashSet<String>| -> Vec<String> {
+        // An ID may stand alone, or in a policy with a path after it.
+        let starts = |word: &str| word.match_indices('/').any(|(end, _)| kept.contains(&word[..end]));
+        let is_kept = |text: &str| {
+            kept.contains(text) || text.split(['"', ' ', ',']).any(|word| kept.contains(word) || starts(word))
         };
-        unknown.filter(|name| !is_kept(name)).map(|name| (*name).to_owned()).collect()
+        new.open.iter().filter(|name| !texts(&old.values[*name]).into_iter().any(is_kept)).cloned().collect()
     };
     let mut kept = HashSet::new();
     let mut outcomes = Vec::new();
     loop {
-        let sure: Vec<_> = pairs.extract_if(.., |(old, new)| open(old, new, &kept).is_empty()).collect();
+        let sure: Vec<_> = pairs.extract_if(.., |pair| open(pair, &kept).is_empty()).collect();
         if sure.is_empty() {
             break;
         }
-        for (old, new) in sure {
+        for Pair { old, new } in sure {
             for name in new.unknown.as_object().into_iter().flat_map(Map::keys) {
                 kept.extend(texts(&old.values[name]).into_iter().map(str::to_owned));
             }
             outcomes.push(outcome(old, new, Verdict::Same));
         }
     }
-    outcomes.extend(pairs.into_iter().map(|(old, new)| outcome(old, new, Verdict::SameUnless(open(old, new, &kept)))));
+    outcomes.extend(pairs.iter().map(|pair| outcome(pair.old, pair.new, Verdict::SameUnless(open(pair, &kept)))));
     outcomes
 }
 
