@@ -155,6 +155,8 @@ pub(crate) enum ParamType {
     ExistingFolder,
     /// A state file or the output of `terraform show -json`, of which only addresses and import IDs are kept.
     State,
+    /// The output of `terraform show -json PLAN`, read as the addresses of the destroys and creates that pair up.
+    Plan,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -240,6 +242,8 @@ pub(super) struct RuleFile {
     pub expand: Option<Vec<String>>,
     /// Writes `import` blocks with this ID in the roots.
     pub import: Option<String>,
+    /// Writes a `moved` block for each `{ from, to }` of this list.
+    pub record: Option<String>,
     /// Takes `[0]` from what `reads` selects.
     pub unindex: bool,
     /// Selects and rewrites one old spelling.

@@ -10,6 +10,7 @@ use super::{disk, state};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
 use crate::terraform::{Instance, Tag};
+use crate::terraform::pairing::plan::Plan;
 use crate::text::{self, BOM};
 
 pub(crate) struct Param {
@@ -92,7 +93,7 @@ impl Param {
             ParamType::Expression => "expression",
             ParamType::Address | ParamType::Instance | ParamType::Input => "address",
             ParamType::Addresses => "list of addresses",
-            ParamType::WorkspaceVariables | ParamType::State => "file",
+            ParamType::WorkspaceVariables | ParamType::State | ParamType::Plan => "file",
             ParamType::Selection => "addresses",
             ParamType::Folder | ParamType::ExistingFolder => "relative path of a folder",
         }
@@ -189,6 +190,13 @@ impl Param {
             (ParamType::State, toml::Value::String(path)) => {
                 state::read(&self.file(path, giver)?).map_err(|cause| format!("{path}: {cause}"))?
             }
+            (ParamType::Plan, toml::Value::String(path)) => {
+                plan_pairs(&self.file(path, giver)?).map_err(|cause| format!("{path}: {cause}"))?
+            }
+            // A test holds its plan in place.
+            (ParamType::Plan, toml::Value::Table(plan)) => {
+                Plan::read(&serde_json::to_vec(plan).map_err(|error| error.to_string())?)?.value()
+            }
             (ParamType::Expression, toml::Value::String(text)) => return self.accept_expression(text),
             (ParamType::Address, _) => {
                 return Err(format!(
@@ -223,6 +231,10 @@ impl Param {
 /// A path that is written in HCL as it is, and means nothing special in a module's source.
 fn is_plain_path(path: &str) -> bool {
     !path.is_empty() && !path.starts_with('/') && !path.contains(['?', ':']) && syntax::escape(path) == path
+}
+
+fn plan_pairs(path: &Path) -> Result<Value<'static>, String> {
+    Ok(Plan::read(&disk::read_large(path)?)?.value())
 }
 
 /// The values are never deserialised, so no message can show one.

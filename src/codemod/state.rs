@@ -11,8 +11,6 @@ use crate::pattern::Value;
 use crate::syntax;
 use crate::text::BOM;
 
-const MAX_BYTES: u64 = 512 << 20;
-
 /// A state file has `version` and `resources`, and what `show` prints has `format_version` and `values`.
 #[derive(Deserialize)]
 struct Saved {
@@ -80,7 +78,7 @@ struct Instance<'s> {
 
 /// A list with a map for each instance of a managed resource.
 pub(super) fn read(path: &Path) -> Result<Value<'static>, String> {
-    let json = disk::read_at_most(path, MAX_BYTES)?;
+    let json = String::from_utf8(disk::read_large(path)?).map_err(|_| "this is not UTF-8; save it again as that")?;
     // The parser's own message may quote a value.
     let saved: Saved = serde_json::from_str(json.trim_start_matches(BOM))
         .map_err(|error| format!("{NOT_A_STATE} (line {}, column {})", error.line(), error.column()))?;

@@ -17,6 +17,7 @@ mod import;
 mod instances;
 mod moves;
 mod placement;
+mod record;
 mod rekey;
 mod rename;
 mod replace;
@@ -65,6 +66,7 @@ pub(crate) enum Verb {
     Import(Pattern),
     Move(Moving),
     Inline,
+    Record(Pattern),
     Unindex,
     Respell(Spelling),
 }
@@ -167,6 +169,7 @@ impl Verb {
             Self::Import(id) => import::import(fix, site, id, filler)?,
             Self::Move(moving) => moving.apply(fix, module, &value)?,
             Self::Inline => restructure::inline(fix, site)?,
+            Self::Record(moves) => record::record(fix, site, &value(moves))?,
             Self::Unindex => unindex::unindex(fix, site)?,
             Self::Respell(spelling) => spelling.apply(fix, site)?,
         }

@@ -153,6 +153,7 @@ impl Checker<'_> {
             ("import", file.import.as_ref().map(|text| expression(text).map(Verb::Import))),
             ("move", file.r#move.as_ref().map(|moving| self.moving(moving, bound))),
             ("inline", file.inline.then_some(Ok(Verb::Inline))),
+            ("record", file.record.as_ref().map(|moves| argument(Some(moves)).map(Verb::Record))),
             ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
             ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),
         ];
