@@ -9,8 +9,8 @@ use super::format::{ParamFile, ParamType};
 use super::{disk, state};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
-use crate::terraform::{Instance, Tag};
 use crate::terraform::pairing::plan::Plan;
+use crate::terraform::{Instance, Tag};
 use crate::text::{self, BOM};
 
 pub(crate) struct Param {

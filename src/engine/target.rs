@@ -7,7 +7,9 @@ use rayon::prelude::*;
 use crate::codemod::{Call, ParamType};
 use crate::finding::Failure;
 use crate::pattern::Value;
-use crate::terraform::{Address, AddressKind, FileKind, FolderId, Instance, Module, Overlay, Repository, paths, selection};
+use crate::terraform::{
+    Address, AddressKind, FileKind, FolderId, Instance, Module, Overlay, Repository, paths, selection,
+};
 use crate::text;
 
 /// Suggestions come from at most this many modules, so that a mistake is reported quickly.

@@ -127,8 +127,11 @@ impl<'a> Keys<'a> {
         let text = Code::of(list).fit(Slot::ARGUMENT);
         let is_only_indexed =
             indexes.iter().all(|index| element_of(list, *index).is_some_and(|element| element.next_step().is_none()));
-        let for_each =
-            if is_only_indexed { format!("toset({text})") } else { format!("{{ for index, key in {text} : key => index }}") };
+        let for_each = if is_only_indexed {
+            format!("toset({text})")
+        } else {
+            format!("{{ for index, key in {text} : key => index }}")
+        };
         let set_by_test = test_settings(module, list, 0).first().copied();
         Some(Self { keys, for_each, order: Code::of(list), set_of: is_only_indexed.then_some(list), set_by_test })
     }

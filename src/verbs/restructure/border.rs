@@ -86,7 +86,9 @@ impl<'a> Border<'a> {
     pub fn variable_value(&self, name: &str, readers: &[Node<'a>]) -> Option<Code> {
         let call = self.call().ok()?;
         let received = call.received(name).filter(|received| can_be_copied(received.value))?;
-        if adds_mark(self.child, received.variable.block, self.parent, received.value, Mark::Ephemeral) || may_be_rejected(call, &received, readers) {
+        if adds_mark(self.child, received.variable.block, self.parent, received.value, Mark::Ephemeral)
+            || may_be_rejected(call, &received, readers)
+        {
             return None;
         }
         Some(Converter::of(call, &received)?.apply(Code::of(received.value)))

@@ -117,11 +117,7 @@ fn outputs<'a>(border: &Border<'a>, cargo: &Cargo<'a>) -> Vec<Bridge<'a>> {
 }
 
 /// The lines of the locals that stand for the bridges.
-pub(super) fn locals<'a>(
-    module: Module<'a>,
-    bridges: &[Bridge<'a>],
-    rewrites: &Rewrites,
-) -> Result<String, Refusal> {
+pub(super) fn locals<'a>(module: Module<'a>, bridges: &[Bridge<'a>], rewrites: &Rewrites) -> Result<String, Refusal> {
     let mut lines = String::new();
     for bridge in bridges {
         if let Some(local) = &bridge.local {

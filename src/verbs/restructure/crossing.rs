@@ -82,7 +82,11 @@ fn check_call<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>) -> Result<(), Refusa
         return Err(reason!(call.shown(), " may be switched off, at ", *enabled));
     }
     if let Some(stub) = call.caller.stubs(&call.address()).into_iter().find(|stub| stands_in_for(*stub, call)) {
-        fix.assume(reason!("you make the test's stand-in for the module, at ", stub, ", suit what it has after the move"));
+        fix.assume(reason!(
+            "you make the test's stand-in for the module, at ",
+            stub,
+            ", suit what it has after the move"
+        ));
     }
     fix.assume_no_other_caller(call.callee);
     Ok(())
@@ -90,5 +94,6 @@ fn check_call<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>) -> Result<(), Refusa
 
 /// Whether an override is of the call itself, and not of something inside its module.
 fn stands_in_for<'a>(stub: Node<'a>, call: Call<'a>) -> bool {
-    stub.name() == "override_module" && block::attribute(stub, "target").is_some_and(|target| target.name() == call.name())
+    stub.name() == "override_module"
+        && block::attribute(stub, "target").is_some_and(|target| target.name() == call.name())
 }

@@ -59,7 +59,8 @@ fn written_out<'a>(module: Module<'a>, value: Node<'a>, reader: &Usage<'a>) -> O
             // `try` would come to catch the value's own errors, and hide them.
             let is_caught = reference::is_tried(place) && value.traversal_start().kind() != Kind::Variable;
             let needs_parentheses = place.next_step().is_some() && Precedence::of(value) < Precedence::Term;
-            ((is_whole_value || !is_text) && !is_caught && !needs_parentheses).then(|| replace::shielded(module, Code::of(value), place))
+            ((is_whole_value || !is_text) && !is_caught && !needs_parentheses)
+                .then(|| replace::shielded(module, Code::of(value), place))
         }
         UsageKind::DependsOn => {
             let used = Reference::at(value.traversal_start())?;

@@ -121,7 +121,12 @@ impl<'a> Passage<'_, 'a> {
     }
 
     /// The cargo's text on the other side, where all that it reads is made available.
-    fn text_beyond(&self, fix: &mut FixBuilder<'a>, bridges: &[Bridge<'a>], inputs: &Inputs) -> Result<String, Refusal> {
+    fn text_beyond(
+        &self,
+        fix: &mut FixBuilder<'a>,
+        bridges: &[Bridge<'a>],
+        inputs: &Inputs,
+    ) -> Result<String, Refusal> {
         let cargo = self.cargo;
         let mut rewrites = Rewrites::default();
         for member in &cargo.members {

@@ -238,7 +238,13 @@ impl<'c, 'a> Copier<'c, 'a> {
         }
         content.extend(self.cargo.items());
         let main = self.target.documents().find(|document| self.target.name_of(document) == "main.tf");
-        place(fix, self.target, "resource", &text_of(&in_file_order(content), &self.rewrites)?, main.map(Document::root))?;
+        place(
+            fix,
+            self.target,
+            "resource",
+            &text_of(&in_file_order(content), &self.rewrites)?,
+            main.map(Document::root),
+        )?;
         Ok(variables)
     }
 
