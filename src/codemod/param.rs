@@ -193,7 +193,10 @@ impl Param {
             (ParamType::Plan, toml::Value::String(path)) => {
                 plan_pairs(&self.file(path, giver)?).map_err(|cause| format!("{path}: {cause}"))?
             }
-            // A test holds its plan in place.
+            // A test holds its state or its plan in place.
+            (ParamType::State, toml::Value::Table(saved)) => {
+                state::parse(&serde_json::to_string(saved).map_err(|error| error.to_string())?)?
+            }
             (ParamType::Plan, toml::Value::Table(plan)) => {
                 Plan::read(&serde_json::to_vec(plan).map_err(|error| error.to_string())?)?.value()
             }

@@ -79,6 +79,10 @@ struct Instance<'s> {
 /// A list with a map for each instance of a managed resource.
 pub(super) fn read(path: &Path) -> Result<Value<'static>, String> {
     let json = String::from_utf8(disk::read_large(path)?).map_err(|_| "this is not UTF-8; save it again as that")?;
+    parse(&json)
+}
+
+pub(super) fn parse(json: &str) -> Result<Value<'static>, String> {
     // The parser's own message may quote a value.
     let saved: Saved = serde_json::from_str(json.trim_start_matches(BOM))
         .map_err(|error| format!("{NOT_A_STATE} (line {}, column {})", error.line(), error.column()))?;

@@ -62,7 +62,8 @@ pub(crate) fn run_test(codemod: &Arc<Codemod>, test: &Test) -> Result<(), Mismat
     if let Some(missing) = test.notes.iter().find(|part| !notes.iter().any(|note| note.contains(*part))) {
         return Err(Mismatch::Other(format!("expected a note with {missing:?}, and got {notes:#?}")));
     }
-    check_second_run(&found, &program, test)
+    let moved = |path: String| outcome.folder_move().map_or(path.clone(), |moved| moved.after(&path));
+    check_second_run(&found.into_iter().map(|(path, text)| (moved(path), text)).collect(), &program, test)
 }
 
 fn check_second_run(files: &Tree, program: &Program, test: &Test) -> Result<(), Mismatch> {
