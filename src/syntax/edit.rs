@@ -131,6 +131,11 @@ pub(crate) fn extent_with_heading<'a>(item: Node<'a>, leaving: &[Node<'a>]) -> S
         return span;
     };
     let previous = file.children().take_while(|other| *other != item).last();
+    let above = Span::new(span.start, item.span().start).of(document.text());
+    let is_header = previous.is_none() && (above.starts_with("/*") || above.contains("Copyright"));
+    if is_header && !file.children().all(|other| leaving.contains(&other)) {
+        return Span::new(item.span().start, span.end);
+    }
     let gap = Span::new(previous.map_or(0, |previous| extent(previous).end), span.start);
     let Some(heading) = document.comments_in(gap).first() else { return span };
     let mut last = item;

@@ -12,8 +12,8 @@ use std::collections::BTreeSet;
 use super::fuel::Fuel;
 use super::terragrunt::Config;
 use super::wording::{self, GAP, TOP, Wording};
-use super::{Address, FileKind, Module, block, paths, reference, source};
-use crate::syntax::{Kind, Node};
+use super::{Address, AddressKind, FileKind, Module, block, paths, reference, source};
+use crate::syntax::{FunctionCall, Kind, Node};
 use crate::text::Span;
 
 /// The functions whose first argument is a path, and whose result does not show it.
@@ -42,6 +42,8 @@ pub(crate) enum PathUse {
     Source,
     /// It names a file that is read.
     Read,
+    /// It goes into such a name, and is not its start.
+    Piece,
     /// It is part of a command, or of some other text that is not kept.
     Passing,
     /// It may end up in the state, where another spelling is a change.
@@ -98,15 +100,16 @@ impl<'a> Module<'a> {
             || is_joined
             || matches!(outer.kind(), Kind::Interpolation | Kind::Template | Kind::Heredoc | Kind::Parens | Kind::List)
         {
-            return self.path_use_within(outer, fuel);
+            let whole = self.path_use_within(outer, fuel);
+            return if whole <= PathUse::Read && !starts(path, outer) { PathUse::Piece } else { whole };
         }
         if outer.as_call().is_some_and(|call| READERS.contains(&call.name) && call.argument(0) == Some(path)) {
             return PathUse::Read;
         }
         let is_configuration = FileKind::of_document(path.document()) == FileKind::Configuration;
-        if let Some(local) = Address::of(outer).filter(|_| is_configuration) {
-            let uses = self.references(&local).into_iter();
-            let uses = uses.map(|used| fuel.spend().map_or(PathUse::Stored, |()| self.path_use_within(used, fuel)));
+        if let Some((module, holder)) = self.holder_of(outer) {
+            let uses = module.references(&holder).into_iter();
+            let uses = uses.map(|used| fuel.spend().map_or(PathUse::Stored, |()| module.path_use_within(used, fuel)));
             return uses.max().unwrap_or(PathUse::Passing);
         }
         let Some((argument, owner)) = block::enclosing_argument(path) else { return PathUse::Stored };
@@ -121,6 +124,43 @@ impl<'a> Module<'a> {
             _ if is_configuration => PathUse::Stored,
             _ => PathUse::Passing,
         }
+    }
+
+    /// The local or the variable that an attribute gives its value to.
+    fn holder_of(self, attribute: Node<'a>) -> Option<(Self, Address)> {
+        attribute.value()?;
+        let variable = |name| Address::named(AddressKind::Variable, name);
+        let owner = attribute.parent_block().filter(|owner| *owner == owner.top());
+        match (FileKind::of_document(attribute.document()), owner.map(Node::name)) {
+            (FileKind::Configuration, Some("locals")) => Some((self, Address::of(attribute)?)),
+            (FileKind::Configuration, Some("variable")) if attribute.name() == "default" => {
+                Some((self, variable(attribute.top().label(0))))
+            }
+            (FileKind::Configuration, Some("module")) => {
+                let callee = self.call(attribute.top())?.callee;
+                callee.variable(attribute.name()).map(|_| (callee, variable(attribute.name())))
+            }
+            (FileKind::Variables, _) if attribute == attribute.top() => {
+                Some((self.nearest_module()?, variable(attribute.name())))
+            }
+            _ => None,
+        }
+    }
+
+    /// The calls of `fileset` in some code whose pattern may reach into a folder from outside it.
+    pub fn searches_reaching(self, code: Node<'a>, folder: &str) -> Vec<Node<'a>> {
+        let reaches = |call: &FunctionCall<'a>| {
+            let texts = |position| call.argument(position).map(|code| self.wordings(code)).unwrap_or_default();
+            let mut starts = Vec::new();
+            for root in self.roots() {
+                starts.extend(texts(0).iter().filter_map(|text| wording::path_from(root.path(), &text.text())));
+            }
+            starts.retain(|start| start != folder && paths::is_within(folder, start));
+            let ways = starts.iter().map(|start| paths::relative(start, folder));
+            ways.into_iter().any(|way| texts(1).iter().any(|pattern| leads_through(&pattern.text(), &way)))
+        };
+        let calls = code.descendants().filter_map(Node::as_call).filter(|call| call.name == "fileset");
+        calls.filter(reaches).map(|call| call.node).collect()
     }
 
     /// The uses of `path.module` whose value may end up in the state. It is the way from the root to the module.
@@ -139,6 +179,32 @@ impl<'a> Module<'a> {
         places.retain(|place| self.path_use(*place) == PathUse::Stored);
         places
     }
+}
+
+/// Whether `part` is at the start of the text that `whole` gives.
+fn starts<'a>(part: Node<'a>, whole: Node<'a>) -> bool {
+    let layout = whole.arguments().next().and_then(Node::string).unwrap_or_default();
+    match (whole.kind(), whole.function()) {
+        (Kind::Template | Kind::Heredoc, _) => part.is_first_child(),
+        (Kind::List, _) => part.is_first_child() || whole.parent().and_then(Node::function) != Some("join"),
+        (_, Some("format")) => whole.arguments().take(1 + usize::from(layout.starts_with('%'))).any(|it| it == part),
+        (_, Some("join")) => part.kind() == Kind::List,
+        _ => true,
+    }
+}
+
+/// Whether a pattern of `fileset` may match a file below the folders of `way`.
+fn leads_through(pattern: &str, way: &str) -> bool {
+    let mut parts = pattern.trim_start_matches("./").split('/');
+    for name in way.split('/') {
+        match parts.next() {
+            Some(part) if part.contains("**") => return true,
+            Some(part)
+                if part.contains(['{', '[', '?']) || wording::fits(&part.replace('*', &GAP.to_string()), name) => {}
+            _ => return false,
+        }
+    }
+    parts.next().is_some()
 }
 
 impl<'a> Reader<'a> {
@@ -179,7 +245,11 @@ impl<'a> Reader<'a> {
         let path_use = self.module.path_use(node);
         let is_unit_path = path_use == PathUse::Source && !self.configs.is_empty() && !source::is_remote(whole);
         let is_search = node.ancestors().any(|outer| outer.function() == Some("find_in_parent_folders"));
-        if is_search || (base.is_none() && !source::is_local(whole) && path_use != PathUse::Read && !is_unit_path) {
+        let is_piece = path_use == PathUse::Piece && base.is_none();
+        if is_search
+            || is_piece
+            || (base.is_none() && !source::is_local(whole) && path_use != PathUse::Read && !is_unit_path)
+        {
             return None;
         }
         // In a command, the path is one word among others.
@@ -236,6 +306,7 @@ impl<'a> Reader<'a> {
             FileKind::Configuration if path_use != PathUse::Source => {
                 self.module.roots().iter().map(|root| plain(root.path())).collect()
             }
+            FileKind::Variables => vec![plain(self.module.nearest_module().unwrap_or(self.module).path())],
             _ => vec![plain(self.module.path())],
         }
     }

@@ -65,6 +65,22 @@ pub(super) fn place<'a>(
     }
 }
 
+/// Writes blocks at the end of the first of these files that the module has, or else where most of its resources are.
+pub(super) fn place_in<'a>(
+    fix: &mut FixBuilder<'a>,
+    module: Module<'a>,
+    names: &[&str],
+    text: &str,
+) -> Result<(), Refusal> {
+    let is_home =
+        |document: &&'a Document| module.is_home(document) && !module.gets_generated(module.name_of(document));
+    let named = |name: &&str| module.documents().filter(is_home).find(|document| module.name_of(document) == *name);
+    match names.iter().find_map(named) {
+        Some(file) => add_to_file(fix, file, "resource", text),
+        None => place(fix, module, "resource", text, None),
+    }
+}
+
 /// The first of the files that have the most blocks of a kind.
 fn file_with_most<'a>(module: Module<'a>, kind: &str, homes: &[&'a Document]) -> Option<&'a Document> {
     let mut counts: HashMap<&str, usize> = HashMap::new();

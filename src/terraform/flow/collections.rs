@@ -55,8 +55,10 @@ impl<'a> Module<'a> {
             return fuel.spend().is_none() || readers.any(|reader| self.minds(reader, seen, fuel));
         }
         if outer.kind() == Kind::Attribute && outer.parent_block().is_some() {
-            let is_converted = self.converts_arguments(outer.top()) && outer.name() != "for_each";
-            return !is_converted && !(seen == Seen::Whole && outer.name() == "for_each" && is_repeater(outer));
+            if outer.name() == "for_each" {
+                return seen == Seen::Mixed || !is_repeater(outer);
+            }
+            return !self.converts_arguments(outer.top());
         }
         let is_arm = outer.as_conditional().is_some_and(|choice| choice.condition != used);
         if is_arm || matches!(outer.function(), Some("merge" | "concat" | "try" | "coalescelist")) {
@@ -65,8 +67,10 @@ impl<'a> Module<'a> {
         let takes_elements = used.next_step().is_some_and(|step| !step.kind().is_splat())
             || reference::collection(outer) == Some(used)
             || matches!(outer.function(), Some("element" | "contains" | "toset"));
-        let takes_no_element = matches!(outer.function(), Some("length" | "join"));
-        !takes_no_element && !(takes_elements && seen == Seen::Whole)
+        if matches!(outer.function(), Some("length" | "join")) {
+            return false;
+        }
+        !takes_elements || seen == Seen::Mixed
     }
 }
 

@@ -63,6 +63,12 @@ fn conversion(given: &Type<'_>, declared: &Type<'_>) -> Conversion {
     if *declared == Type::Any || (given == declared && given.is_concrete()) {
         return Conversion::Unchanged;
     }
+    if let (Type::List(own), Type::List(wanted)) | (Type::Map(own), Type::Map(wanted)) = (given, declared)
+        && own.is_concrete()
+        && **wanted == Type::Any
+    {
+        return Conversion::Unchanged;
+    }
     // `tolist([])` has no element type, and `tolist([1])` keeps its number.
     let has_elements = |wanted: &Type<'_>| {
         let parts = given.parts();

@@ -120,7 +120,12 @@ pub(in crate::verbs) fn guarantee_terraform<'a>(
     let mut raise = Raise::default();
     if module.admitted(TERRAFORM).satisfies(&wanted).is_none() {
         for value in module.constraints(TERRAFORM).into_iter().filter(|value| !module.is_supplied(value.document())) {
-            raise.constraint(value, version)?;
+            // A bump keeps a constraint's precision, which here would leave it as it is.
+            if value.string().is_some_and(|text| text.replace(' ', "") == ">=1") {
+                raise.edits.retype(value.document(), value.inside_quotes(), &format!(">= {version}"));
+            } else {
+                raise.constraint(value, version)?;
+            }
         }
     }
     if !raise.edits.is_empty() {

@@ -1,8 +1,9 @@
 //! Carries values over a module call, by the variables and outputs that the called module has or is given.
 
 use super::cargo::has_comment;
-use super::conversion::{Converter, adds_mark, can_be_copied, may_be_rejected};
+use super::conversion::{Converter, adds_mark, can_be_copied};
 use super::parcel::Parcel;
+use super::switched_off::may_be_rejected;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Node, edit};
 use crate::terraform::flow::{self, Conversion, Mark};

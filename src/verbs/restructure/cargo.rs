@@ -88,6 +88,14 @@ impl<'a> Cargo<'a> {
         self.members.iter().any(|member| member.item.contains(node))
     }
 
+    /// The file that has its first resource or call, unless that file is named after something else.
+    pub fn file_name(&self) -> &'a str {
+        let first = self.members.iter().find(|member| member.has_state());
+        let name = first.map(|member| self.module.name_of(member.item.document()));
+        let is_for_others = |name: &&str| ["variables.tf", "outputs.tf", "versions.tf", "providers.tf"].contains(name);
+        name.filter(|name| !is_for_others(name)).unwrap_or("main.tf")
+    }
+
     pub fn items(&self) -> Vec<Node<'a>> {
         self.members.iter().map(|member| member.item).collect()
     }

@@ -42,6 +42,13 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
         // A linked file is read once in each folder that has it.
         for folder in repository.file(id).folders.iter().map(|folder| overlay.module(*folder)) {
             fix.cover(folder);
+            if !moved.takes(folder.path()) {
+                for search in
+                    [&moved.from, &moved.to].into_iter().flat_map(|end| folder.searches_reaching(document.root(), end))
+                {
+                    fix.assume(reason!("the search at ", search, " may find other files"));
+                }
+            }
             for path in folder.written_paths(document.root()) {
                 let new = respelled(fix, &moved, &path)?;
                 if spellings.iter().any(|(span, other)| *span == path.span && *other != new) {
@@ -66,12 +73,16 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
     Ok(())
 }
 
-/// Those in the folder, those that have its name, and Terragrunt's, which may work a name out.
+/// Those in the folder, those that have its name or search for files, and Terragrunt's, which may work a name out.
 fn files_concerned(repository: &Repository, moved: &FolderMove) -> Vec<FileId> {
     let name = paths::name(&moved.from).as_bytes();
     let is_concerned = |id: &FileId| {
         let file = repository.file(*id);
-        let has_name = || repository.read(*id).is_ok_and(|bytes| memchr::memmem::find(&bytes, name).is_some());
+        let has_name = || {
+            repository
+                .read(*id)
+                .is_ok_and(|bytes| [name, b"fileset"].iter().any(|word| memchr::memmem::find(&bytes, word).is_some()))
+        };
         let is_inside = file.folders.iter().any(|folder| moved.takes(&repository.folder(*folder).path));
         KINDS.contains(&file.kind) && (is_inside || file.kind == FileKind::Terragrunt || has_name())
     };

@@ -19,6 +19,7 @@ mod passage;
 mod providers;
 mod rewrites;
 mod split;
+mod switched_off;
 mod to_file;
 mod users;
 

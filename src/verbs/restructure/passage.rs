@@ -17,7 +17,7 @@ use crate::terraform::{Address, AddressKind, AddressRole, Limit, Module, Positio
 use crate::verbs::ensure::ensure_text;
 use crate::verbs::free_name::{check_free, first_free};
 use crate::verbs::moves::{Move, record_moves};
-use crate::verbs::placement::place;
+use crate::verbs::placement::place_in;
 use crate::verbs::{FixBuilder, replace};
 
 pub(super) struct Passage<'p, 'a> {
@@ -74,9 +74,8 @@ impl<'a> Passage<'_, 'a> {
         let text = self.text_beyond(fix, &bridges, &inputs)?;
         users::redirect(fix, self, outside)?;
         cargo.cut(fix)?;
-        let main = target.documents().find(|document| target.name_of(document) == "main.tf");
-        let kind = if let [only] = &cargo.members[..] { only.item.top().name() } else { "resource" };
-        place(fix, target, kind, &text, main.map(|main| main.root()))?;
+        let file = if self.goes_down() { cargo.file_name() } else { target.name_of(border.call()?.block.document()) };
+        place_in(fix, target, &[file, "main.tf"], &text)?;
         if !self.goes_down() {
             self.keep_order(fix)?;
         }

@@ -146,9 +146,8 @@ impl<'f, 'a> Absence<'f, 'a> {
                 self.arguments.push(argument);
             } else if self.guard(module, node, fallback) && argument.name() == "for_each" {
                 let known = module.type_of(node);
-                if !matches!(known, Type::Set(_))
-                    && !(matches!(known, Type::List(_) | Type::Map(_)) && known.is_concrete())
-                {
+                let is_typed = matches!(known, Type::List(_) | Type::Map(_)) && known.is_concrete();
+                if !is_typed && !matches!(known, Type::Set(_)) {
                     self.fix.assume(reason!("the collection at ", node, " has a type in common with `{fallback}`"));
                 }
             }

@@ -3,12 +3,14 @@
 use super::Inlining;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
-use crate::syntax::{Code, Kind, Node, Precedence, Slot};
+use crate::syntax::{Code, Node, Precedence, Slot};
+use crate::terraform::flow::Conversion;
 use crate::terraform::selection::select;
 use crate::terraform::{Address, AddressKind, Call, Variable, block};
 use crate::verbs::FixBuilder;
-use crate::verbs::restructure::conversion::{Converter, can_be_copied, may_be_rejected};
+use crate::verbs::restructure::conversion::{Converter, can_be_copied};
 use crate::verbs::restructure::rewrites::Rewrites;
+use crate::verbs::restructure::switched_off::{is_constant, may_be_rejected};
 
 pub(super) enum Input<'a> {
     /// The variable is copied, with the call's constant as its default.
@@ -43,8 +45,12 @@ pub(super) fn stand_in<'a>(
     let converter = Converter::of(call, &received);
     let checks: Vec<_> = block::named(variable.block, "validation").collect();
     let is_plain = checks.is_empty() && converter.as_ref().is_some_and(|converter| !converter.is_obscure());
-    if is_constant(received.value) && (!is_plain || may_be_rejected(call, &received, &select(call.callee, "*").items)) {
+    let is_risky = may_be_rejected(call, &received, &select(call.callee, "*").items);
+    if is_constant(received.value) && (!is_plain || is_risky) {
         return copy_variable(fix, inlining, address, variable, received.value);
+    }
+    if is_risky {
+        fix.assume(reason!("Terraform accepts the value at ", received.value, " in the blocks that have no instance"));
     }
     for check in checks {
         fix.assume(reason!("the validation at ", check, " can go"));
@@ -59,8 +65,9 @@ pub(super) fn stand_in<'a>(
         Converter::marking(call.callee, variable.block, call.caller, received.value)
     });
     // The two arms of a conditional are given one type, which must be that of the variable.
-    let can_choose =
-        can_be_copied(received.value) && (variable.declared_type().is_primitive() || converter.is_obscure());
+    let is_empty = fallback.is_some_and(|default| matches!(default.text(), "[]" | "{}"));
+    let can_choose = can_be_copied(received.value)
+        && (variable.declared_type().is_primitive() || (is_empty && received.conversion == Conversion::Unchanged));
     if fallback.is_some() && !can_choose {
         fix.assume(reason!("the value at ", received.value, " is never null"));
     }
@@ -74,10 +81,6 @@ pub(super) fn stand_in<'a>(
     }));
     inlining.stand_ins.push(local.clone());
     Ok(local)
-}
-
-fn is_constant(value: Node<'_>) -> bool {
-    !value.descendants().any(|node| matches!(node.kind(), Kind::Variable | Kind::Call { .. }))
 }
 
 fn copy_variable<'a>(

@@ -6,7 +6,7 @@ use super::{remote_state, without_empty_orders};
 use crate::pattern;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
-use crate::syntax::{self, Code, Document, Node};
+use crate::syntax::{self, Code, Node};
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::written_paths::PathUse;
 use crate::terraform::{
@@ -15,12 +15,13 @@ use crate::terraform::{
 };
 use crate::text::{Edit, Patch};
 use crate::verbs::free_name::first_free;
-use crate::verbs::placement::place;
+use crate::verbs::placement::{place, place_in};
 use crate::verbs::restructure::cargo::{Cargo, in_file_order, text_of};
 use crate::verbs::restructure::own_folder::keep_source;
 use crate::verbs::restructure::parcel::{Consignment, Read, consignments};
 use crate::verbs::restructure::providers;
 use crate::verbs::restructure::rewrites::Rewrites;
+use crate::verbs::restructure::to_file::file_named;
 use crate::verbs::{FixBuilder, replace};
 
 pub(super) struct Copier<'c, 'a> {
@@ -63,6 +64,9 @@ impl<'c, 'a> Copier<'c, 'a> {
             match (self.cargo.member(address), position(*node)) {
                 (Some(member), _) => self.rewrites.repoint(*node, &member.new),
                 (_, Position::Provider) => {}
+                _ if self.source.declaration(address).is_none() => {
+                    return Err(reason!("`{address}` at ", *node, " is not declared"));
+                }
                 (_, Position::Address(AddressRole::DependsOn)) if has_state => {
                     fix.note(reason!(
                         "the dependency at ",
@@ -208,6 +212,11 @@ impl<'c, 'a> Copier<'c, 'a> {
             }
         }
         for inner in source.call(item).into_iter().flat_map(|call| call.callee.transitive_callees()) {
+            for path in inner.documents().flat_map(|document| inner.written_paths(document.root())) {
+                if path.path_use != PathUse::Source && path.bases.contains(source.path()) {
+                    fix.assume(reason!("you put what the path at ", path.node, " leads to in the new root as well"));
+                }
+            }
             if paths::relative(source.path(), inner.path()) != paths::relative(target.path(), inner.path()) {
                 for folder in inner.stored_folders() {
                     fix.assume(reason!("what keeps `path.module` at ", folder, " may change with it"));
@@ -237,14 +246,11 @@ impl<'c, 'a> Copier<'c, 'a> {
             self.copy_values(fix, address)?;
         }
         content.extend(self.cargo.items());
-        let main = self.target.documents().find(|document| self.target.name_of(document) == "main.tf");
-        place(
-            fix,
-            self.target,
-            "resource",
-            &text_of(&in_file_order(content), &self.rewrites)?,
-            main.map(Document::root),
-        )?;
+        let name = self.cargo.file_name();
+        if !self.target.lists(name) && !self.target.gets_generated(name) {
+            file_named(fix, self.target, name)?;
+        }
+        place_in(fix, self.target, &[name, "main.tf"], &text_of(&in_file_order(content), &self.rewrites)?)?;
         Ok(variables)
     }
 
@@ -269,7 +275,8 @@ impl<'c, 'a> Copier<'c, 'a> {
                 && !is_encrypted(document)
                 && source.flag(variable.block, "sensitive").is_none();
             let is_beside = paths::parent(document.path()) == source.path() && document.path().ends_with(".tfvars");
-            let Some(value) = key.value().filter(|_| is_open && is_beside) else {
+            let Some(value) = key.value().filter(|_| is_open && is_beside && source.written_paths(key).is_empty())
+            else {
                 fix.assume(reason!("you give `{new}` in ", target.shown(), " the value that is set at ", key));
                 continue;
             };

@@ -184,7 +184,7 @@ fn order_of_applies<'a>(
             "; move more of the blocks, or fewer"
         )),
         (Some(_), None) => Ok(format!(
-            "apply {old} first, which forgets the objects and gains outputs, and then {new}, which imports them"
+            "apply {old} first, which forgets the objects, and then {new}, which reads its outputs and imports them"
         )),
         (None, _) => Ok(format!("apply {new} first, which imports the objects, and then {old}, which forgets them")),
     }

@@ -3,6 +3,7 @@
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Document, Kind, Node};
 use crate::terraform::flow::{Mark, Marked};
+use crate::terraform::reference::Reference;
 use crate::terraform::{Address, AddressKind, Module, block, paths};
 use crate::verbs::FixBuilder;
 use crate::verbs::free_name::first_free;
@@ -25,9 +26,23 @@ pub(super) fn send<'a>(
         return Err(reason!("the value at ", source, " is ephemeral, so no state can carry it to the other root"));
     }
     let data = data_source(fix, owner, reader, source)?;
-    let gives_it = |output: &Node<'a>| block::attribute(*output, "value").is_some_and(|value| parcel.is(value));
     let marked = module.marked(source, Mark::Sensitive);
-    let name = match owner.blocks("output").find(gives_it) {
+    match marked {
+        _ if parcel.is_plain_string => {}
+        Marked::Possibly | Marked::ForSomeCaller => {
+            fix.assume(reason!(
+                "no part of the value at ",
+                source,
+                " needs to stay sensitive, which no state's output is"
+            ));
+        }
+        Marked::Unknown => fix.note(reason!("if the value at ", source, " is a secret, put `sensitive()` around it")),
+        Marked::No | Marked::Always => {}
+    }
+    // A state has no entry for an output that is null.
+    let is_wrapped = may_be_null(module, source);
+    let gives_it = |output: &Node<'a>| block::attribute(*output, "value").is_some_and(|value| parcel.is(value));
+    let name = match owner.blocks("output").find(gives_it).filter(|_| !is_wrapped) {
         Some(output) => output.label(0).to_owned(),
         None => {
             let name =
@@ -35,13 +50,34 @@ pub(super) fn send<'a>(
             // A root's output must say so if a provider marks its value, which only the provider knows.
             let is_plain = marked == Marked::No || (marked < Marked::Always && parcel.is_plain_string);
             let mark = if is_plain { "" } else { "sensitive = true\n" };
-            let text = format!("output \"{name}\" {{\n{}value = {}\n{mark}}}", parcel.description_line(), parcel.code);
+            let code = &parcel.code;
+            let value = if is_wrapped { format!("[{code}] # in a list, since it may be null") } else { code.clone() };
+            let text = format!("output \"{name}\" {{\n{}value = {value}\n{mark}}}", parcel.description_line());
             place(fix, owner, "output", &text, None)?;
             name
         }
     };
-    let code = format!("{data}.outputs.{name}");
+    let code = format!("{data}.outputs.{name}{}", if is_wrapped { "[0]" } else { "" });
     Ok(if marked == Marked::Always { format!("sensitive({code})") } else { code })
+}
+
+/// What a provider or a remote module gives is taken to have a value.
+fn may_be_null<'a>(module: Module<'a>, value: Node<'a>) -> bool {
+    let Some(used) = Reference::at(value.traversal_start()) else { return !module.is_never_null(value) };
+    match used.address.kind {
+        AddressKind::Module => {
+            let callee = module.call_named(&used.address.name).map(|call| call.callee);
+            let inner = callee.and_then(|callee| Some((callee, callee.output(used.output_read(false)?)?)));
+            let inner = inner.and_then(|(callee, output)| Some((callee, callee.attribute(output, "value")?)));
+            value != used.node
+                && inner.is_some_and(|(callee, inner)| {
+                    let is_attribute =
+                        Reference::at(inner.traversal_start()).is_some_and(|it| it.address.kind.is_typed());
+                    !is_attribute && !callee.is_never_null(inner)
+                })
+        }
+        kind => !kind.is_typed() && !module.is_never_null(value),
+    }
 }
 
 fn data_source<'a>(
