@@ -64,7 +64,9 @@ def inline(situation: Situation) -> Request | None:
     survey = situation.survey
     with_overrides = {place.folder for place in survey.overridden}
     plain = [call for call in survey.calls if not call.repeated and call.child not in with_overrides]
-    places = [call.place for call in (survey.calls if careless else plain) if careless or call.place not in survey.overridden]
+    places = [
+        call.place for call in (survey.calls if careless else plain) if careless or call.place not in survey.overridden
+    ]
     if not places:
         return None
     call = situation.pick(places)
