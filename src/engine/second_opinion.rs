@@ -12,7 +12,9 @@ use super::splice::{by_file, merge};
 use crate::finding::FileEdit;
 use crate::reason::{Reason, reason};
 use crate::syntax::Node;
-use crate::terraform::diagnose::{Diagnostic, Mistake, changes_only_a_pin, diagnose, diagnose_blocks, outline};
+use crate::terraform::diagnose::{
+    Diagnostic, Mistake, Reach, changes_only_a_pin, diagnose, diagnose_blocks, diagnose_providers, outline,
+};
 use crate::terraform::{FileKind, FolderId, Module, Overlay, paths};
 use crate::text::Span;
 
@@ -104,16 +106,23 @@ fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding]) -> Vec<Add
     let with = overlay.savepoint();
     let outlines_after: Vec<_> = touched.iter().map(|file| outline(file.module, &file.after)).collect();
     overlay.roll_back(without.clone());
-    let is_contained =
-        touched.iter().zip(outlines_after).all(|(file, after)| outline(file.module, &file.before) == after);
+    let reaches =
+        touched.iter().zip(outlines_after).map(|(file, after)| outline(file.module, &file.before).reach_of(&after));
+    let reach = reaches.max().unwrap_or(Reach::OwnBlocks);
 
     overlay.roll_back(with);
-    let modules = if is_contained { Vec::new() } else { affected_modules(&touched) };
-    let contained = if is_contained { &touched[..] } else { &[] };
+    let mut modules = match reach {
+        Reach::OwnBlocks => Vec::new(),
+        Reach::Providers => touched.iter().map(|file| file.module).collect(),
+        Reach::Anywhere => affected_modules(&touched),
+    };
+    modules.dedup();
+    let contained = if reach == Reach::Anywhere { &[] } else { &touched[..] };
     let errors = |blocks_of: for<'t, 'a> fn(&'t Touched<'a>) -> &'t [Node<'a>]| {
         let mut errors = Vec::new();
         for module in &modules {
-            errors.extend(diagnose(*module).into_iter().map(|diagnostic| Error { module: module.id, diagnostic }));
+            let found = if reach == Reach::Anywhere { diagnose(*module) } else { diagnose_providers(*module) };
+            errors.extend(found.into_iter().map(|diagnostic| Error { module: module.id, diagnostic }));
         }
         for file in contained {
             let found = diagnose_blocks(file.module, blocks_of(file));

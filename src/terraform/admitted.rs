@@ -1,6 +1,7 @@
 //! The versions of a provider, or of Terraform, that a module may be run with.
 
 use std::collections::BTreeMap;
+use std::sync::PoisonError;
 
 use super::{AddressKind, Constraint, FileKind, FolderId, Module, Range, block, source};
 use crate::syntax::Node;
@@ -95,6 +96,22 @@ impl<'a> Module<'a> {
 
     /// What its own constraints admit. One that cannot be read rules nothing out.
     pub(super) fn own_range(self, provider: &str) -> Range {
+        // Every rule of an upgrade asks this again, of every module.
+        let is_settled = || self.overlay.is_untouched() && self.supplying_files().next().is_none();
+        let ranges = || self.folder().ranges.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_settled()
+            && let Some(known) = ranges().get(provider)
+        {
+            return known.clone();
+        }
+        let range = self.work_out_own_range(provider);
+        if is_settled() {
+            ranges().insert(provider.to_owned(), range.clone());
+        }
+        range
+    }
+
+    fn work_out_own_range(self, provider: &str) -> Range {
         let range = |value: Node<'a>| {
             let text = value.string()?;
             let constraint = Constraint::parse(&text)?;

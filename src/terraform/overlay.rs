@@ -94,6 +94,11 @@ impl<'r> Overlay<'r> {
         self.latest.borrow().0.contains_key(&self.repository.file(id).path) || self.repository.may_hold(id, words)
     }
 
+    /// Whether it has no edit, and has met no file that cannot be used. Its answers are then the repository's own.
+    pub(super) fn is_untouched(&self) -> bool {
+        self.latest.borrow().0.is_empty() && self.problems.borrow().is_empty()
+    }
+
     /// Works an answer out once, so long as nothing is edited.
     pub(super) fn remembered<T: Any>(&self, module: FolderId, question: String, work_out: impl FnOnce() -> T) -> Rc<T> {
         if !self.latest.borrow().0.is_empty() {

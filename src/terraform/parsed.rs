@@ -4,9 +4,10 @@
 //! long, so an edited document indexes only what was parsed again, and asks its predecessor for the rest.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::reference::Reference;
 use super::{Address, block};
@@ -19,7 +20,7 @@ const MAX_PREDECESSORS: usize = 24;
 const SMALL: usize = 8 << 10;
 
 /// The indexes of nodes, in order.
-type Index<K> = OnceLock<HashMap<K, Vec<usize>>>;
+type Index<K> = OnceLock<FxHashMap<K, Vec<usize>>>;
 
 pub(crate) struct Parsed {
     pub document: Document,
@@ -119,7 +120,7 @@ impl Parsed {
         entries: Entries<K>,
     ) -> Cow<'_, [usize]> {
         let own = index(self).get_or_init(|| {
-            let mut own: HashMap<_, Vec<_>> = HashMap::new();
+            let mut own: FxHashMap<_, Vec<_>> = FxHashMap::default();
             for (key, node) in self.own_items().into_iter().flat_map(entries) {
                 own.entry(key).or_default().push(node.index());
             }

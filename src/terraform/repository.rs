@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 
@@ -92,6 +92,8 @@ pub(crate) struct Folder {
     pub is_module: bool,
     /// Of its configuration, if that is many files.
     words: OnceLock<Box<WordIndex>>,
+    /// What its own constraints admit, by provider.
+    pub(super) ranges: Mutex<BTreeMap<String, Range>>,
 }
 
 pub(crate) struct Repository {
@@ -205,6 +207,7 @@ impl Repository {
             overrides: Vec::new(),
             is_module: false,
             words: OnceLock::new(),
+            ranges: Mutex::default(),
         });
         self.folder_ids.insert(path.to_owned(), id);
         id
@@ -255,6 +258,7 @@ impl Repository {
         if kind == FileKind::Configuration {
             folder.is_module = true;
             folder.words.take();
+            folder.ranges = Mutex::default();
             if super::file_kind::is_override(name) { &mut folder.overrides } else { &mut folder.configuration }
                 .push(id);
         }
@@ -274,6 +278,7 @@ impl Repository {
         let file = &mut self.files[id.0];
         for folder in &file.folders {
             self.folders[folder.0].words.take();
+            self.folders[folder.0].ranges = Mutex::default();
         }
         self.surroundings.forget(file.kind);
         *self.weight.get_mut() += text.len();

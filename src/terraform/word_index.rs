@@ -1,6 +1,6 @@
 //! Which files of a large module have which words, so that a question about one name need not visit them all.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::{FileId, Repository};
 
@@ -9,7 +9,7 @@ pub(super) const MANY_FILES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct WordIndex {
-    files: HashMap<Box<[u8]>, Vec<FileId>>,
+    files: FxHashMap<Box<[u8]>, Vec<FileId>>,
     /// Those that cannot be read, or may spell a word with escapes.
     opaque: Vec<FileId>,
 }

@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+
+use rustix::fs::OFlags;
 
 use super::git::Blobs;
 use super::{Exclusion, Scope, Workspace, cause, walk};
@@ -81,14 +84,19 @@ impl Listing {
 /// A file's bytes, or why they cannot be had.
 pub(super) fn read(place: &Path) -> Result<Vec<u8>, String> {
     let unreadable = |error: io::Error| format!("cannot read this file: {}", cause(&error));
-    // Asked before opening, since opening a pipe would wait for ever.
-    let metadata = place.metadata().map_err(unreadable)?;
+    // Opening a pipe would otherwise wait for ever.
+    let file = File::options()
+        .read(true)
+        .custom_flags(OFlags::NONBLOCK.bits().cast_signed())
+        .open(place)
+        .map_err(unreadable)?;
+    let metadata = file.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Err("this is not a regular file".to_owned());
     }
     let size = within_limit(metadata.len())?;
     let mut bytes = Vec::with_capacity(size + 1);
-    File::open(place).and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes)).map_err(unreadable)?;
+    file.take(metadata.len()).read_to_end(&mut bytes).map_err(unreadable)?;
     Ok(bytes)
 }
 

@@ -8,9 +8,11 @@
 //! module "b" { peer = module.a.id }
 //! ```
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, Mistake};
 use crate::syntax::{Kind, Node};
@@ -41,9 +43,9 @@ enum Vertex {
 /// The edges of any number of modules, worked out as they are needed.
 #[derive(Default)]
 struct Graph {
-    edges: HashMap<(FolderId, Vertex), Rc<[Vertex]>>,
+    edges: FxHashMap<(FolderId, Vertex), Rc<[Vertex]>>,
     /// The variables and inherited providers that an output waits for. Without a name, those that any block does.
-    inputs: HashMap<(FolderId, Option<String>), BTreeSet<Address>>,
+    inputs: FxHashMap<(FolderId, Option<String>), BTreeSet<Address>>,
 }
 
 /// A vertex on the path of the search, with the edges that are yet to be followed from it.
@@ -57,7 +59,7 @@ impl Checker<'_> {
     pub(super) fn check_cycles(&mut self) {
         let module = self.module;
         let mut graph = Graph::default();
-        let mut visited = HashSet::new();
+        let mut visited = FxHashSet::default();
         for (address, item) in module.declared() {
             if let Some(cycle) = graph.cycle_from(module, Vertex::Declared(address), &mut visited) {
                 let mut names: Vec<_> = cycle.iter().map(|vertex| format!("`{vertex}`")).collect();
@@ -72,9 +74,14 @@ impl Checker<'_> {
 
 impl Graph {
     /// Searches depth first, without recursion, since a chain of locals may be long.
-    fn cycle_from(&mut self, module: Module<'_>, start: Vertex, visited: &mut HashSet<Vertex>) -> Option<Vec<Vertex>> {
+    fn cycle_from(
+        &mut self,
+        module: Module<'_>,
+        start: Vertex,
+        visited: &mut FxHashSet<Vertex>,
+    ) -> Option<Vec<Vertex>> {
         let mut path: Vec<Frame> = Vec::new();
-        let mut on_path = HashSet::new();
+        let mut on_path = FxHashSet::default();
         let mut entering = Some(start);
         loop {
             if let Some(vertex) = entering.take() {
@@ -169,7 +176,7 @@ impl Graph {
             Some(name) => vec![Vertex::Declared(Address::named(AddressKind::Output, name))],
             None => module.declared().map(|(address, _)| Vertex::Declared(address)).collect(),
         };
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         let mut inputs = BTreeSet::new();
         while let Some(vertex) = open.pop() {
             if !seen.insert(vertex.clone()) {

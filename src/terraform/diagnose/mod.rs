@@ -13,12 +13,13 @@ mod pins;
 mod records;
 mod versions;
 
-pub(crate) use outline::outline;
+pub(crate) use outline::{Reach, outline};
 pub(crate) use pins::changes_only_a_pin;
 pub(crate) use versions::{VersionConflict, version_conflicts};
 
 use super::flow::{Mark, MarkTracker};
-use super::{Address, Module};
+use super::reference::provider_of_function;
+use super::{Address, Module, block};
 use crate::reason::{FileRange, Reason};
 use crate::syntax::{Kind, Node};
 
@@ -71,6 +72,31 @@ pub(crate) fn diagnose_blocks<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Ve
     checker.found
 }
 
+/// The mistakes that a change to the providers which a module declares may bring, there and in its calls.
+pub(crate) fn diagnose_providers(module: Module<'_>) -> Vec<Diagnostic> {
+    let mut checker = Checker::new(module);
+    let names_provider = |block: &Node<'_>| block::items(*block).any(|item| item.is_named("provider"));
+    for top in module.documents().flat_map(|document| document.root().children()) {
+        if top.is_named("module") {
+            checker.check_names(top);
+            checker.check_own_call(top);
+        } else if top.is_named("check")
+            || names_provider(&top)
+            || top.descendants().any(|node| provider_of_function(node).is_some())
+        {
+            checker.check_names(top);
+        }
+    }
+    checker.check_declarations();
+    let mut found = checker.found;
+    for call in module.callers() {
+        let mut caller = Checker::new(call.caller);
+        caller.check_own_call(call.block);
+        found.extend(caller.found);
+    }
+    found
+}
+
 struct Checker<'a> {
     module: Module<'a>,
     sensitive: MarkTracker,
@@ -94,6 +120,10 @@ impl<'a> Checker<'a> {
         }
         self.check_names(block);
         self.check_marks(block);
+        self.check_own_call(block);
+    }
+
+    fn check_own_call(&mut self, block: Node<'a>) {
         if block.name() == "module" && !self.module.is_override(block.document()) {
             self.check_call(block);
         }

@@ -7,14 +7,42 @@ use crate::terraform::reference::Reference;
 use crate::terraform::{Address, Module, block};
 
 /// Facts in words, only ever compared with others.
-pub(crate) type Outline = BTreeSet<String>;
+#[derive(Default)]
+pub(crate) struct Outline {
+    /// What refers to what. One that goes can add no mistake elsewhere.
+    uses: BTreeSet<String>,
+    /// Which providers there are, and which aliases. No value flows through these.
+    providers: BTreeSet<String>,
+    others: BTreeSet<String>,
+}
+
+/// Where an edit may have added a mistake, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    OwnBlocks,
+    /// Also where providers are named or passed.
+    Providers,
+    Anywhere,
+}
+
+impl Outline {
+    pub fn reach_of(&self, after: &Self) -> Reach {
+        if self.others != after.others || !after.uses.is_subset(&self.uses) {
+            Reach::Anywhere
+        } else if self.providers != after.providers {
+            Reach::Providers
+        } else {
+            Reach::OwnBlocks
+        }
+    }
+}
 
 /// While an edit leaves this as it is, it can add no mistake outside these top-level blocks.
 ///
 /// It has what they declare, what that refers to, and how they call modules. It lacks constants, versions and the
 /// arguments of providers, which are all that most fixes change.
 pub(crate) fn outline<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Outline {
-    let mut facts = Outline::new();
+    let mut facts = Outline::default();
     for &top in blocks {
         match top.name() {
             "locals" | "check" => {
@@ -25,12 +53,12 @@ pub(crate) fn outline<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Outline {
             "terraform" => add_settings(top, &mut facts),
             "moved" | "removed" | "import" => {
                 let ends = ["from", "to", "provider"].map(|name| block::attribute(top, name).map(Node::text));
-                facts.insert(format!("{} {ends:?}", top.name()));
+                facts.others.insert(format!("{} {ends:?}", top.name()));
             }
             "module" => {
                 add_declaration(top, &mut facts);
                 let callee = module.call(top).map(|call| call.callee.path());
-                facts.insert(format!("{} calls {callee:?}", top.label(0)));
+                facts.others.insert(format!("{} calls {callee:?}", top.label(0)));
             }
             _ => add_declaration(top, &mut facts),
         }
@@ -40,7 +68,7 @@ pub(crate) fn outline<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Outline {
 
 fn add_declaration(item: Node<'_>, facts: &mut Outline) {
     let Some(address) = Address::of(item) else { return };
-    facts.insert(address.to_string());
+    if item.name() == "provider" { &mut facts.providers } else { &mut facts.others }.insert(address.to_string());
     for used in Reference::within(item) {
         // Which argument of a call has the reference matters, and which output it reads.
         let argument = match block::enclosing_argument(used.node) {
@@ -49,7 +77,7 @@ fn add_declaration(item: Node<'_>, facts: &mut Outline) {
         };
         let steps =
             used.node.following_steps().take(if used.node.traversal_start().text() == "module" { 2 } else { 0 });
-        facts.insert(format!(
+        facts.uses.insert(format!(
             "{address} {argument} uses {} {:?}",
             used.address,
             steps.map(Node::name).collect::<Vec<_>>()
@@ -59,16 +87,18 @@ fn add_declaration(item: Node<'_>, facts: &mut Outline) {
         .descendants()
         .filter(|node| matches!(node.function(), Some("sensitive" | "nonsensitive" | "ephemeralasnull")))
     {
-        facts.insert(format!("{address} calls {}", call.text()));
+        facts.others.insert(format!("{address} calls {}", call.text()));
     }
     for setting in block::items(item) {
         match (item.name(), setting.name()) {
-            ("variable" | "output", "sensitive" | "ephemeral") => facts.insert(format!("{address} {}", setting.text())),
+            ("variable" | "output", "sensitive" | "ephemeral") => {
+                facts.others.insert(format!("{address} {}", setting.text()))
+            }
             (_, name @ ("count" | "for_each")) | ("variable", name @ "default") => {
-                facts.insert(format!("{address} has {name}"))
+                facts.others.insert(format!("{address} has {name}"))
             }
             ("provider", name) if !matches!(name, "alias" | "version") => {
-                facts.insert(format!("{address} has settings"))
+                facts.others.insert(format!("{address} has settings"))
             }
             _ => continue,
         };
@@ -77,10 +107,11 @@ fn add_declaration(item: Node<'_>, facts: &mut Outline) {
 
 fn add_settings(terraform: Node<'_>, facts: &mut Outline) {
     for setting in block::items(terraform).filter(|setting| setting.kind() == Kind::Block) {
-        facts.insert(format!("terraform {}", setting.name()));
+        let kind = if setting.name() == "required_providers" { &mut facts.providers } else { &mut facts.others };
+        kind.insert(format!("terraform {}", setting.name()));
     }
     for entry in block::named(terraform, "required_providers").flat_map(block::items) {
         let aliases = entry.value().and_then(|value| block::attribute(value, "configuration_aliases"));
-        facts.insert(format!("requires {} {:?}", entry.name(), aliases.map(Node::text)));
+        facts.providers.insert(format!("requires {} {:?}", entry.name(), aliases.map(Node::text)));
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a value is sensitive or ephemeral. Terraform calls these marks, and carries them through every expression.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use crate::syntax::{FunctionCall, Kind, Node};
 use crate::terraform::reference::{self, Binder, Reference};
@@ -81,13 +81,13 @@ impl<'a> Module<'a> {
 /// Answers any number of questions about one mark, and looks at each declaration once.
 pub(in crate::terraform) struct Tracker {
     mark: Mark,
-    known: HashMap<(FolderId, Address), Marked>,
+    known: FxHashMap<(FolderId, Address), Marked>,
     depth: usize,
 }
 
 impl Tracker {
     pub fn new(mark: Mark) -> Self {
-        Self { mark, known: HashMap::new(), depth: 0 }
+        Self { mark, known: FxHashMap::default(), depth: 0 }
     }
 
     pub fn expression<'a>(&mut self, module: Module<'a>, node: Node<'a>) -> Marked {
