@@ -255,7 +255,8 @@ fn runs_at_once_lose_none_of_each_others_changes() {
 #[test]
 fn a_killed_run_that_moved_a_folder_or_deleted_a_file_is_undone_whole() {
     for command in ["move queue --to modules/aws/queue", "extract all extra.tf --in app"] {
-        let repo = root(&format!("[ -e {JOURNAL} -o -e ../{JOURNAL} ] && kill -KILL $PPID\n{FINE}"), FINE);
+        let kills_once_written = format!("[ -e {JOURNAL} -o -e ../{JOURNAL} ] && kill -KILL $PPID\n{FINE}");
+        let repo = root(&kills_once_written, &kills_once_written);
         repo.write("app/extra.tf", "module \"jobs\" { source = \"../queue\" }\nresource \"terraform_data\" \"a\" {}\n");
         repo.write("app/moved.tf", "").write("queue/main.tf", "module \"label\" { source = \"../label\" }\n");
         repo.write("label/main.tf", "").write("queue/logo.png", [0, 255]).link("queue/owner.tf", "../label/main.tf");
