@@ -265,7 +265,10 @@ fn a_killed_run_that_moved_a_folder_or_deleted_a_file_is_undone_whole() {
         assert_eq!(ran.output.status.signal(), Some(Signal::KILL.as_raw()), "{ran}");
         assert_ne!(repo.tree(), before);
         repo.sh("tfmod apply label").exits(0).says("an earlier run was interrupted");
-        assert_eq!(repo.tree(), before);
+        // The stand-in for Terraform keeps its log above the folder that it runs in.
+        let mut after = repo.tree();
+        after.remove("calls");
+        assert_eq!(after, before);
         assert!(!repo.path("modules").exists() && !repo.path("app/modules").exists());
     }
 }
