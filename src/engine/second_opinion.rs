@@ -13,7 +13,8 @@ use crate::finding::FileEdit;
 use crate::reason::{Reason, reason};
 use crate::syntax::Node;
 use crate::terraform::diagnose::{
-    Diagnostic, Mistake, Reach, changes_only_a_pin, diagnose, diagnose_blocks, diagnose_providers, outline,
+    Diagnostic, Mistake, Reach, changes_only_a_pin, diagnose, diagnose_blocks, diagnose_but_cycles, diagnose_providers,
+    outline,
 };
 use crate::terraform::{FileKind, FolderId, Module, Overlay, paths};
 use crate::text::Span;
@@ -114,14 +115,18 @@ fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding]) -> Vec<Add
     let mut modules = match reach {
         Reach::OwnBlocks => Vec::new(),
         Reach::Providers => touched.iter().map(|file| file.module).collect(),
-        Reach::Anywhere => affected_modules(&touched),
+        Reach::AllButCycles | Reach::Anywhere => affected_modules(&touched),
     };
     modules.dedup();
-    let contained = if reach == Reach::Anywhere { &[] } else { &touched[..] };
+    let contained = if reach > Reach::Providers { &[] } else { &touched[..] };
     let errors = |blocks_of: for<'t, 'a> fn(&'t Touched<'a>) -> &'t [Node<'a>]| {
         let mut errors = Vec::new();
         for module in &modules {
-            let found = if reach == Reach::Anywhere { diagnose(*module) } else { diagnose_providers(*module) };
+            let found = match reach {
+                Reach::OwnBlocks | Reach::Providers => diagnose_providers(*module),
+                Reach::AllButCycles => diagnose_but_cycles(*module),
+                Reach::Anywhere => diagnose(*module),
+            };
             errors.extend(found.into_iter().map(|diagnostic| Error { module: module.id, diagnostic }));
         }
         for file in contained {

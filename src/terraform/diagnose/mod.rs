@@ -51,6 +51,17 @@ pub(crate) enum Mistake {
 
 /// All the mistakes in a module's own files.
 pub(crate) fn diagnose(module: Module<'_>) -> Vec<Diagnostic> {
+    let mut checker = check_all_but_cycles(module);
+    checker.check_cycles();
+    checker.found
+}
+
+/// The same without cycles, which take a look at every module that it calls.
+pub(crate) fn diagnose_but_cycles(module: Module<'_>) -> Vec<Diagnostic> {
+    check_all_but_cycles(module).found
+}
+
+fn check_all_but_cycles(module: Module<'_>) -> Checker<'_> {
     let mut checker = Checker::new(module);
     for document in module.documents() {
         for block in document.root().children() {
@@ -59,8 +70,7 @@ pub(crate) fn diagnose(module: Module<'_>) -> Vec<Diagnostic> {
     }
     checker.check_declarations();
     checker.check_records();
-    checker.check_cycles();
-    checker.found
+    checker
 }
 
 /// The mistakes that lie within these top-level blocks. That is all that can change while their [`outline`] stays.

@@ -13,6 +13,8 @@ pub(crate) struct Outline {
     uses: BTreeSet<String>,
     /// Which providers there are, and which aliases. No value flows through these.
     providers: BTreeSet<String>,
+    /// Which modules are called, and which providers have settings. These decide where a reference leads.
+    links: BTreeSet<String>,
     others: BTreeSet<String>,
 }
 
@@ -22,13 +24,17 @@ pub(crate) enum Reach {
     OwnBlocks,
     /// Also where providers are named or passed.
     Providers,
+    /// Anywhere, but no cycle, since nothing has come to wait for more.
+    AllButCycles,
     Anywhere,
 }
 
 impl Outline {
     pub fn reach_of(&self, after: &Self) -> Reach {
-        if self.others != after.others || !after.uses.is_subset(&self.uses) {
+        if self.links != after.links || !after.uses.is_subset(&self.uses) {
             Reach::Anywhere
+        } else if self.others != after.others {
+            Reach::AllButCycles
         } else if self.providers != after.providers {
             Reach::Providers
         } else {
@@ -58,7 +64,7 @@ pub(crate) fn outline<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Outline {
             "module" => {
                 add_declaration(top, &mut facts);
                 let callee = module.call(top).map(|call| call.callee.path());
-                facts.others.insert(format!("{} calls {callee:?}", top.label(0)));
+                facts.links.insert(format!("{} calls {callee:?}", top.label(0)));
             }
             _ => add_declaration(top, &mut facts),
         }
@@ -69,6 +75,10 @@ pub(crate) fn outline<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Outline {
 fn add_declaration(item: Node<'_>, facts: &mut Outline) {
     let Some(address) = Address::of(item) else { return };
     if item.name() == "provider" { &mut facts.providers } else { &mut facts.others }.insert(address.to_string());
+    // A resource also waits for a provider that it does not name.
+    if address.kind.is_typed() {
+        facts.uses.insert(format!("{address} has a provider: {}", block::attribute(item, "provider").is_some()));
+    }
     for used in Reference::within(item) {
         // Which argument of a call has the reference matters, and which output it reads.
         let argument = match block::enclosing_argument(used.node) {
@@ -98,7 +108,7 @@ fn add_declaration(item: Node<'_>, facts: &mut Outline) {
                 facts.others.insert(format!("{address} has {name}"))
             }
             ("provider", name) if !matches!(name, "alias" | "version") => {
-                facts.others.insert(format!("{address} has settings"))
+                facts.links.insert(format!("{address} has settings"))
             }
             _ => continue,
         };
