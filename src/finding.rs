@@ -114,6 +114,47 @@ impl Finding {
     }
 }
 
+/// A `version` guard that alone kept a codemod from a place.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct UnmetVersion {
+    pub codemod: Arc<str>,
+    /// Such as `aws >= 4`.
+    pub needed: String,
+    /// The first such place.
+    pub location: Location,
+}
+
+/// What one rule makes of the place that `--why` asks about.
+#[derive(Clone, Debug)]
+pub(crate) struct Explanation {
+    pub codemod: Arc<str>,
+    /// Where the rule is written, such as `codemods/tags.toml:12`.
+    pub rule: String,
+    pub reach: Reach,
+}
+
+/// How far a rule gets at a place.
+#[derive(Clone, Debug)]
+pub(crate) enum Reach {
+    /// It is for other files or blocks.
+    Elsewhere,
+    /// Its `in` has the block, and it selects nothing at the place.
+    InBlock,
+    Selected {
+        place: Location,
+        trace: Vec<TraceLine>,
+        finding: Option<Box<Finding>>,
+    },
+}
+
+/// One thing that a rule worked out.
+#[derive(Clone, Debug)]
+pub(crate) struct TraceLine {
+    /// How many rules it is below the top-level one.
+    pub depth: usize,
+    pub text: String,
+}
+
 /// Something that went wrong: a bad codemod, or a file that cannot be read, parsed or written.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Failure {
@@ -165,6 +206,9 @@ pub(crate) struct Outcome {
     pub stages: Vec<Arc<str>>,
     /// The codemods that were asked for by name and matched nothing.
     pub idle: Vec<Arc<str>>,
+    pub unmet_versions: Vec<UnmetVersion>,
+    /// One for each rule or each of its sites, in the order in which they ran.
+    pub explanations: Vec<Explanation>,
 }
 
 impl Outcome {

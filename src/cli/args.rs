@@ -193,6 +193,12 @@ pub(super) struct Rewrite {
     pub pattern: String,
     /// What to put in its place: '$m[$k]'
     pub template: String,
+    /// Rewrite each match once, and do not match the result again
+    #[arg(long, display_order = 0)]
+    pub once: bool,
+    /// Rewrite only where this condition holds, written as in a codemod
+    #[arg(long = "where", value_name = "CONDITION", display_order = 0)]
+    pub guards: Vec<String>,
     #[command(flatten)]
     pub paths: Paths,
     #[command(flatten)]
@@ -293,6 +299,25 @@ pub(super) struct Common {
     /// Exit with 0 although something is left to do; errors still give 2
     #[arg(long)]
     pub exit_zero: bool,
+    /// Write nothing, and show which rules select this line and what their guards give
+    #[arg(long, value_name = "FILE:LINE", value_parser = file_and_line, conflicts_with = "format")]
+    pub why: Option<FileLine>,
+}
+
+#[derive(Clone)]
+pub(super) struct FileLine {
+    pub file: PathBuf,
+    pub line: usize,
+}
+
+/// A column after the line is passed over, so that a place can be copied from a report.
+fn file_and_line(text: &str) -> Result<FileLine, String> {
+    let split = |text: &str| {
+        let (file, number) = text.rsplit_once(':')?;
+        Some(FileLine { file: file.into(), line: number.parse().ok()? })
+    };
+    let last = split(text).ok_or("expected a file, `:` and a line, such as main.tf:12")?;
+    Ok(split(&last.file.to_string_lossy()).unwrap_or(last))
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {

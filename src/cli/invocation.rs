@@ -25,7 +25,7 @@ pub(super) struct Invocation {
     pub paths: Vec<PathBuf>,
     pub depth: Depth,
     pub common: Common,
-    /// `None` for `check`.
+    /// `None` for `check`, and with `--why`.
     writing: Option<Writing>,
 }
 
@@ -37,6 +37,7 @@ impl Invocation {
             named.extend(catalogue.load(name, Path::new(""))?);
         }
         let settings = choice.set.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let writing = if common.why.is_some() { None } else { writing };
         let purpose = Purpose::Codemods { names: choice.codemod, settings };
         Ok(Self {
             purpose,
@@ -130,9 +131,11 @@ impl Invocation {
         Ok(Self { purpose, ..Self::chosen(choice(codemod, set), raise.paths, raise.common, Some(raise.writing))? })
     }
 
-    pub fn rewrite(Rewrite { pattern, template, paths, writing, common }: Rewrite) -> Result<Self, Failure> {
+    pub fn rewrite(
+        Rewrite { pattern, template, once, guards, paths, writing, common }: Rewrite,
+    ) -> Result<Self, Failure> {
         let invocation = Self::chosen(Choice { codemod: Vec::new(), set: Vec::new() }, paths, common, Some(writing))?;
-        let named = vec![Codemod::rewrite(&pattern, &template)?];
+        let named = vec![Codemod::rewrite(&pattern, &template, &guards, once)?];
         Ok(Self { purpose: Purpose::Rewrite { pattern, template }, named, ..invocation })
     }
 

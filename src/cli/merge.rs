@@ -20,6 +20,12 @@ pub(super) fn merged(earlier: Option<Outcome>, later: Outcome) -> Outcome {
     all.changes.retain(|change| change.before.as_ref() != Some(&change.after));
     all.stages.extend(later.stages);
     all.idle.retain(|codemod| later.idle.contains(codemod));
+    for unmet in later.unmet_versions {
+        if !all.unmet_versions.iter().any(|known| known.codemod == unmet.codemod && known.needed == unmet.needed) {
+            all.unmet_versions.push(unmet);
+        }
+    }
+    all.explanations.extend(later.explanations);
     all.findings.extend(later.findings);
     all.findings.sort_by(|one, other| (&one.location, &one.codemod).cmp(&(&other.location, &other.codemod)));
     all.findings.dedup();

@@ -1,11 +1,12 @@
 //! Which part of a report goes to which stream.
 
-use super::args::Format;
+use super::args::{FileLine, Format};
 use super::console::{Console, Stream};
 use super::invocation::Invocation;
+use crate::finding::Failure;
 use crate::report::diff::{self, Sides};
 use crate::report::style::{BOLD, Page};
-use crate::report::{Mode, Run, findings, github, json, markdown, sarif, summary};
+use crate::report::{Mode, Run, Status, findings, github, json, markdown, sarif, summary, why};
 
 pub(super) fn print(runs: &[Run], invocation: &Invocation, console: &Console) {
     let render = match invocation.common.format {
@@ -30,6 +31,24 @@ pub(super) fn print(runs: &[Run], invocation: &Invocation, console: &Console) {
             warnings_and_errors(page, run);
         }
     });
+}
+
+pub(super) fn print_why(runs: &[Run], asked: &FileLine, console: &Console) -> Result<Status, Failure> {
+    let answered: Vec<_> = runs.iter().filter(|run| !run.outcome.explanations.is_empty()).collect();
+    for run in &answered {
+        console.show(Stream::Out, |page| why::render(page, run));
+    }
+    for run in runs {
+        console.show(Stream::Err, |page| warnings_and_errors(page, run));
+    }
+    if runs.iter().any(|run| run.status() == Status::Error) {
+        return Ok(Status::Error);
+    }
+    if answered.is_empty() {
+        let cause = "no rule of this run looks at it: check the path, and that it is not ignored, excluded or outside the paths given";
+        return Err(Failure::In(asked.file.to_string_lossy().into(), cause.to_owned()));
+    }
+    Ok(Status::Done)
 }
 
 /// A dry run keeps standard output for the diff.

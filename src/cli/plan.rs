@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::affected_roots::affected_roots;
+use super::args::FileLine;
 use super::emptied::delete_emptied;
 use super::invocation::Invocation;
 use super::merge::merged;
-use crate::engine::{self, Observer, Options};
+use crate::engine::{self, Observer, Options, Question};
 use crate::finding::{Failure, Outcome};
 use crate::report::{AffectedRoots, Mode};
 use crate::terraform::paths::FolderMove;
@@ -60,7 +61,13 @@ pub(super) fn plan(
         let is_wanted = |folder| changed.as_ref().is_none_or(|changed| changed.contains(&folder));
         let selection = scope.select(repository, invocation.depth, is_wanted);
         empty_paths.extend(selection.empty_paths);
+        let mut question = None;
+        if let Some(asked) = &invocation.common.why {
+            question =
+                find_question(asked, workspace, repository).filter(|found| selection.files.contains(&found.file));
+        }
         let options = Options {
+            question,
             files: selection.files.into_iter().collect(),
             folders: selection.folders.into_iter().collect(),
             earlier: since.as_ref().map(|since| &since.earlier),
@@ -106,4 +113,14 @@ fn move_folder(
         *roots = roots.iter().map(|root| moved.after(root)).collect();
     }
     Ok(affected)
+}
+
+fn find_question(
+    FileLine { file, line }: &FileLine,
+    workspace: &Workspace,
+    repository: &Repository,
+) -> Option<Question> {
+    let path = file.canonicalize().ok()?;
+    let file = repository.file_at(path.strip_prefix(&workspace.repo_root).ok()?.to_str()?)?;
+    Some(Question { file, line: *line })
 }

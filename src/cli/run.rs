@@ -35,6 +35,9 @@ pub(super) fn run(invocation: &Invocation, console: &Console) -> Result<Status, 
         runs.push(run);
     }
 
+    if let Some(asked) = &invocation.common.why {
+        return output::print_why(&runs, asked, console);
+    }
     let mut patch_summary = None;
     if let Some((by, folder)) = invocation.split() {
         let written = patches::write(&runs, by, folder)?;

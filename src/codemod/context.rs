@@ -4,10 +4,14 @@ use std::cell::RefCell;
 
 use super::Codemod;
 use super::functions::{self, Arguments};
+use super::repeat::{Binding, repeat};
 use crate::pattern::{Hole, Holes, Pattern, Scope, Value, evaluate};
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 use crate::terraform::{Overlay, is_secret};
 use crate::verbs::Site;
+
+/// Stands for a value that comes from a tfvars file.
+pub(super) const NOT_SHOWN: &str = "(value not shown)";
 
 /// What is known of a run before any module is looked at.
 pub(crate) struct RunContext<'c, 'a> {
@@ -30,19 +34,27 @@ pub(crate) struct Context<'c, 'a> {
     holes: &'c Holes<'a>,
     lets: &'a [(String, Pattern)],
     evaluated: RefCell<Holes<'a>>,
+    /// The variables of the `for` expressions that are being evaluated, the innermost last.
+    variables: RefCell<Vec<Binding<'a>>>,
     earlier: Option<&'a Overlay<'a>>,
 }
 
 impl<'a> Scope<'a> for Context<'_, 'a> {
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
-        match Hole::of(node) {
-            Some(hole) => self.hole(hole.name()),
-            None => {
-                let (Self { site, earlier, .. }, Codemod { shapes, regexes, .. }) = (self, self.codemod);
-                node.function().map(|_| {
-                    functions::call(&Arguments { call: node, scope: self, site, earlier: *earlier, shapes, regexes })
-                })
+        if let Some(hole) = Hole::of(node) {
+            return self.hole(hole.name());
+        }
+        match node.kind() {
+            Kind::Variable => {
+                let variables = self.variables.borrow();
+                variables.iter().rfind(|variable| variable.name == node.text()).map(|variable| variable.value.clone())
             }
+            Kind::For { .. } => repeat(node.as_for()?, self, &|bindings, inner| self.within(bindings, inner)),
+            Kind::Call { .. } => {
+                let Self { site, earlier, codemod: Codemod { shapes, regexes, .. }, .. } = self;
+                Some(functions::call(&Arguments { call: node, scope: self, site, earlier: *earlier, shapes, regexes }))
+            }
+            _ => None,
         }
     }
 
@@ -63,11 +75,42 @@ impl<'c, 'a> Context<'c, 'a> {
         lets: &'a [(String, Pattern)],
         earlier: Option<&'a Overlay<'a>>,
     ) -> Self {
-        Self { codemod, site, holes, lets, evaluated: RefCell::default(), earlier }
+        Self { codemod, site, holes, lets, evaluated: RefCell::default(), variables: RefCell::default(), earlier }
     }
 
     pub fn value(&self, expression: &'a Pattern) -> Value<'a> {
         self.plain(evaluate(expression.node(), self))
+    }
+
+    pub fn truth(&self, condition: Node<'a>) -> Option<bool> {
+        self.plain(evaluate(condition, self)).truth()
+    }
+
+    /// What a part of a condition gives, on one line for a person to read.
+    pub fn shown(&self, expression: Node<'a>) -> String {
+        let value = evaluate(expression, self);
+        if self.uses_secret(expression) && !matches!(value, Value::Bool(_)) {
+            return NOT_SHOWN.to_owned();
+        }
+        spelled(&value)
+    }
+
+    /// The same for a hole.
+    pub fn shown_hole(&self, name: &str) -> String {
+        match self.lets.iter().find(|(own, _)| own == name) {
+            Some((_, expression)) => self.shown(expression.node()),
+            None if self.holes.is_secret(name, is_secret) => NOT_SHOWN.to_owned(),
+            None => spelled(self.holes.get(name).unwrap_or(&Value::Unknown)),
+        }
+    }
+
+    fn within(&self, bindings: &[Binding<'a>], expression: Node<'a>) -> Value<'a> {
+        let outer = self.variables.borrow().len();
+        let copies = bindings.iter().map(|Binding { name, value }| Binding { name, value: value.clone() });
+        self.variables.borrow_mut().extend(copies);
+        let value = evaluate(expression, self);
+        self.variables.borrow_mut().truncate(outer);
+        value
     }
 
     /// The holes with every `let` evaluated, so that they go on describing the site as it was.
@@ -75,7 +118,7 @@ impl<'c, 'a> Context<'c, 'a> {
         let mut holes = self.holes.clone();
         for (name, expression) in self.lets {
             let value = self.hole(name).unwrap_or(Value::Unknown);
-            if !matches!(value, Value::Bool(_)) && self.uses_secret(expression) {
+            if !matches!(value, Value::Bool(_)) && self.uses_secret(expression.node()) {
                 holes.mark_secret(name);
             }
             holes.bind(name, value);
@@ -84,12 +127,12 @@ impl<'c, 'a> Context<'c, 'a> {
     }
 
     /// Whether an expression is worked out from a value of a tfvars file.
-    pub fn uses_secret(&self, expression: &Pattern) -> bool {
+    pub fn uses_secret(&self, expression: Node<'_>) -> bool {
         // A function that takes no hole may still read the site.
         let is_in_values = self.site.scope.is_some_and(is_secret);
-        expression.root().descendants().any(|node| match Hole::of(node) {
+        expression.descendants().any(|node| match Hole::of(node) {
             Some(hole) => match self.lets.iter().find(|(name, _)| name == hole.name()) {
-                Some((_, own)) => self.uses_secret(own),
+                Some((_, own)) => self.uses_secret(own.node()),
                 None => self.holes.is_secret(hole.name(), is_secret),
             },
             None => {
@@ -106,5 +149,19 @@ impl<'c, 'a> Context<'c, 'a> {
         let value = known.unwrap_or_else(|| evaluate(expression.node(), self));
         self.evaluated.borrow_mut().bind(name, value.clone());
         Some(value)
+    }
+}
+
+fn spelled(value: &Value<'_>) -> String {
+    match value {
+        Value::List(elements) | Value::OpenList(elements) => {
+            format!("[{}]", elements.iter().map(spelled).collect::<Vec<_>>().join(", "))
+        }
+        // A block's whole code would hide the rest.
+        Value::Map(_) if value.field("block").is_some() => spelled(value.field("address").unwrap_or(&Value::Unknown)),
+        _ => match value.code() {
+            Some(code) => code.text.split_whitespace().collect::<Vec<_>>().join(" "),
+            None => "unknown".to_owned(),
+        },
     }
 }

@@ -3,67 +3,13 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::de::{DeserializeOwned, IntoDeserializer};
-use serde::{Deserialize, Deserializer};
-use serde_untagged::UntaggedEnumVisitor;
+use serde::Deserialize;
 use toml::Spanned;
 
+use super::written::{At, Many, Plain, Text, TextOr};
 use crate::verbs::{Apart, Shape, Spelling, State};
 
 type Json = BTreeMap<String, serde_json::Value>;
-
-/// One value, or an array of them.
-#[derive(Clone, JsonSchema)]
-#[schemars(untagged, rename = "OneOrMany{T}")]
-pub(super) enum Many<T> {
-    One(Box<T>),
-    Several(Vec<T>),
-}
-
-/// A string, or a table that says more.
-#[derive(Clone, JsonSchema)]
-#[schemars(untagged, rename = "TextOr{T}")]
-pub(super) enum TextOr<T> {
-    Text(String),
-    Table(T),
-}
-
-impl<T> Default for Many<T> {
-    fn default() -> Self {
-        Self::Several(Vec::new())
-    }
-}
-
-impl<T> std::ops::Deref for Many<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        match self {
-            Self::One(one) => std::slice::from_ref(one),
-            Self::Several(all) => all,
-        }
-    }
-}
-
-// A derived untagged enum would lose the line and the cause of a mistake inside.
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Many<T> {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        UntaggedEnumVisitor::new()
-            .string(|text| T::deserialize(text.into_deserializer()).map(|one| Self::One(Box::new(one))))
-            .map(|table| table.deserialize().map(Self::One))
-            .seq(|array| array.deserialize().map(Self::Several))
-            .deserialize(input)
-    }
-}
-
-impl<'de, T: DeserializeOwned> Deserialize<'de> for TextOr<T> {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        UntaggedEnumVisitor::new()
-            .string(|text| Ok(Self::Text(text.to_owned())))
-            .map(|table| table.deserialize().map(Self::Table))
-            .deserialize(input)
-    }
-}
 
 /// A tfmod codemod.
 #[derive(Deserialize, JsonSchema)]
@@ -78,24 +24,35 @@ pub(super) struct CodemodFile {
     #[serde(default)]
     pub safety: Safety,
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, ParamFile>")]
-    pub params: BTreeMap<String, Spanned<ParamFile>>,
+    pub params: BTreeMap<String, At<ParamFile>>,
     /// Constants, each of which is a hole.
     #[serde(default)]
     #[schemars(with = "Json")]
     pub data: toml::Table,
     /// `.data.toml` files beside this one, whose keys are holes too.
     #[serde(default)]
-    pub include: Vec<String>,
+    pub include: Vec<Text>,
     /// Named sets of origins, for `any_origin` and `all_origins`.
     #[serde(default)]
     pub shapes: BTreeMap<String, Many<TextOr<TextShape>>>,
+    /// The `in` of every rule that has none, and no `table` or `use`.
     #[serde(default)]
-    #[schemars(with = "Vec<RuleFile>")]
-    pub rule: Vec<Spanned<RuleFile>>,
+    pub r#in: Many<String>,
+    /// Named expressions for every rule.
+    #[serde(default)]
+    pub r#let: BTreeMap<String, Text>,
+    /// Guards for every rule, after its own.
+    #[serde(default)]
+    pub r#where: Guards,
+    #[serde(default)]
+    pub require: Guards,
+    #[serde(default)]
+    pub assume: Guards,
+    #[serde(default)]
+    pub rule: Vec<At<RuleFile>>,
     /// Named lists of `then` rules, for use in several places.
     #[serde(default)]
-    pub steps: BTreeMap<String, Vec<RuleFile>>,
+    pub steps: BTreeMap<String, Vec<At<RuleFile>>>,
     #[serde(default)]
     pub test: Vec<TestFile>,
 }
@@ -163,7 +120,7 @@ pub(crate) enum ParamType {
 #[serde(deny_unknown_fields)]
 pub(super) struct TextShape {
     /// A regular expression for a constant string.
-    pub text: String,
+    pub text: Text,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -183,9 +140,9 @@ pub(super) type Guards = Many<TextOr<GuardFile>>;
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Guard")]
 pub(super) struct GuardFile {
-    pub that: String,
+    pub that: Text,
     /// What to say when the condition is not known to hold.
-    pub r#else: String,
+    pub r#else: Text,
 }
 
 /// Selects sites, checks them, and applies at most one verb.
@@ -201,49 +158,59 @@ pub(super) struct RuleFile {
     /// An item directly in the block, or an expression at any depth.
     pub find: Many<String>,
     /// A dotted path in the block that is set or read.
-    pub item: Option<String>,
+    pub item: Option<Text>,
     /// A dotted path in the block that is set.
-    pub argument: Option<String>,
+    pub argument: Option<Text>,
     /// A dotted path in the block that is read.
-    pub reads: Option<String>,
+    pub reads: Option<Text>,
     /// A list. The rule runs for each element, which is `$each`.
-    pub each: Option<String>,
-    pub r#let: BTreeMap<String, String>,
+    pub each: Option<Text>,
+    pub r#let: BTreeMap<String, Text>,
     /// False: not a site. Unknown: a finding.
     pub r#where: Guards,
     /// False or unknown: a finding.
     pub require: Guards,
     /// False or unknown: the fix is unsafe.
     pub assume: Guards,
+    /// Makes the fix unsafe, and says what the user accepts with it.
+    pub r#unsafe: Option<Text>,
     /// Swaps the match for a template. An empty one deletes it.
-    pub replace: Option<String>,
+    pub replace: Option<Text>,
+    /// Deletes the match, the item or the block, unless something still uses it.
+    pub delete: bool,
+    /// Adds one more nested block, unless there is one like it.
+    pub add: Option<At<TextOr<AddFile>>>,
+    /// Writes a comment above the match or the block.
+    pub comment: Option<At<TextOr<CommentFile>>>,
+    pub companion: Option<CompanionFile>,
     /// Merges a template into the block or object.
-    pub ensure: Option<String>,
+    pub ensure: Option<Text>,
     /// Merges top-level blocks into the module.
-    pub declare: Option<String>,
-    pub rename: Option<TextOr<RenameFile>>,
+    pub declare: Option<Text>,
+    pub rename: Option<At<TextOr<RenameFile>>>,
     pub bump: Option<BumpFile>,
     /// Passes `PROVIDER.ALIAS` down through module calls.
-    pub wire: Option<String>,
+    pub wire: Option<Text>,
     /// Moves the provider block to the roots.
     pub hoist: bool,
     pub repoint: Option<RepointFile>,
     /// Turns `count` into `for_each`, with this list of keys, or with keys worked out if it is empty.
-    pub rekey: Option<TextOr<RekeyFile>>,
+    /// With `{ from, to }`, gives an instance another key, or makes the block an instance.
+    pub rekey: Option<At<Plain>>,
     pub merge: Option<MergeFile>,
     /// Gives the block a `count` of 1 while this condition holds, and of 0 otherwise.
-    pub switch: Option<String>,
+    pub switch: Option<Text>,
     /// Passes this input of a call up to the module, by a variable at each level.
-    pub expose: Option<String>,
+    pub expose: Option<At<Plain>>,
     pub extract: Option<ExtractFile>,
     /// Turns the blocks of each name into one attribute.
     pub collapse: Option<BTreeMap<String, Shape>>,
     /// Turns a list of objects into blocks. These are the fields of a computed list; one that ends in `?` may be missing.
     pub expand: Option<Vec<String>>,
     /// Writes `import` blocks with this ID in the roots.
-    pub import: Option<String>,
+    pub import: Option<Text>,
     /// Writes a `moved` block for each `{ from, to }` of this list.
-    pub record: Option<String>,
+    pub record: Option<At<Plain>>,
     /// Takes `[0]` from what `reads` selects.
     pub unindex: bool,
     /// Selects and rewrites one old spelling.
@@ -252,34 +219,66 @@ pub(super) struct RuleFile {
     /// Puts what the selected call's module declares in place of the call.
     pub inline: bool,
     /// Runs another codemod: a built-in, or a file relative to this one.
-    pub r#use: Option<String>,
+    pub r#use: Option<Text>,
+    /// The arguments of `use` or of `steps`.
     #[schemars(with = "Json")]
     pub with: toml::Table,
     /// One rule for each `resource.TYPE.path`, `data.TYPE.path` or `provider.NAME.path`.
     pub table: Option<Table>,
     /// Rules that run once each, in order, on the result.
     pub then: Many<RuleFile>,
-    /// The name of a list under `[steps]`, which runs before `then`.
-    pub steps: Option<String>,
+    /// Rules of which only the first that has a site runs, before `then`.
+    pub first: Many<RuleFile>,
+    /// The name of a list under `[steps]`, which runs before `first` and `then`.
+    pub steps: Option<Text>,
     /// In a `then` rule: a refusal becomes a note.
     pub optional: bool,
     /// What is wrong. The default is the summary.
-    pub message: Option<String>,
+    pub message: Option<Text>,
     /// Advice.
-    pub note: Option<String>,
+    pub note: Option<Text>,
     /// While a site is left, no later rule raises a provider's version in its module, or in those run with it.
     pub holds: bool,
     /// The next plan is meant to change the resource.
     pub announces: bool,
+    /// Each match is rewritten once, and the result is not matched again.
+    pub once: bool,
+    /// The rule only shares its `in`, `let` and guards with those below it, up to the next `use` or `section`.
+    pub section: bool,
 }
 
-/// Gives an instance of the block another key, or makes the block an instance.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "Rekey")]
-pub(super) struct RekeyFile {
-    pub from: String,
-    pub to: String,
+#[schemars(rename = "Add")]
+pub(super) struct AddFile {
+    pub block: Text,
+    /// The argument that tells one such block from another.
+    pub by: Option<Text>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Comment")]
+pub(super) struct CommentFile {
+    pub text: Text,
+    /// Whether it is the first line in the block, and not the line above.
+    #[serde(default)]
+    pub inside: bool,
+}
+
+/// Declares a resource beside the selected one, with an instance for each of that one's.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Companion")]
+pub(super) struct CompanionFile {
+    pub r#type: Text,
+    /// Its arguments that read an attribute of the selected resource.
+    pub link: BTreeMap<String, Text>,
+    /// A template for its other settings.
+    pub set: Option<Text>,
+    /// Arguments that both must have alike, besides `provider`.
+    #[serde(default)]
+    pub copy: Vec<Text>,
 }
 
 /// Turns blocks of the module into one of this name, with `for_each`.
@@ -287,14 +286,14 @@ pub(super) struct RekeyFile {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Merge")]
 pub(super) struct MergeFile {
-    pub addresses: String,
-    pub name: String,
+    pub addresses: At<Plain>,
+    pub name: At<Plain>,
 }
 
 /// Rows, in the order written.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub(super) struct Table(#[schemars(with = "BTreeMap<String, Row>")] pub indexmap::IndexMap<String, Row>);
+pub(super) struct Table(#[schemars(with = "BTreeMap<String, Row>")] pub indexmap::IndexMap<Spanned<String>, Row>);
 
 /// What becomes of one type, argument or attribute.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -308,9 +307,9 @@ pub(super) struct Row {
     #[schemars(with = "Json")]
     pub map: toml::Table,
     /// A template for the new value, in which `$value` is the old.
-    pub value: Option<String>,
+    pub value: Option<Text>,
     /// A template for readers, in which `$value` reads the new attribute.
-    pub read: Option<String>,
+    pub read: Option<Text>,
     pub drop: bool,
     /// A finding that says what to do.
     pub report: Option<String>,
@@ -323,8 +322,9 @@ pub(super) struct Row {
     pub r#where: Guards,
     pub require: Guards,
     pub assume: Guards,
-    pub message: Option<String>,
-    pub note: Option<String>,
+    pub r#unsafe: Option<Text>,
+    pub message: Option<Text>,
+    pub note: Option<Text>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -338,47 +338,45 @@ pub(super) enum Only {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Rename")]
 pub(super) struct RenameFile {
-    pub to: Option<String>,
+    pub to: Option<Text>,
     pub state: Option<State>,
     /// A template for the new value, in which `$value` is the old.
-    pub value: Option<String>,
+    pub value: Option<Text>,
     /// A template for readers, in which `$value` reads the new attribute.
-    pub read: Option<String>,
+    pub read: Option<Text>,
     /// A map from old to new names of a module call's arguments.
-    pub inputs: Option<String>,
+    pub inputs: Option<At<Plain>>,
     /// A map from old to new names of the outputs read from a module call.
-    pub outputs: Option<String>,
+    pub outputs: Option<At<Plain>>,
 }
 
-/// Each value is an expression.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Bump")]
 pub(super) struct BumpFile {
-    pub to: String,
+    pub to: At<Plain>,
     /// A provider's source, or `"terraform"`. Without it, the selected module call is bumped.
-    pub provider: Option<String>,
+    pub provider: Option<At<Plain>>,
     /// The commit of the new version, for commit pins.
-    pub commit: Option<String>,
+    pub commit: Option<At<Plain>>,
     /// Whether a module that uses the provider and has no constraint gets one.
-    pub floor: Option<String>,
+    pub floor: Option<At<Plain>>,
 }
 
-/// Each value is an expression.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Move")]
 pub(super) struct MoveFile {
     /// The addresses of the blocks to move.
-    pub blocks: Option<String>,
+    pub blocks: Option<At<Plain>>,
     /// The folder to move, in place of blocks.
-    pub folder: Option<String>,
+    pub folder: Option<At<Plain>>,
     /// A file, `module.NAME`, `.` or a folder. With `source`, the name of the new call.
-    pub to: String,
+    pub to: At<Plain>,
     /// The folder of a new module for the blocks.
-    pub source: Option<String>,
+    pub source: Option<At<Plain>>,
     /// The state that has the blocks, where they go to another root.
-    pub state: Option<String>,
+    pub state: Option<At<Plain>>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -386,28 +384,29 @@ pub(super) struct MoveFile {
 #[schemars(rename = "Repoint")]
 pub(super) struct RepointFile {
     /// The provider settings that are to differ.
-    pub set: String,
+    pub set: Text,
     /// The alias of a configuration that has to be written.
-    pub alias: String,
+    pub alias: Text,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Extract")]
 pub(super) struct ExtractFile {
-    pub item: String,
+    /// The argument or the blocks to move. The default is the rule's `argument`.
+    pub item: Option<Text>,
     /// The type of the new resource.
-    pub into: String,
+    pub into: Text,
     /// Its arguments that read an attribute of the old one.
-    pub link: BTreeMap<String, String>,
+    pub link: BTreeMap<String, Text>,
     /// Arguments that both must have alike, besides `provider`.
     #[serde(default)]
-    pub copy: Vec<String>,
+    pub copy: Vec<Text>,
     /// The item is one block, whose contents become the new resource's own.
     #[serde(default)]
     pub unwrap: bool,
     /// A template for the condition under which the new resource exists.
-    pub when: Option<String>,
+    pub when: Option<Text>,
     pub apart: Option<Apart>,
 }
 

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::format::Many;
+use super::written::Many;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

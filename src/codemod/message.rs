@@ -1,8 +1,9 @@
 //! Text for people, with `${...}` for values.
 
 use super::Context;
+use super::context::NOT_SHOWN;
 use crate::pattern::{Pattern, Value, evaluate, literal};
-use crate::syntax::SyntaxError;
+use crate::syntax::{self, SyntaxError};
 use crate::text::escape_controls;
 
 pub(crate) struct Message {
@@ -46,12 +47,22 @@ impl Message {
         self.parts.iter().map(|part| (part.offset, &part.expression))
     }
 
+    /// The same as a string of HCL.
+    pub(super) fn as_code(&self) -> String {
+        let mut code = String::new();
+        for part in &self.parts {
+            let before = syntax::quote(&part.text_before);
+            code += &format!("${{{before}}}${{{}}}", part.expression.node().text());
+        }
+        format!("\"{code}{}\"", syntax::escape(&self.end))
+    }
+
     pub fn render<'a>(&'a self, context: &Context<'_, 'a>) -> String {
         let mut text = String::new();
         for part in &self.parts {
             text.push_str(&part.text_before);
-            if context.uses_secret(&part.expression) {
-                text.push_str("(value not shown)");
+            if context.uses_secret(part.expression.node()) {
+                text.push_str(NOT_SHOWN);
             } else {
                 text.push_str(&escape_controls(&shown(&evaluate(part.expression.node(), context))));
             }
@@ -65,7 +76,7 @@ fn shown(value: &Value<'_>) -> String {
         Value::Code(code) => literal(*code)
             .interpolated()
             .unwrap_or_else(|| code.text().split_whitespace().collect::<Vec<_>>().join(" ")),
-        Value::List(elements) => elements.iter().map(shown).collect::<Vec<_>>().join(", "),
+        Value::List(elements) | Value::OpenList(elements) => elements.iter().map(shown).collect::<Vec<_>>().join(", "),
         other => other
             .interpolated()
             .or_else(|| other.code().map(|code| code.text))

@@ -11,11 +11,14 @@ mod message;
 mod param;
 mod program;
 mod provider_facts;
+mod repeat;
 pub(crate) mod rule;
+mod shared;
 mod source;
 mod state;
 mod table;
 mod test;
+mod written;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -35,10 +38,11 @@ use crate::finding::Failure;
 use crate::pattern::{Path, Value};
 use crate::text::{self, Span};
 use check::Checker;
-use format::{CodemodFile, RuleFile, TextOr};
+use format::{CodemodFile, RuleFile};
 use functions::{Shape, Shapes};
 use rule::{Action, Rule};
 use source::Source;
+use written::{At, TextOr};
 
 pub(crate) struct Codemod {
     pub name: Arc<str>,
@@ -50,6 +54,7 @@ pub(crate) struct Codemod {
     pub params: Vec<Param>,
     pub rules: Vec<Rule>,
     pub tests: Vec<Test>,
+    source: Source,
     data: Vec<(String, Value<'static>)>,
     shapes: Shapes,
     /// The regular expressions of its conditions, by their text.
@@ -71,29 +76,34 @@ impl Codemod {
             return Err(source.mistake(Span::at(0), "a codemod needs at least one `[[rule]]`"));
         }
         for name in &file.include {
-            file.data.extend(include(name)?.read::<toml::Table>()?);
+            let included = include(name).map_err(|failure| match failure {
+                Failure::General(cause) => source.mistake_in(name, 0, cause),
+                Failure::In(path, cause) => source.mistake_in(name, 0, format!("{path}: {cause}")),
+                inside @ Failure::At(..) => inside,
+            })?;
+            file.data.extend(included.read::<toml::Table>()?);
         }
         let mut params: Vec<_> = file.params.iter().collect();
-        params.sort_by_key(|(_, param)| param.span().start);
-        let param = |(name, param): (&String, &toml::Spanned<_>)| {
-            Param::new(name, param.get_ref()).map_err(|message| source.mistake(param.span().into(), message))
+        params.sort_by_key(|(_, param)| param.span.start);
+        let param = |(name, param): (&String, &At<_>)| {
+            Param::new(name, &param.value).map_err(|message| source.mistake(param.span, message))
         };
         let params = params.into_iter().map(param).collect::<Result<Vec<_>, _>>()?;
         let given: Vec<_> = file.params.keys().chain(file.data.keys()).cloned().collect();
         let shapes = shapes(&file, source)?;
         let mut regexes = HashMap::new();
         let mut rules = Vec::new();
-        for rule in &file.rule {
+        for rule in &shared::complete_rules(&file, source)? {
             let mut checker = Checker {
                 source,
-                start: rule.span().start,
+                table: rule.span,
                 given: &given,
                 shapes: &shapes,
                 steps: file.steps.iter().collect(),
                 regexes: &mut regexes,
                 load,
             };
-            rules.extend(rules_of(rule.get_ref(), &mut checker)?);
+            rules.extend(rules_of(rule, &mut checker)?);
         }
         Ok(Self {
             name: name.into(),
@@ -103,6 +113,7 @@ impl Codemod {
             safety: file.safety,
             tests: file.test.into_iter().map(Test::from).collect(),
             data: file.data.iter().map(|(name, value)| (name.clone(), param::data(value))).collect(),
+            source: source.clone(),
             params,
             rules,
             shapes,
@@ -111,17 +122,24 @@ impl Codemod {
     }
 
     /// The codemod that swaps one pattern for one template.
-    pub fn rewrite(pattern: &str, template: &str) -> Result<Arc<Self>, Failure> {
+    pub fn rewrite(pattern: &str, template: &str, guards: &[String], once: bool) -> Result<Arc<Self>, Failure> {
+        // With a line for each, a mistake's line says which part has it.
+        let one_line = |text: &str| serde_json::Value::from(text).to_string();
         let text = format!(
-            "summary = {}\n[[rule]]\nfind = {}\nreplace = {}\n",
-            toml::Value::from(format!("this matches `{pattern}`")),
-            toml::Value::from(pattern),
-            toml::Value::from(template)
+            "summary = {}\n[[rule]]\nfind = {}\nreplace = {}\nwhere = [{}]\nonce = {once}\n",
+            one_line(&format!("this matches `{pattern}`")),
+            one_line(pattern),
+            one_line(template),
+            guards.iter().map(|guard| one_line(guard)).collect::<Vec<_>>().join(", ")
         );
         Self::from_text(&text).map_err(|failure| match failure {
             Failure::At(location, message) => {
-                let part = if location.excerpt.starts_with("find") { "pattern" } else { "template" };
-                Failure::General(format!("the {part} is not valid: {message}"))
+                let part = match location.position.line {
+                    ..=3 => "the pattern",
+                    4 => "the template",
+                    _ => "the condition of --where",
+                };
+                Failure::General(format!("{part} is not valid: {message}"))
             }
             other => other,
         })
@@ -137,6 +155,11 @@ impl Codemod {
     pub fn members(&self) -> Vec<Arc<Self>> {
         let member = |rule: &Rule| if let Action::Use(member, _) = &rule.action { Some(member.clone()) } else { None };
         self.rules.iter().filter_map(member).collect()
+    }
+
+    /// Where one of its rules is written, such as `codemods/tags.toml:12`.
+    pub fn place_of(&self, rule: &Rule) -> String {
+        self.source.place(rule.offset)
     }
 
     #[cfg(test)]
@@ -158,29 +181,28 @@ impl Codemod {
 }
 
 /// One rule, or one for each row of its table.
-fn rules_of(file: &RuleFile, checker: &mut Checker<'_>) -> Result<Vec<Rule>, Failure> {
+fn rules_of(file: &At<RuleFile>, checker: &mut Checker<'_>) -> Result<Vec<Rule>, Failure> {
     let table = match &file.table {
         Some(table) if file.r#in.is_empty() && file.find.is_empty() => table,
         _ => return Ok(vec![checker.rule(file, None)?]),
     };
     let mut rules = Vec::new();
     for (key, row) in &table.0 {
-        checker.start = checker.source.key(checker.start, key);
-        let expanded = table::expand(file, key, row)
-            .map_err(|message| checker.source.mistake(Span::at(checker.start), message))?;
-        rules.push(checker.rule(&expanded, None)?);
+        let key = At { value: key.get_ref().clone(), span: key.span().into() };
+        let expanded = table::expand(file, &key, row).map_err(|message| checker.source.mistake(key.span, message))?;
+        rules.push(checker.rule(&key.with(expanded), None)?);
     }
     Ok(rules)
 }
 
 fn shapes(file: &CodemodFile, source: &Source) -> Result<Shapes, Failure> {
-    let shape = |written: &TextOr<format::TextShape>| match written {
+    let shape = |written: &At<TextOr<format::TextShape>>| match &written.value {
         TextOr::Text(text) => Path::parse(text)
             .map(Shape::Reference)
-            .map_err(|error| source.mistake_in(0, text, error.offset, error.message)),
-        TextOr::Table(table) => functions::regex(&table.text)
-            .map(Shape::Text)
-            .map_err(|message| source.mistake_in(0, &table.text, 0, message)),
+            .map_err(|error| source.mistake_in(&written.with(text.clone()), error.offset, error.message)),
+        TextOr::Table(table) => {
+            functions::regex(&table.text).map(Shape::Text).map_err(|message| source.mistake_in(&table.text, 0, message))
+        }
     };
     file.shapes
         .iter()

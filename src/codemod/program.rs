@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::param::Giver;
-use super::rule::{Action, Needs, Rule};
+use super::rule::{Action, Rule};
 use super::{Argument, Catalogue, Codemod, Param, RunContext, Safety};
 use crate::finding::Failure;
 use crate::pattern::{Holes, Scope, Value, evaluate};
@@ -52,6 +52,11 @@ pub(crate) struct Program {
 }
 
 impl Call {
+    /// Whether its codemod is a recipe, or is used by one.
+    pub fn is_in_recipe(&self) -> bool {
+        self.names.len() > 1 || self.codemod.rules.iter().any(|rule| matches!(rule.action, Action::Use(..)))
+    }
+
     /// The holes that every rule starts with.
     pub fn given(&self) -> Vec<(&str, Value<'_>)> {
         self.codemod
@@ -118,7 +123,7 @@ impl Builder<'_> {
                 self.steps.push(Step { call: call.clone(), index });
                 continue;
             };
-            if is_use_enabled(rule, &call)? {
+            if is_use_enabled(rule, &call) {
                 self.add(member, Some(&call), with)?;
             }
         }
@@ -195,13 +200,8 @@ fn find_argument<'a>(arguments: &'a [(String, Argument)], name: &str) -> Option<
 }
 
 /// Whether the guards of a top-level `use` hold. No module has been read yet, so they can look at parameters only.
-fn is_use_enabled(rule: &Rule, call: &Call) -> Result<bool, String> {
-    let needs_code = rule.wheres.iter().any(|guard| guard.needs != Needs::Run);
-    if needs_code || !rule.requires.is_empty() || !rule.assumes.is_empty() {
-        let name = &call.codemod.name;
-        return Err(format!("{name}: a top-level `use` can depend on parameters only; put it under `then`"));
-    }
+fn is_use_enabled(rule: &Rule, call: &Call) -> bool {
     let given = call.given();
     let context = RunContext { holes: &Holes::new(&given), has_earlier: true };
-    Ok(rule.wheres.iter().all(|guard| context.plain(evaluate(guard.condition.node(), &context)).truth() == Some(true)))
+    rule.wheres.iter().all(|guard| context.plain(evaluate(guard.condition.node(), &context)).truth() == Some(true))
 }

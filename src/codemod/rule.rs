@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::{Argument, Codemod, Message, functions};
 use crate::pattern::{Hole, Holes, Path, Pattern, Segment};
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node, Operator};
 use crate::terraform::FileKind;
 use crate::verbs::{Side, Site, Spelling, Verb};
 
 pub(crate) struct Rule {
+    /// Where it is written in its file.
+    pub offset: usize,
     pub files: FileKind,
     pub scopes: Vec<Path>,
     /// Whether `scopes` start at the module even in a `then` rule.
@@ -20,13 +22,34 @@ pub(crate) struct Rule {
     pub wheres: Vec<Guard>,
     pub requires: Vec<Guard>,
     pub assumes: Vec<Guard>,
+    /// What the user accepts with any of its fixes.
+    pub always_assumes: Option<Message>,
     pub action: Action,
+    pub steps: Steps,
+    /// Only the first of these that has a site runs.
+    pub first: Vec<Self>,
     pub then: Vec<Self>,
     pub is_optional: bool,
     pub message: Option<Message>,
     pub note: Option<Message>,
     pub holds: bool,
     pub announces: bool,
+    /// Whether only the code that was there before it ran can be a site.
+    pub is_once: bool,
+}
+
+/// The rules of a list under `[steps]`, with the holes that they are given.
+#[derive(Default)]
+pub(crate) struct Steps {
+    pub arguments: Vec<(String, Pattern)>,
+    pub rules: Vec<Rule>,
+}
+
+/// A part of a guard that asks for a version.
+pub(crate) struct VersionGuard<'r> {
+    pub condition: Node<'r>,
+    pub provider: String,
+    pub constraint: String,
 }
 
 pub(crate) enum Selector {
@@ -73,6 +96,21 @@ impl Guard {
         format!("tfmod cannot tell whether `{}`", self.text())
     }
 
+    /// The conditions that `&&` joins in it.
+    pub fn parts(&self) -> Vec<Node<'_>> {
+        let mut open = vec![self.condition.node()];
+        let mut parts = Vec::new();
+        while let Some(node) = open.pop() {
+            if node.peeled().kind() == Kind::Binary(Operator::And) {
+                open.extend(node.peeled().children());
+            } else {
+                parts.push(node.peeled());
+            }
+        }
+        parts.reverse();
+        parts
+    }
+
     /// A word that a file must have for the condition to be true in it.
     pub fn required_word(&self, holes: &Holes<'_>) -> Option<String> {
         let call = self.condition.node().as_call()?;
@@ -106,7 +144,27 @@ impl Rule {
 
     /// Whether no other rule could work on its result.
     pub fn runs_alone(&self) -> bool {
-        matches!(&self.action, Action::Verb(verb) if verb.runs_alone()) || self.then.iter().any(Self::runs_alone)
+        matches!(&self.action, Action::Verb(verb) if verb.runs_alone()) || self.followers().any(Self::runs_alone)
+    }
+
+    fn followers(&self) -> impl Iterator<Item = &Self> {
+        self.steps.rules.iter().chain(&self.first).chain(&self.then)
+    }
+
+    /// The parts of its `where` that ask for a version, plainly or inside `surely`.
+    pub fn version_guards(&self) -> Vec<VersionGuard<'_>> {
+        let mut guards = Vec::new();
+        for condition in self.wheres.iter().flat_map(Guard::parts) {
+            let inner = if condition.function() == Some("surely") { condition.arguments().next() } else { None };
+            if let Some(call) = inner.unwrap_or(condition).as_call()
+                && functions::named(call.name).is_some_and(|function| function.asks_for_version)
+                && let Some(constraint) = call.argument(1).and_then(Node::string)
+            {
+                let provider = call.argument(0).and_then(Node::string).unwrap_or("the provider".into());
+                guards.push(VersionGuard { condition, provider: provider.into(), constraint: constraint.into() });
+            }
+        }
+        guards
     }
 
     pub fn compares_with_commit(&self) -> bool {
@@ -131,7 +189,7 @@ impl Rule {
 
     /// Whether a site of this rule is a finding and no more.
     pub fn only_reports(&self) -> bool {
-        matches!(self.action, Action::Nothing) && self.then.is_empty()
+        matches!(self.action, Action::Nothing) && self.followers().next().is_none()
     }
 
     pub fn is_for_whole_module(&self) -> bool {

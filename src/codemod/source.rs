@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
+use super::written::Text;
 use crate::finding::{Failure, Location};
 use crate::text::{self, BOM, Lines, Span};
 
+#[derive(Clone)]
 pub(super) struct Source {
     pub path: Arc<str>,
-    text: String,
+    text: Arc<str>,
 }
 
 impl Source {
     pub fn new(path: &str, text: &str) -> Self {
-        Self { path: path.into(), text: text.trim_start_matches(BOM).replace("\r\n", "\n") }
+        Self { path: path.into(), text: text.trim_start_matches(BOM).replace("\r\n", "\n").into() }
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Failure> {
@@ -26,25 +30,56 @@ impl Source {
         Failure::At(Location::new(self.path.clone(), &self.text, &Lines::new(&self.text), span), message.into())
     }
 
-    /// A mistake at `offset` in the string `value`, which is written somewhere after `start`.
-    /// A string with escapes is not found, and the mistake is then put at `start`.
-    pub fn mistake_in(&self, start: usize, value: &str, offset: usize, message: impl Into<String>) -> Failure {
-        let rest = self.text.get(start..).unwrap_or_default();
-        let is_whole = |(found, _): &(usize, &str)| {
-            rest[..*found].trim_end_matches('\n').ends_with(['\'', '"'])
-                && rest[found + value.len()..].starts_with(['\'', '"'])
-        };
-        let found = rest.match_indices(value).find(is_whole).map(|(found, _)| start + found + offset);
-        self.mistake(Span::at(found.unwrap_or(start)), message)
+    /// A mistake at `offset` in a string. Where escapes make offsets differ, it is put at the start of the string.
+    pub fn mistake_in(&self, string: &Text, offset: usize, message: impl Into<String>) -> Failure {
+        let written = string.span.of(&self.text);
+        let quotes = if written.starts_with("'''") || written.starts_with("\"\"\"") { 3 } else { 1 };
+        let inside = written.get(quotes..written.len().saturating_sub(quotes)).unwrap_or_default();
+        // A line break straight after three quotes is not part of the string.
+        let skipped = usize::from(inside.starts_with('\n'));
+        let within = if inside[skipped..] == string.value { quotes + skipped + offset } else { 0 };
+        self.mistake(Span::at(string.span.start + within), message)
     }
 
-    /// Where the key `name` is first written after `start`.
-    pub fn key(&self, start: usize, name: &str) -> usize {
-        let rest = self.text.get(start..).unwrap_or_default();
-        let is_key = |(found, _): &(usize, &str)| {
-            rest[found + name.len()..].trim_start_matches(['"', '\'', ' ']).starts_with(['=', '.', ']'])
-        };
-        rest.match_indices(name).find(is_key).map_or(start, |(found, _)| start + found)
+    /// A mistake at the key that a path leads to from a table. Without such a key, it is put at the table.
+    pub fn mistake_at_key(&self, table: Span, path: &[&str], message: impl Into<String>) -> Failure {
+        let mut place = table;
+        if let Ok(root) = DeTable::parse(&self.text) {
+            let mut current = root.get_ref().values().find_map(|value| table_at(value, table));
+            for name in path {
+                let Some((key, value)) = current.and_then(|table| table.get_key_value(*name)) else { break };
+                place = key.span().into();
+                current = value.get_ref().as_table();
+            }
+        }
+        self.mistake(Span::at(place.start), message)
+    }
+
+    /// Fails at the first key of some tables that is not allowed there.
+    pub fn check_keys(&self, tables: &[Span], allowed: &[&str], why: &str) -> Result<(), Failure> {
+        if tables.is_empty() {
+            return Ok(());
+        }
+        let Ok(root) = DeTable::parse(&self.text) else { return Ok(()) };
+        let found = tables.iter().filter_map(|span| root.get_ref().values().find_map(|value| table_at(value, *span)));
+        match found.flat_map(|table| table.keys()).find(|key| !allowed.contains(&key.get_ref().as_ref())) {
+            Some(key) => Err(self.mistake(key.span().into(), format!("`{}` {why}", key.get_ref()))),
+            None => Ok(()),
+        }
+    }
+
+    /// Such as `codemods/tags.toml:12`.
+    pub fn place(&self, offset: usize) -> String {
+        format!("{}:{}", self.path, Lines::new(&self.text).position(&self.text, offset).line)
+    }
+}
+
+fn table_at<'t, 'i>(value: &'t Spanned<DeValue<'i>>, span: Span) -> Option<&'t DeTable<'i>> {
+    match value.get_ref() {
+        DeValue::Table(table) if Span::from(value.span()) == span => Some(table),
+        DeValue::Table(table) => table.values().find_map(|inner| table_at(inner, span)),
+        DeValue::Array(elements) => elements.iter().find_map(|inner| table_at(inner, span)),
+        _ => None,
     }
 }
 

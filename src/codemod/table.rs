@@ -6,16 +6,19 @@
 //! # is short for
 //! in = 'resource.aws_eip.$_'
 //! item = 'vpc'
-//! replace = ''
+//! delete = true
 //! message = '`vpc` of aws_eip is obsolete'
 //! ```
 
-use super::format::{Guards, Many, Only, RenameFile, Row, RuleFile, TextOr};
+use super::format::{Only, RenameFile, Row, RuleFile};
 use super::param::data;
+use super::written::{Many, Text, TextOr};
 use crate::syntax::quote;
 
 /// What a row's key is about.
 struct Target<'k> {
+    /// Where the mistakes of what is made from it belong.
+    key: &'k Text,
     /// The rule's `in`.
     scope: String,
     /// The path from there. Empty if the row is about the whole block.
@@ -26,19 +29,22 @@ struct Target<'k> {
 
 /// The templates for the new value and for its readers.
 struct Templates {
-    value: Option<String>,
-    read: Option<String>,
+    value: Option<Text>,
+    read: Option<Text>,
 }
 
 /// The rule for one row. It takes the guards and settings of the rule that holds the table.
-pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile, String> {
+pub(super) fn expand(table: &RuleFile, key: &Text, row: &Row) -> Result<RuleFile, String> {
     let target = Target::parse(key, row)?;
     let mut rule = RuleFile {
-        r#in: Many::One(Box::new(target.scope.clone())),
+        r#in: Many(vec![key.with(target.scope.clone())]),
         r#let: table.r#let.clone(),
-        require: joined(&table.require, &row.require),
-        assume: joined(&table.assume, &row.assume),
+        require: table.require.and(&row.require),
+        assume: table.assume.and(&row.assume),
+        r#unsafe: row.r#unsafe.clone().or_else(|| table.r#unsafe.clone()),
         steps: table.steps.clone(),
+        with: table.with.clone(),
+        first: table.first.clone(),
         then: table.then.clone(),
         note: row.note.clone(),
         holds: table.holds,
@@ -47,9 +53,9 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
     let mut wheres = row.r#where.to_vec();
     match target.path.first() {
         None => {}
-        Some(name) if is_about_absence(row) => wheres.push(TextOr::Text(format!("!has({})", quote(name)))),
+        Some(name) if is_about_absence(row) => wheres.push(key.with(TextOr::Text(format!("!has({})", quote(name))))),
         Some(_) => {
-            let path = Some(target.path.join(".")).filter(|path| !path.is_empty());
+            let path = Some(key.with(target.path.join("."))).filter(|path| !path.is_empty());
             match row.only {
                 None => rule.item = path,
                 Some(Only::Argument) => rule.argument = path,
@@ -58,7 +64,7 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
         }
     }
     wheres.extend(table.r#where.iter().cloned());
-    rule.r#where = Many::Several(wheres);
+    rule.r#where = Many(wheres);
     set_action(&mut rule, row, &target)?;
     if let Some(message) = &row.message {
         rule.message = Some(message.clone());
@@ -66,16 +72,12 @@ pub(super) fn expand(table: &RuleFile, key: &str, row: &Row) -> Result<RuleFile,
     Ok(rule)
 }
 
-fn joined(first: &Guards, second: &Guards) -> Guards {
-    Many::Several(first.iter().chain(second.iter()).cloned().collect())
-}
-
 fn is_about_absence(row: &Row) -> bool {
     row.unset.is_some() || row.required
 }
 
 impl<'k> Target<'k> {
-    fn parse(key: &'k str, row: &Row) -> Result<Self, String> {
+    fn parse(key: &'k Text, row: &Row) -> Result<Self, String> {
         let names: Vec<_> = key.split('.').collect();
         let (mut scope, subject, path) = match &names[..] {
             ["provider", name, path @ ..] => (format!("provider.{name}"), format!("provider {name}"), path),
@@ -101,7 +103,7 @@ impl<'k> Target<'k> {
             scope.push('.');
             scope.push_str(&block.replace("**", "$$_"));
         }
-        Ok(Self { scope, path: path.to_vec(), shown })
+        Ok(Self { key, scope, path: path.to_vec(), shown })
     }
 
     /// The path after a rename. For `a.b`, `.c` gives `a.c`, and `c` gives `c`.
@@ -115,18 +117,18 @@ impl<'k> Target<'k> {
 
 /// Gives the rule the verb, the message or the note that the row asks for.
 fn set_action(rule: &mut RuleFile, row: &Row, target: &Target<'_>) -> Result<(), String> {
-    let Templates { value, read } = Templates::of(row)?;
+    let Templates { value, read } = Templates::of(row, target.key)?;
     let is_rewrite = row.rename.is_some() || value.is_some() || read.is_some();
     let asked = [is_rewrite, row.drop, row.report.is_some(), row.unset.is_some()];
     let action_count = asked.into_iter().filter(|is_asked| *is_asked).count();
     let has_path = !target.path.is_empty();
-    let shown = &target.shown;
+    let Target { key, shown, .. } = target;
 
     if row.required {
         if action_count > 0 || !has_path {
             return Err("`required` needs a path, and goes with guards and `note` only".to_owned());
         }
-        rule.message = Some(format!("{shown} is required now"));
+        rule.message = Some(key.with(format!("{shown} is required now")));
         return Ok(());
     }
     let says_nothing = action_count == 0 && row.note.is_none();
@@ -138,32 +140,33 @@ fn set_action(rule: &mut RuleFile, row: &Row, target: &Target<'_>) -> Result<(),
     }
     if is_rewrite {
         let to = row.rename.as_ref().map(|to| target.renamed(to));
-        rule.message = Some(match &to {
+        rule.message = Some(key.with(match &to {
             Some(to) => format!("{shown} is now `{to}`"),
             None => format!("{shown} takes other values now"),
-        });
-        rule.rename = Some(TextOr::Table(RenameFile { to, value, read, ..RenameFile::default() }));
+        }));
+        let to = to.map(|to| key.with(to));
+        rule.rename = Some(key.with(TextOr::Table(RenameFile { to, value, read, ..RenameFile::default() })));
     } else if row.drop {
-        rule.replace = Some(String::new());
-        rule.message = Some(format!("{shown} is obsolete"));
+        rule.delete = true;
+        rule.message = Some(key.with(format!("{shown} is obsolete")));
     } else if let Some(report) = &row.report {
-        rule.message = Some(format!("{shown}: {report}"));
-    } else if let Some(note) = row.unset.as_ref().or(row.note.as_ref()) {
-        rule.note = Some(format!("{shown}: {note}"));
+        rule.message = Some(key.with(format!("{shown}: {report}")));
+    } else if let Some(note) = row.unset.as_ref().or(row.note.as_deref()) {
+        rule.note = Some(key.with(format!("{shown}: {note}")));
     }
     Ok(())
 }
 
 impl Templates {
-    fn of(row: &Row) -> Result<Self, String> {
+    fn of(row: &Row, key: &Text) -> Result<Self, String> {
         let mut read = row.read.clone();
         let value = match (row.invert, row.map.is_empty(), &row.value) {
             (false, true, value) => value.clone(),
             (true, true, None) => {
-                read.get_or_insert_with(|| "!$value".to_owned());
-                Some(keeping_null("!$value"))
+                read.get_or_insert_with(|| key.with("!$value".to_owned()));
+                Some(key.with(keeping_null("!$value")))
             }
-            (false, false, None) => Some(mapping(&row.map)),
+            (false, false, None) => Some(key.with(mapping(&row.map))),
             _ => return Err("`invert`, `map` and `value` exclude each other".to_owned()),
         };
         Ok(Self { value, read })

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::format::{TestFile, TextOr};
+use super::format::TestFile;
+use super::written::TextOr;
 
 /// Texts by path.
 type Tree = BTreeMap<String, String>;

@@ -31,6 +31,13 @@ pub(super) struct Collected {
     /// The files that were needed and could not be used. If there are any, no finding has a fix.
     pub problems: BTreeSet<Problem>,
     pub has_site: bool,
+    pub unmet_version: Option<PassedOver>,
+}
+
+/// A place that would be a site with another version.
+pub(super) struct PassedOver {
+    pub needed: String,
+    pub place: FileRange,
 }
 
 impl Collector<'_> {
@@ -44,14 +51,25 @@ impl Collector<'_> {
         let module = if rule.files == FileKind::Variables { folder.nearest_module() } else { Some(folder) };
         let Some(module) = module else { return collected };
 
-        let context = RuleContext { codemod: &self.instance.call.codemod, earlier: earlier.as_ref() };
+        let context = RuleContext { codemod: &self.instance.call.codemod, earlier: earlier.as_ref(), trace: None };
         let holes = Holes::new(&self.instance.given);
         let whole = Site::of_module(module);
         if context.rules_out(rule, &whole, &holes) {
             return collected;
         }
+        let version_guards = self.instance.version_guards();
         for candidate in select::candidates(rule, &whole, &holes, &self.documents(folder, module, files)) {
-            for found in context.matches(rule, &candidate) {
+            let matches = context.matches(rule, &candidate);
+            if matches.is_empty()
+                && !version_guards.is_empty()
+                && collected.unmet_version.is_none()
+                && let Some(guard) = context.unmet_version(rule, &version_guards, &candidate)
+                && let Some(place) = rule.place(&candidate.site, &candidate.holes)
+            {
+                let needed = format!("{} {}", guard.provider, guard.constraint);
+                collected.unmet_version = Some(PassedOver { needed, place: headline(place) });
+            }
+            for found in matches {
                 let site = &candidate.site;
                 let Some(place) = rule.place(site, &found.holes) else { continue };
                 if is_ignored(place.document(), first_byte(place), self.run.codemods) {
@@ -83,7 +101,7 @@ impl Collector<'_> {
         collected
     }
 
-    fn documents<'a>(&self, folder: Module<'a>, module: Module<'a>, files: &[FileId]) -> Vec<&'a Document> {
+    pub fn documents<'a>(&self, folder: Module<'a>, module: Module<'a>, files: &[FileId]) -> Vec<&'a Document> {
         let rule = self.instance.rule;
         if rule.is_for_whole_module() {
             return Vec::new();
@@ -121,7 +139,7 @@ impl Collector<'_> {
     }
 
     /// `None` if there is nothing to say of the site.
-    fn attempt<'a>(
+    pub fn attempt<'a>(
         &'a self,
         context: RuleContext<'a>,
         site: &Site<'a>,
@@ -229,12 +247,12 @@ impl Collector<'_> {
     }
 }
 
-fn first_byte(node: Node<'_>) -> Span {
+pub(super) fn first_byte(node: Node<'_>) -> Span {
     Span::new(node.span().start, node.span().start + 1)
 }
 
 /// The part of a node that a report underlines: a block's header, or only the key in a file of values.
-fn headline(place: Node<'_>) -> FileRange {
+pub(super) fn headline(place: Node<'_>) -> FileRange {
     let mut range = FileRange::of(place);
     if FileKind::of(paths::name(&range.path)) == Some(FileKind::Variables) {
         range.span = place.top().name_node().map_or(Span::at(0), Node::span);

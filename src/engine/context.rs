@@ -1,9 +1,10 @@
 //! Runs a rule at one site: its guards, its verb, and the rules that follow.
 
 use super::select::{self, Candidate};
-use crate::codemod::rule::{Action, Guard, Needs, Rule, Selector};
+use super::trace::Trace;
+use crate::codemod::rule::{Action, Guard, Needs, Rule, Selector, Steps, VersionGuard};
 use crate::codemod::{Argument, Codemod, Context, Safety};
-use crate::pattern::{Hole, Holes};
+use crate::pattern::{Filler, Hole, Holes, evaluate};
 use crate::reason::{Reason, Refusal, reason};
 use crate::terraform::{Address, FileKind, Overlay, is_secret};
 use crate::verbs::{FixBuilder, Site, Subject};
@@ -14,6 +15,7 @@ pub(super) struct RuleContext<'a> {
     pub codemod: &'a Codemod,
     /// The repository at the commit that rules compare with.
     pub earlier: Option<&'a Overlay<'a>>,
+    pub trace: Option<&'a Trace>,
 }
 
 /// A candidate that `where` has not ruled out, with what the other guards made of it.
@@ -23,6 +25,12 @@ pub(super) struct Match<'a> {
     pub note: Option<String>,
     pub refusal: Option<Refusal>,
     pub assumptions: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ran {
+    Nowhere,
+    AtSomeSite,
 }
 
 impl<'a> RuleContext<'a> {
@@ -44,29 +52,53 @@ impl<'a> RuleContext<'a> {
     }
 
     /// The times that a rule runs at a candidate: once, once for `each` element, or never.
-    pub fn matches(self, rule: &'a Rule, Candidate { site, holes }: &Candidate<'a>) -> Vec<Match<'a>> {
+    pub fn matches(self, rule: &'a Rule, candidate: &Candidate<'a>) -> Vec<Match<'a>> {
+        let tries = self.tries(rule, candidate);
+        tries.iter().filter_map(|holes| self.check_guards(rule, &candidate.site, holes)).collect()
+    }
+
+    /// The holes with which the guards are to be tried.
+    pub fn tries(self, rule: &'a Rule, Candidate { site, holes }: &Candidate<'a>) -> Vec<Holes<'a>> {
         let bound = match (&rule.selector, &site.subject) {
             (Selector::Find(patterns), Subject::Match(node)) => select::bind(patterns, *node, holes),
             (Selector::Find(_) | Selector::Spelling(_), Subject::Scope) => None,
             _ => Some(holes.clone()),
         };
         let Some(holes) = bound else { return Vec::new() };
-        let Some(each) = &rule.each else { return self.check_guards(rule, site, &holes).into_iter().collect() };
-        let mut matches = Vec::new();
+        let Some(each) = &rule.each else { return vec![holes] };
+        let mut tries = Vec::new();
         let context = self.at(rule, site, &holes);
         for element in context.value(each).elements() {
             let mut holes = holes.clone();
-            if context.uses_secret(each) {
+            if context.uses_secret(each.node()) {
                 holes.mark_secret("each");
             }
             holes.bind("each", element.clone());
-            matches.extend(self.check_guards(rule, site, &holes));
+            tries.push(holes);
         }
-        matches
+        tries
     }
 
-    fn check_guards(self, rule: &'a Rule, site: &Site<'a>, holes: &Holes<'a>) -> Option<Match<'a>> {
+    /// The guard that asks for a version, if nothing else keeps the candidate from being a site.
+    pub fn unmet_version<'g>(
+        self,
+        rule: &'a Rule,
+        guards: &'g [VersionGuard<'a>],
+        candidate: &Candidate<'a>,
+    ) -> Option<&'g VersionGuard<'a>> {
+        self.tries(rule, candidate).iter().find_map(|holes| {
+            let context = self.at(rule, &candidate.site, holes);
+            let unmet = guards.iter().find(|guard| context.truth(guard.condition) == Some(false))?;
+            let mut others = rule.wheres.iter().flat_map(Guard::parts).filter(|part| *part != unmet.condition);
+            others.all(|part| context.truth(part) != Some(false)).then_some(unmet)
+        })
+    }
+
+    pub fn check_guards(self, rule: &'a Rule, site: &Site<'a>, holes: &Holes<'a>) -> Option<Match<'a>> {
         let context = self.at(rule, site, holes);
+        if let Some(trace) = self.trace {
+            trace.guards(rule, holes, &context);
+        }
         let truth = |guard: &'a Guard| context.value(&guard.condition).truth();
         let own_words = |guard: &'a Guard| guard.otherwise.as_ref().map(|message| message.render(&context));
 
@@ -85,6 +117,7 @@ impl<'a> RuleContext<'a> {
         }
         let mut assumptions = Vec::new();
         if refusal.is_none() {
+            assumptions.extend(rule.always_assumes.as_ref().map(|message| message.render(&context)));
             for guard in rule.assumes.iter().filter(|guard| truth(guard) != Some(true)) {
                 assumptions.push(own_words(guard).unwrap_or_else(|| format!("`{}` holds", guard.text())));
             }
@@ -128,8 +161,20 @@ impl<'a> RuleContext<'a> {
                 RuleContext { codemod: member, ..self }.apply_codemod(fix, site, &holes)?;
             }
         }
+        let site = next_site.as_ref().unwrap_or(site);
+        if !rule.steps.rules.is_empty() {
+            let holes = with_arguments(&rule.steps, &found.holes);
+            for step in &rule.steps.rules {
+                self.follow(fix, step, site, &holes)?;
+            }
+        }
+        for choice in &rule.first {
+            if self.follow(fix, choice, site, &found.holes)? == Ran::AtSomeSite {
+                break;
+            }
+        }
         for next in &rule.then {
-            self.follow(fix, next, next_site.as_ref().unwrap_or(site), &found.holes)?;
+            self.follow(fix, next, site, &found.holes)?;
         }
         Ok(())
     }
@@ -154,10 +199,33 @@ impl<'a> RuleContext<'a> {
         rule: &'a Rule,
         outer: &Site<'a>,
         holes: &Holes<'a>,
-    ) -> Result<(), Refusal> {
-        if self.rules_out(rule, outer, holes) {
-            return Ok(());
+    ) -> Result<Ran, Refusal> {
+        let Some(trace) = self.trace else {
+            if self.rules_out(rule, outer, holes) {
+                return Ok(Ran::Nowhere);
+            }
+            return self.run_at_sites(fix, rule, outer, holes);
+        };
+        trace.say(format!("then the rule at {}", self.codemod.place_of(rule)));
+        trace.indent();
+        let ran = self.run_at_sites(fix, rule, outer, holes);
+        match ran {
+            Ok(Ran::AtSomeSite) => trace.say("it ran".to_owned()),
+            Ok(Ran::Nowhere) => trace.say("it has no site, and is skipped".to_owned()),
+            Err(_) => trace.say("it refused".to_owned()),
         }
+        trace.outdent();
+        ran
+    }
+
+    fn run_at_sites(
+        self,
+        fix: &mut FixBuilder<'a>,
+        rule: &'a Rule,
+        outer: &Site<'a>,
+        holes: &Holes<'a>,
+    ) -> Result<Ran, Refusal> {
+        let mut ran = Ran::Nowhere;
         // What follows a deletion goes on in the module.
         let outer = outer.refreshed().unwrap_or_else(|| Site::of_module(outer.module));
         let mut documents = Vec::new();
@@ -170,6 +238,7 @@ impl<'a> RuleContext<'a> {
             let candidate = Candidate { site, holes };
             for found in self.matches(rule, &candidate) {
                 let Some(site) = candidate.site.refreshed() else { continue };
+                ran = Ran::AtSomeSite;
                 if !rule.is_optional {
                     self.apply_step(fix, rule, &site, found)?;
                     continue;
@@ -183,7 +252,7 @@ impl<'a> RuleContext<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(ran)
     }
 
     /// A `then` rule that has a message and nothing to do refuses the whole site.
@@ -199,6 +268,17 @@ impl<'a> RuleContext<'a> {
             _ => self.apply(fix, rule, site, found),
         }
     }
+}
+
+fn with_arguments<'a>(steps: &'a Steps, outer: &Holes<'a>) -> Holes<'a> {
+    let mut holes = outer.clone();
+    for (name, argument) in &steps.arguments {
+        if argument.holes().any(|(_, hole)| outer.is_secret(hole.name(), is_secret)) {
+            holes.mark_secret(name);
+        }
+        holes.bind(name, evaluate(argument.node(), &Filler { holes: outer, is_never_null: &|_| false }));
+    }
+    holes
 }
 
 /// The holes of a codemod that a rule uses. A parameter that `with` leaves out takes the rule's hole of the same name.

@@ -7,6 +7,7 @@ mod constraints;
 mod context;
 mod holds;
 mod links;
+mod once;
 mod options;
 mod pending;
 #[cfg(test)]
@@ -19,8 +20,10 @@ mod second_opinion;
 mod select;
 mod splice;
 mod target;
+mod trace;
+mod why;
 mod words;
 
-pub(crate) use options::{Observer, Options};
+pub(crate) use options::{Observer, Options, Question};
 pub(crate) use run::run;
 pub(crate) use run_test::{Mismatch, run_test};

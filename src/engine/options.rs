@@ -13,6 +13,15 @@ pub(crate) struct Options<'a> {
     pub allows_unsafe: bool,
     /// Whether positions are to be those of the changed files.
     pub locates_after: bool,
+    /// The line at which each rule is to be explained.
+    pub question: Option<Question>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Question {
+    pub file: FileId,
+    /// From 1.
+    pub line: usize,
 }
 
 pub(crate) trait Observer {

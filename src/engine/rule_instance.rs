@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::target::{self, TargetModule};
 use super::words::{self, Clauses};
-use crate::codemod::rule::{Needs, Rule};
+use crate::codemod::rule::{Needs, Rule, VersionGuard};
 use crate::codemod::{Call, Program, RunContext, Step};
 use crate::finding::Failure;
 use crate::pattern::{Holes, Scope, Value, evaluate};
@@ -19,6 +19,8 @@ pub(super) struct RuleInstance<'p> {
     pub given: Vec<(&'p str, Value<'p>)>,
     pub clauses: Clauses,
     pub target: Option<TargetModule>,
+    /// Whether the user named its codemod, or a recipe that leads to it.
+    is_asked_for: bool,
 }
 
 impl<'p> RuleInstance<'p> {
@@ -37,7 +39,8 @@ impl<'p> RuleInstance<'p> {
                 None => target::find(repository, &step.call, folders)?,
             };
             targets.insert(Arc::as_ptr(&step.call), target.clone());
-            instances.extend(Self::new(step, target, has_earlier));
+            let is_asked_for = step.call.names.first().is_some_and(|outermost| program.named.contains(outermost));
+            instances.extend(Self::new(step, target, has_earlier).map(|instance| Self { is_asked_for, ..instance }));
         }
         Ok(instances)
     }
@@ -59,11 +62,25 @@ impl<'p> RuleInstance<'p> {
             }
         }
         let clauses = words::clauses(rule, &holes);
-        Some(Self { rule, call: &step.call, given, clauses, target })
+        Some(Self { rule, call: &step.call, given, clauses, target, is_asked_for: false })
     }
 
     pub fn codemod(&self) -> &'p Arc<str> {
         &self.call.codemod.name
+    }
+
+    /// The guards that the user should hear of, where they alone keep the rule from a place.
+    pub fn version_guards(&self) -> Vec<VersionGuard<'p>> {
+        if !self.call.is_in_recipe() {
+            return self.rule.version_guards();
+        }
+        if !self.is_asked_for {
+            return Vec::new();
+        }
+        // An upgrade has rules for the versions that it leaves behind, and nobody wants to go back to those.
+        let mut guards = self.rule.version_guards();
+        guards.retain(|guard| guard.constraint.starts_with('>'));
+        guards
     }
 
     /// The one module that it looks in, if a parameter names one.

@@ -7,18 +7,20 @@ use rayon::prelude::*;
 
 use super::batch::Batch;
 use super::change_set::{ChangeSet, Locator, Version};
-use super::collect::Collector;
+use super::collect::{Collector, PassedOver};
 use super::constraints::{Conflicts, added_conflicts};
 use super::holds::{self, Holds};
 use super::links::check_links;
+use super::once::{self, OriginalRange};
 use super::options::{Observer, Options};
 use super::pending::{self, Decision, PendingFinding, Review};
 use super::rule_instance::{self, RuleInstance};
 use super::search_scope::{Modules, SearchScope};
 use super::second_opinion;
 use super::splice::{Spliced, splice, splice_file};
+use super::why::AskedLine;
 use crate::codemod::{Program, provider_facts};
-use crate::finding::{Failure, Outcome};
+use crate::finding::{Explanation, Failure, Outcome, UnmetVersion};
 use crate::terraform::{Access, FolderId, Listed, Overlay, Problem, Repository};
 use crate::verbs::RunScope;
 
@@ -38,6 +40,11 @@ pub(crate) fn run(
     let instances = RuleInstance::all(program, repository, &folders, options.earlier.is_some())?;
     if let Some(mover) = instances.iter().find(|instance| instance.rule.runs_alone()).filter(|_| instances.len() > 1) {
         return Err(Failure::General(format!("`{}` cannot be run together with other rules", mover.codemod())));
+    }
+    let mut asked = None;
+    if let Some(question) = options.question {
+        let problem = format!("--why: the file has no line {}, or is not valid HCL", question.line);
+        asked = Some(AskedLine::find(repository, question).ok_or(Failure::General(problem))?);
     }
     let mut conflicts = Conflicts::new();
     let mut answers = HashMap::new();
@@ -59,6 +66,10 @@ pub(crate) fn run(
             state: RunState::default(),
         };
         for (number, instance) in instances.iter().enumerate() {
+            if let Some(asked) = &asked {
+                let explanations = run.collector(instance).explain(asked, &run.state.changes);
+                run.state.explanations.extend(explanations);
+            }
             run.run_rule(instance, Progress { rule: number, rules: instances.len() })?;
         }
         let mut added = added_conflicts(run.repository, &run.state.changes, &run.state.constrained);
@@ -97,6 +108,15 @@ struct RunState {
     declined: HashSet<OriginalPlace>,
     /// The codemods and recipes that have had a site.
     matched: BTreeSet<Arc<str>>,
+    unmet_versions: Vec<PendingVersion>,
+    explanations: Vec<Explanation>,
+}
+
+struct PendingVersion {
+    /// The codemod or the recipe that the user chose.
+    codemod: Arc<str>,
+    is_recipe: bool,
+    first: PassedOver,
 }
 
 /// What lasts from one pass of a rule to the next.
@@ -126,8 +146,8 @@ struct SiteKey {
 #[derive(Default)]
 struct Selection {
     taken: Vec<PendingFinding>,
-    /// The module of each fix that must wait for the next pass.
-    waiting: Vec<FolderId>,
+    /// The fixes that must wait for the next pass.
+    waiting: Vec<PendingFinding>,
 }
 
 #[derive(Clone, Copy)]
@@ -144,21 +164,30 @@ impl Run<'_> {
         let mut progress = Some(progress);
         let mut fewest = usize::MAX;
         let mut stalled = 0;
+        let mut still_due: Option<HashSet<OriginalRange>> = None;
         while !open.is_empty() {
-            for folder in open.keys() {
-                state.left.remove(folder);
-            }
             let mut findings = self.collect_fixes(instance, &open, progress.take());
+            if instance.rule.is_once {
+                findings = once::due(findings, still_due.as_ref(), &self.state.changes);
+            } else {
+                for folder in open.keys() {
+                    state.left.remove(folder);
+                }
+            }
             check_links(self.repository, &mut findings);
             let Selection { mut taken, waiting } = self.select_fixes(findings, &mut state);
 
+            if instance.rule.is_once {
+                still_due =
+                    Some(waiting.iter().map(|finding| OriginalRange::of(finding, &self.state.changes)).collect());
+            }
             let proposed = taken.len() + waiting.len();
             stalled = if proposed < fewest { 0 } else { stalled + 1 };
             fewest = fewest.min(proposed);
             if stalled >= MAX_STALLED_PASSES {
                 return Err(self.never_settles(instance, &taken));
             }
-            let mut reopened: BTreeSet<_> = taken.iter().map(|finding| finding.module).chain(waiting).collect();
+            let mut reopened: BTreeSet<_> = taken.iter().chain(&waiting).map(|finding| finding.module).collect();
             let files = self.splice_sound_fixes(instance, &mut taken, &mut state, stalled > 0)?;
             self.state.constrained.extend(taken.iter().flat_map(|finding| &finding.constrained));
             self.state.findings.extend(taken);
@@ -186,6 +215,30 @@ impl Run<'_> {
         }
     }
 
+    fn collector<'c>(&'c self, instance: &'c RuleInstance<'c>) -> Collector<'c> {
+        let run = RunScope {
+            codemods: &instance.call.names,
+            folders: &self.scope.folders,
+            held: &self.state.holds.modules,
+            anchor: instance.target.as_ref().map(|target| target.anchor),
+        };
+        Collector {
+            repository: self.repository,
+            earlier: self.options.earlier,
+            instance,
+            run,
+            conflicts: self.conflicts,
+        }
+    }
+
+    fn note_unmet_version(&mut self, instance: &RuleInstance<'_>, first: PassedOver) {
+        let Some(codemod) = instance.call.names.first() else { return };
+        let known = &mut self.state.unmet_versions;
+        if !known.iter().any(|unmet| unmet.codemod == *codemod && unmet.first.needed == first.needed) {
+            known.push(PendingVersion { codemod: codemod.clone(), is_recipe: instance.call.is_in_recipe(), first });
+        }
+    }
+
     fn collect_fixes(
         &mut self,
         instance: &RuleInstance<'_>,
@@ -198,25 +251,16 @@ impl Run<'_> {
             if let Some(Progress { rule, rules }) = progress {
                 self.observer.progress(rule * 100 + number * CHUNK * 100 / modules.len(), rules * 100);
             }
-            let run = RunScope {
-                codemods: &instance.call.names,
-                folders: &self.scope.folders,
-                held: &self.state.holds.modules,
-                anchor: instance.target.as_ref().map(|target| target.anchor),
-            };
-            let collector = Collector {
-                repository: self.repository,
-                earlier: self.options.earlier,
-                instance,
-                run,
-                conflicts: self.conflicts,
-            };
+            let collector = self.collector(instance);
             // Large modules lie side by side, so each is a task of its own.
             let tasks = chunk.par_iter().with_max_len(1);
             let results: Vec<_> = tasks.map(|(folder, files)| collector.collect_fixes(**folder, files)).collect();
             for collected in results {
                 if collected.has_site {
                     self.state.matched.extend(instance.call.names.iter().cloned());
+                }
+                if let Some(passed_over) = collected.unmet_version {
+                    self.note_unmet_version(instance, passed_over);
                 }
                 self.state.problems.extend(collected.problems);
                 findings.extend(collected.findings);
@@ -252,7 +296,7 @@ impl Run<'_> {
                 {
                     finding.decide(refusal);
                 } else if !fits || is_behind_others {
-                    selection.waiting.push(finding.module);
+                    selection.waiting.push(finding);
                     continue;
                 } else if self.ask(question, &finding) {
                     batch.take(&finding);
@@ -378,10 +422,20 @@ impl Run<'_> {
     }
 
     fn finish(self, named: &[Arc<str>]) -> Outcome {
-        let RunState { changes, findings, mut problems, matched, .. } = self.state;
+        let RunState { changes, findings, mut problems, matched, mut unmet_versions, explanations, .. } = self.state;
         problems.extend(self.scope.unreadable);
         let version = if self.options.locates_after { Version::Latest } else { Version::Original };
+        // A recipe that has work to do says by its findings what keeps it from the rest.
+        unmet_versions.retain(|unmet| !(unmet.is_recipe && matched.contains(&unmet.codemod)));
+        let mut locator = Locator::new(&changes, version);
+        let located = |PendingVersion { codemod, first, .. }| UnmetVersion {
+            codemod,
+            needed: first.needed,
+            location: locator.location(&first.place),
+        };
         Outcome {
+            unmet_versions: unmet_versions.into_iter().map(located).collect(),
+            explanations,
             findings: pending::finish_all(findings, &changes, version),
             failures: problems.into_iter().map(Failure::from).collect(),
             stages: changes.stages.clone(),

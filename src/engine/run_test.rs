@@ -42,6 +42,15 @@ pub(crate) fn run_test(codemod: &Arc<Codemod>, test: &Test) -> Result<(), Mismat
     if let Some(failure) = outcome.failures.first() {
         return Err(failure.clone().into());
     }
+    if let Some(unmet) = outcome.unmet_versions.first()
+        && outcome.findings.is_empty()
+        && !(test.after.is_empty() && test.findings.is_empty())
+    {
+        return Err(Mismatch::Other(format!(
+            "nothing matched, as the codemod needs {}; give the test such a constraint, or a `target`",
+            unmet.needed
+        )));
+    }
     let found = overlaid(
         &test.before,
         outcome.changes.iter().map(|change| (change.path.to_string(), change.after.to_string())),
@@ -130,6 +139,7 @@ pub(super) fn run_on(tree: &Tree, program: &Program, test: &Test) -> Result<Outc
         earlier: earlier.as_ref(),
         allows_unsafe: test.allows_unsafe,
         locates_after: false,
+        question: None,
     };
     run(&mut repository, program, &options, &mut ())
 }

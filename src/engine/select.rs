@@ -72,6 +72,16 @@ pub(super) fn candidates<'a>(
     found
 }
 
+/// The blocks of a document that a top-level rule's `in` leads to.
+pub(super) fn blocks_in<'a>(
+    rule: &'a Rule,
+    module: Module<'a>,
+    document: &'a Document,
+    holes: &Holes<'a>,
+) -> Vec<Node<'a>> {
+    scopes(rule, module, &[document.root()], holes).into_iter().map(|selected| selected.scope).collect()
+}
+
 fn scopes<'a>(rule: &'a Rule, module: Module<'a>, starts: &[Node<'a>], holes: &Holes<'a>) -> Vec<Selected<'a>> {
     let mut scopes = Vec::new();
     for &start in starts {

@@ -170,7 +170,7 @@ pub(crate) fn equal<'a>(left: &Value<'a>, right: &Value<'a>, scope: &dyn Scope<'
             Some(true)
         }
         (Value::Code(code), other) | (other, Value::Code(code)) => equal(&scope.resolve(*code), other, scope),
-        (Value::Unknown, _) | (_, Value::Unknown) => None,
+        (Value::Unknown | Value::OpenList(_), _) | (_, Value::Unknown | Value::OpenList(_)) => None,
         (Value::Null, Value::Null) => Some(true),
         (Value::Bool(left), Value::Bool(right)) => Some(left == right),
         (Value::Number(left), Value::Number(right)) => Some(left == right),

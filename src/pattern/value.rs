@@ -13,12 +13,22 @@ pub(crate) enum Value<'a> {
     /// An identifier, which is written without quotes.
     Name(String),
     List(Vec<Self>),
+    /// A list that may have more elements than are in sight. Its last is unknown, and stands for any number of them.
+    OpenList(Vec<Self>),
     Map(Vec<(String, Self)>),
     /// Code that was matched or given, which is written byte for byte.
     Code(Node<'a>),
 }
 
 impl<'a> Value<'a> {
+    pub fn list(mut seen: Vec<Self>, may_have_more: bool) -> Self {
+        if !may_have_more {
+            return Self::List(seen);
+        }
+        seen.push(Self::Unknown);
+        Self::OpenList(seen)
+    }
+
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) | Self::Name(text) => Some(text),
@@ -56,7 +66,7 @@ impl<'a> Value<'a> {
     /// The elements of a list. Any other value stands for a list of one.
     pub fn elements(&self) -> &[Self] {
         match self {
-            Self::List(elements) => elements,
+            Self::List(elements) | Self::OpenList(elements) => elements,
             Self::Null => &[],
             other => std::slice::from_ref(other),
         }
@@ -66,7 +76,7 @@ impl<'a> Value<'a> {
     pub fn code(&self) -> Option<Code> {
         let element = |value: &Self| Some(value.code()?.fit(syntax::Slot::ARGUMENT));
         Some(match self {
-            Self::Unknown => return None,
+            Self::Unknown | Self::OpenList(_) => return None,
             Self::Null => Code::term("null"),
             Self::Bool(truth) => Code::term(truth.to_string()),
             Self::Number(number) => Code { text: number.to_string(), precedence: Precedence::Unary },
@@ -134,6 +144,11 @@ impl<'a> Holes<'a> {
         if name != super::Hole::WILDCARD {
             self.bound.push((name, value));
         }
+    }
+
+    /// The names of all but parameters and data, in the order in which they were bound.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.bound.iter().map(|(name, _)| *name)
     }
 
     pub fn mark_secret(&mut self, name: &'a str) {

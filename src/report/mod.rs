@@ -12,6 +12,7 @@ pub(crate) mod sarif;
 pub(crate) mod split;
 pub(crate) mod style;
 pub(crate) mod summary;
+pub(crate) mod why;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

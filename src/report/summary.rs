@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::style::{BOLD, PLAIN, Page};
 use super::{Mode, Run, count};
-use crate::finding::Verdict;
+use crate::finding::{UnmetVersion, Verdict};
 use crate::workspace::verify::{Proof, RootProof};
 
 /// How many roots the text names. The other formats name them all.
@@ -106,6 +106,10 @@ pub(crate) fn summary(page: &mut Page, run: &Run) {
     let width = rows.iter().map(|(codemod, _)| codemod.chars().count()).max().unwrap_or(0);
     for (codemod, figures) in rows {
         page.line(PLAIN, &format!("  {codemod:width$}  {figures}"));
+    }
+    for UnmetVersion { codemod, needed, location } in &run.outcome.unmet_versions {
+        let place = format!("{}:{}", run.shown(&location.path), location.position.line);
+        page.line(PLAIN, &format!("{codemod} needs {needed}, so it passed over places such as {place}."));
     }
     let roots = run.roots();
     if !roots.is_empty() {

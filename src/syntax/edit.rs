@@ -66,6 +66,19 @@ pub(crate) fn extent(item: Node<'_>) -> Span {
     span
 }
 
+/// Where a comment about an item can go: at its start, but above the comments that other tools want right next to it.
+///
+/// ```hcl
+/// # tflint-ignore: terraform_unused_declarations
+/// variable "size" {}
+/// ```
+pub(crate) fn above_directives(item: Node<'_>) -> usize {
+    let document = item.document();
+    let above = document.comments_in(Span::new(extent(item).start, item.span().start));
+    let directives = above.iter().rev().take_while(|comment| comment.of(document.text()).contains("ignore"));
+    directives.last().map_or(item.span().start, |first| first.start)
+}
+
 /// The text of an item with its comments, for writing somewhere else.
 pub(crate) fn with_comments(item: Node<'_>) -> &str {
     extent(item).of(item.document().text())

@@ -24,7 +24,7 @@ pub(crate) use node::{Kind, Node, Operator};
 pub(crate) use precedence::{Code, Precedence, Slot};
 pub(crate) use reparse::Reparsed;
 pub(crate) use string::{escape, is_identifier, object_key, quote, unescape};
-pub(crate) use views::FunctionCall;
+pub(crate) use views::{ForExpression, FunctionCall};
 
 /// Why a text is not HCL.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -38,7 +38,14 @@ pub(crate) struct Index<'a> {
 /// `[for x in collection : value if condition]` or `{ for x in collection : key => value }`
 #[derive(Clone, Copy)]
 pub(crate) struct ForExpression<'a> {
+    /// The `k` of `for k, v in`.
+    pub key_name: Option<Node<'a>>,
+    pub value_name: Node<'a>,
+    pub collection: Node<'a>,
+    /// The key of each result, where those make an object.
+    pub key: Option<Node<'a>>,
     pub value: Node<'a>,
+    pub condition: Option<Node<'a>>,
     /// Whether the value is followed by `...`, so that each key has a list.
     pub is_grouped: bool,
 }
@@ -93,12 +100,25 @@ impl<'a> Node<'a> {
 
     pub fn as_for(self) -> Option<ForExpression<'a>> {
         let Kind::For { keyed, grouped } = self.kind() else { return None };
-        // The names and the collection come first.
-        let mut parts = self.children().filter(|part| part.kind() != Kind::Name).skip(1);
-        if keyed {
-            parts.next();
-        }
-        Some(ForExpression { value: parts.next()?, is_grouped: grouped })
+        let mut names = self.children().take_while(|part| part.kind() == Kind::Name);
+        let first_name = names.next()?;
+        let (key_name, value_name) = match names.next() {
+            Some(second_name) => (Some(first_name), second_name),
+            None => (None, first_name),
+        };
+        let mut parts = self.children().skip_while(|part| part.kind() == Kind::Name);
+        let collection = parts.next()?;
+        let key = if keyed { parts.next() } else { None };
+        let value = parts.next()?;
+        Some(ForExpression {
+            key_name,
+            value_name,
+            collection,
+            key,
+            value,
+            condition: parts.next(),
+            is_grouped: grouped,
+        })
     }
 
     /// The block whose body holds this item directly.

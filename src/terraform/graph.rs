@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Address, AddressKind, FileId, FolderId, Located, Module, RESERVED_VARIABLES, block, source};
+use super::terragrunt::Config;
+use super::wording::{self, GAP, Wording};
+use super::{Address, AddressKind, FileId, FileKind, FolderId, Located, Module, RESERVED_VARIABLES, block, source};
 use crate::syntax::{Kind, Node};
 
 /// Where a block's source leads.
@@ -64,6 +66,29 @@ impl<'a> Module<'a> {
     pub(super) fn target(self, block: Node<'a>) -> Target<'a> {
         let source = self.attribute(block, "source").filter(|_| block.name() == "module");
         source.map_or(Target::Elsewhere, |source| self.leads_to(source))
+    }
+
+    /// Whether the `source` of a call, a Terragrunt unit or a test's run is a folder. `None` if that is out of sight.
+    pub fn leads_to_folder(self, block: Node<'a>, folder: &str) -> Option<bool> {
+        let Some(source) = self.attribute(block, "source") else { return Some(false) };
+        let mut paths = Vec::new();
+        if FileKind::of_document(source.document()) == FileKind::Terragrunt {
+            for config in Config::all_of(self, source.document()) {
+                let texts = config.wordings(source).into_iter().map(|wording| wording.text());
+                let path =
+                    |text: String| wording::path_from(config.folder(), &text).filter(|_| !source::is_remote(&text));
+                paths.extend(texts.map(path));
+            }
+        } else {
+            for text in self.wordings(source).iter().map(Wording::text) {
+                let may_be_path = source::is_local(&text) || text.starts_with(GAP);
+                paths.push(if may_be_path { wording::path_from(self.path(), &text) } else { None });
+            }
+        }
+        if !paths.is_empty() && paths.iter().all(|path| path.as_deref() == Some(folder)) {
+            return Some(true);
+        }
+        if paths.iter().flatten().any(|path| wording::fits(path, folder)) { None } else { Some(false) }
     }
 
     fn leads_to(self, source: Node<'a>) -> Target<'a> {

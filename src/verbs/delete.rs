@@ -1,10 +1,51 @@
-//! Deletes a declaration or an argument, unless something still uses it.
+//! `delete`: removes a declaration or an argument, unless something still uses it.
 
 use super::builder::Edits;
-use super::{FixBuilder, Side, Site};
+use super::{FixBuilder, Side, Site, Subject};
 use crate::reason::{Reason, Refusal, reason};
-use crate::syntax::{Node, edit};
+use crate::syntax::{Kind, Node, edit};
 use crate::terraform::{Address, AddressKind, Module, UsageKind, block, is_empty_provider, usages};
+use crate::text::Span;
+
+pub(super) fn delete<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
+    let target = match &site.subject {
+        Subject::Item(path, side) => return drop_item(fix, site, path, *side),
+        Subject::Match(node) => *node,
+        // An object is selected as the value of its attribute.
+        Subject::Scope => {
+            site.block()?.ancestors().find(|node| node.kind().is_item()).ok_or("a whole file cannot be deleted")?
+        }
+    };
+    let mut edits = Edits::default();
+    if target.parent().is_some_and(|parent| parent.kind() == Kind::List) {
+        edits.remove(&[target], edit::delete);
+    } else if !target.kind().is_item() {
+        return Err("only an attribute, a block or an element of a list can be deleted".into());
+    } else if is_json_member(target) {
+        edits.retype(target.document(), with_comma(target), "");
+    } else {
+        edits.remove(&retire(fix, site.module, target)?, edit::delete);
+    }
+    fix.apply(edits)
+}
+
+/// Whether this is a key at the top of a JSON file, as in a `.tfvars.json`.
+fn is_json_member(item: Node<'_>) -> bool {
+    item.document().is_json() && item == item.top() && item.kind() == Kind::Attribute
+}
+
+/// A member of a JSON object with the comma that parts it from a neighbour.
+fn with_comma(member: Node<'_>) -> Span {
+    if let Some(next) = member.next_sibling() {
+        return Span::new(member.span().start, next.span().start);
+    }
+    let previous = member.parent().and_then(|object| object.children().take_while(|other| *other != member).last());
+    let start = match previous {
+        Some(previous) => previous.span().end,
+        None => member.document().text()[..member.span().start].trim_end().len(),
+    };
+    Span::new(start, member.span().end)
+}
 
 /// The items that go when `item` does: itself, and its overrides and twins.
 pub(super) fn retire<'a>(
@@ -70,12 +111,7 @@ pub(super) fn retire<'a>(
 }
 
 /// Deletes what is written at a path in the site's block, and its entries in `ignore_changes`.
-pub(super) fn drop_item<'a>(
-    fix: &mut FixBuilder<'a>,
-    site: &Site<'a>,
-    path: &[String],
-    side: Side,
-) -> Result<(), Refusal> {
+fn drop_item<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, path: &[String], side: Side) -> Result<(), Refusal> {
     let scope = site.block()?;
     let uses = Site::uses(site.module, scope, path, side);
     if let Some(reader) = fix.attribute_readers(uses.readers).first() {

@@ -42,6 +42,12 @@ pub(super) fn ensure_text<'a>(
     ensure(fix, module, scope, template, &Filler { holes: &Holes::default(), is_never_null: &|_| false })
 }
 
+/// Whether two expressions are the same code, or come to the same constant.
+pub(super) fn agrees<'a>(module: Module<'a>, found: Node<'a>, wanted: Node<'a>) -> bool {
+    let constant = |code| module.constant(code).interpolated();
+    pattern::same(wanted, found) || constant(wanted).is_some_and(|wanted| constant(found) == Some(wanted))
+}
+
 struct Merger<'m, 'a> {
     module: Module<'a>,
     filler: &'m Filler<'m, 'a>,
@@ -134,12 +140,6 @@ impl<'a> Merger<'_, 'a> {
         self.module.overlay.fragment(&text).ok_or_else(|| "the template is not valid HCL".into())
     }
 
-    /// Whether two expressions are the same code, or come to the same constant.
-    fn agrees(&self, found: Node<'a>, wanted: Node<'a>) -> bool {
-        let constant = |code| self.module.constant(code).interpolated();
-        pattern::same(wanted, found) || constant(wanted).is_some_and(|wanted| constant(found) == Some(wanted))
-    }
-
     fn merge_value(
         &mut self,
         fix: &mut FixBuilder<'a>,
@@ -148,7 +148,7 @@ impl<'a> Merger<'_, 'a> {
         template: Node<'a>,
     ) -> Result<(), Refusal> {
         let wanted = self.filled(template)?;
-        if self.agrees(found, wanted) {
+        if agrees(self.module, found, wanted) {
             return Ok(());
         }
         let existing = found.peeled();
@@ -171,7 +171,7 @@ impl<'a> Merger<'_, 'a> {
     fn merge_list(&mut self, list: Node<'a>, wanted: Node<'a>) {
         let mut missing = Vec::new();
         for element in wanted.children() {
-            if !list.children().any(|found| self.agrees(found, element)) {
+            if !list.children().any(|found| agrees(self.module, found, element)) {
                 missing.push(element.text().to_owned());
             }
         }
@@ -208,7 +208,7 @@ impl<'a> Merger<'_, 'a> {
             let Some(value) = item.value() else { continue };
             let name = self.name(item)?;
             match self.lookup(found, &name) {
-                Some(there) if self.agrees(there, self.filled(value)?) => {}
+                Some(there) if agrees(self.module, there, self.filled(value)?) => {}
                 Some(there) => return Err(reason!("`{name}` has another value at ", there)),
                 None => missing.push(self.entry(item, value, true)?),
             }

@@ -1,8 +1,10 @@
 //! The things that a rule can do. They know Terraform's rules and no provider's.
 
+mod add;
 mod builder;
 pub(crate) mod bump;
 mod collapse;
+mod comment;
 mod declare;
 mod delete;
 mod ensure;
@@ -29,9 +31,11 @@ mod switch;
 mod unindex;
 mod wire;
 
+pub(crate) use add::Addition;
 pub(crate) use builder::{Claim, Effects, FixBuilder, RunScope};
 pub(crate) use collapse::Shape;
-pub(crate) use extract::{Apart, Extraction};
+pub(crate) use comment::Comment;
+pub(crate) use extract::{Apart, Companion, Extraction};
 pub(crate) use ignore::{ignored_at, is_ignored};
 use rename::NewName;
 pub(crate) use rename::{Renaming, State};
@@ -46,7 +50,11 @@ use crate::terraform::{Address, AddressKind};
 
 pub(crate) enum Verb {
     Replace(Pattern),
+    Delete,
     Ensure(Pattern),
+    Add(Addition),
+    Comment(Comment),
+    Companion(Companion),
     Declare(Pattern),
     Rename(Renaming),
     RenameInterface { inputs: Pattern, outputs: Pattern },
@@ -90,6 +98,7 @@ impl Verb {
                 blocks.collect::<Option<Vec<_>>>()?.first().copied()
             }
             Self::Expose(input) => Some(site.module.input(value(input).text()?)?.calls.first()?.node),
+            Self::Extract(extraction) if extraction.has_nothing_to_move(site) => None,
             _ => site.reported_at(),
         }
     }
@@ -112,7 +121,7 @@ impl Verb {
 
     /// Whether its templates are written into the site's own file, and no other.
     pub fn stays_in_file(&self) -> bool {
-        matches!(self, Self::Replace(_) | Self::Ensure(_) | Self::Rename(_))
+        matches!(self, Self::Replace(_) | Self::Delete | Self::Ensure(_) | Self::Rename(_))
     }
 
     /// Makes the verb's edits. Returns the site at which `then` goes on, if that is another.
@@ -130,11 +139,16 @@ impl Verb {
         };
         fix.effects.uses_template |= match self {
             Self::Replace(_) | Self::Ensure(_) | Self::Declare(_) | Self::Repoint { .. } => true,
+            Self::Add(_) | Self::Companion(_) => true,
             Self::Rename(renaming) => renaming.value.is_some() || renaming.read.is_some(),
             _ => false,
         };
         match self {
             Self::Replace(template) => replace::replace(fix, site, template, filler)?,
+            Self::Delete => delete::delete(fix, site)?,
+            Self::Add(addition) => addition.apply(fix, site, filler)?,
+            Self::Comment(comment) => comment.apply(fix, site, holes)?,
+            Self::Companion(companion) => return companion.apply(fix, site, filler).map(Some),
             Self::Ensure(template) => ensure::ensure(fix, module, site.block()?, template.root(), filler)?,
             Self::Declare(template) => declare::declare(fix, module, template.root(), filler, site.scope)?,
             Self::Rename(renaming) => return renaming.apply(fix, site, filler),

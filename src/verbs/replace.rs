@@ -1,13 +1,13 @@
-//! `replace`: swaps a match for a template, or deletes it.
+//! `replace`: swaps a match for a template.
 
 use super::builder::Edits;
-use super::delete::{drop_item, retire};
+use super::delete::{delete, retire};
 use super::{FixBuilder, Site, Subject};
 use crate::pattern::{Filler, Hole, Pattern, Value};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
 use crate::terraform::{Limit, Module, Position, block, position, reference};
-use crate::text::Span;
+use crate::text::Edit;
 
 pub(super) fn replace<'a>(
     fix: &mut FixBuilder<'a>,
@@ -15,8 +15,10 @@ pub(super) fn replace<'a>(
     template: &'a Pattern,
     filler: &Filler<'_, 'a>,
 ) -> Result<(), Refusal> {
+    if template.is_empty() {
+        return delete(fix, site);
+    }
     let target = match &site.subject {
-        Subject::Item(path, side) if template.is_empty() => return drop_item(fix, site, path, *side),
         Subject::Item(..) => return Err("an `item` can be deleted or renamed, but not replaced".into()),
         Subject::Match(node) => *node,
         // An object is selected as the value of its attribute.
@@ -40,10 +42,6 @@ pub(super) fn replace<'a>(
             }
         }
         expression(fix, &mut edits, target, new);
-    } else if template.is_empty() && is_json_member(target) {
-        edits.retype(target.document(), with_comma(target), "");
-    } else if template.is_empty() {
-        edits.remove(&retire(fix, site.module, target)?, edit::delete);
     } else {
         replace_item(fix, &mut edits, site.module, target, template, filler)?;
     }
@@ -66,31 +64,38 @@ fn check_place(old: Node<'_>, new: Node<'_>) -> Result<(), Refusal> {
     }
 }
 
-/// Whether this is a key at the top of a JSON file, as in a `.tfvars.json`.
-fn is_json_member(item: Node<'_>) -> bool {
-    item.document().is_json() && item == item.top() && item.kind() == Kind::Attribute
-}
-
-/// A member of a JSON object with the comma that parts it from a neighbour.
-fn with_comma(member: Node<'_>) -> Span {
-    if let Some(next) = member.next_sibling() {
-        return Span::new(member.span().start, next.span().start);
-    }
-    let previous = member.parent().and_then(|object| object.children().take_while(|other| *other != member).last());
-    let start = match previous {
-        Some(previous) => previous.span().end,
-        None => member.document().text()[..member.span().start].trim_end().len(),
-    };
-    Span::new(start, member.span().end)
-}
-
-/// Swaps `old` for `new`, and makes the fix unsafe if a comment would go.
+/// Swaps `old` for `new`, and makes the fix unsafe if a comment would go. It has no other place amid an expression.
 pub(super) fn expression<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, old: Node<'a>, new: String) {
-    let document = old.document();
-    if document.comments_in(old.span()).iter().any(|comment| !new.contains(comment.of(document.text()).trim_end())) {
+    if !lost_comments(old, &new).is_empty() {
         fix.assume(reason!("the comment in the code at ", old, " can go"));
     }
     edits.replace(old, new);
+}
+
+/// Swaps an item, or a part of it, for `new`. The comments that `new` lacks go above the item.
+///
+/// ```hcl
+/// logging {                    # # for the audit
+///   on = true # for the audit  # logs = "all"
+/// }
+/// ```
+fn keeping_comments<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, item: Node<'a>, old: Node<'a>, new: String) {
+    let lost: String = lost_comments(old, &new).iter().map(|comment| format!("{comment}\n")).collect();
+    if lost.is_empty() || !edit::has_own_lines(item) {
+        return expression(fix, edits, old, new);
+    }
+    let place = edit::above_directives(item);
+    if place == old.span().start {
+        return edits.replace(old, lost + &new);
+    }
+    edits.add(item, [Edit::insert(place, lost)]);
+    edits.replace(old, new);
+}
+
+fn lost_comments<'a>(old: Node<'a>, new: &str) -> Vec<&'a str> {
+    let document = old.document();
+    let comments = document.comments_in(old.span()).iter().map(|comment| comment.of(document.text()).trim_end());
+    comments.filter(|comment| !new.contains(comment)).collect()
 }
 
 /// Swaps an attribute or a block for the items of a template.
@@ -135,7 +140,7 @@ fn replace_item<'a>(
         {
             check_place(old.value, code)?;
         }
-        expression(fix, edits, old.value, value);
+        keeping_comments(fix, edits, target, old.value, value);
         return Ok(());
     }
 
@@ -153,7 +158,7 @@ fn replace_item<'a>(
         // A one-line block holds a single attribute at most.
         expression(fix, edits, body, format!("{{\n{text}\n}}"));
     } else {
-        expression(fix, edits, target, text);
+        keeping_comments(fix, edits, target, target, text);
     }
     Ok(())
 }

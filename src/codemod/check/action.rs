@@ -1,38 +1,89 @@
 //! Checks the verb of a rule, or its `use`.
 
+use std::collections::BTreeMap;
+
 use super::{Checked, Checker, Expected};
 use crate::codemod::format::{
-    BumpFile, ExtractFile, MergeFile, MoveFile, RekeyFile, RenameFile, RepointFile, RuleFile, TextOr,
+    AddFile, BumpFile, CommentFile, CompanionFile, ExtractFile, MergeFile, MoveFile, RenameFile, RepointFile, RuleFile,
 };
 use crate::codemod::param::Giver;
 use crate::codemod::rule::{Action, Selector};
+use crate::codemod::written::{At, Plain, Text, TextOr};
 use crate::finding::Failure;
-use crate::pattern::{Hole, Pattern};
-use crate::syntax::Kind;
-use crate::verbs::{Extraction, Moving, Renaming, Verb};
+use crate::pattern::{self, Pattern};
+use crate::syntax::{self, Kind};
+use crate::terraform::Tag;
+use crate::verbs::{Addition, Comment, Companion, Extraction, Moving, Renaming, Verb};
 
 impl Checker<'_> {
-    /// An argument of a verb. It may use holes, and leaves functions to `let`.
-    fn argument(&self, text: Option<&String>, bound: &[String]) -> Checked<Pattern> {
-        let text = text.map_or("null", String::as_str);
-        let argument = self.template(text, bound, Expected::Expression)?;
-        let stray = argument.root().descendants().find(|node| {
-            matches!(node.kind(), Kind::Call { .. }) || (node.kind() == Kind::Variable && Hole::of(*node).is_none())
-        });
-        if let Some(node) = stray {
-            let message = "this takes constants and holes; quote text, and compute the rest with `let`";
-            return Err(self.source.mistake_in(self.start, text, node.span().start, message));
+    /// The name of a type, an argument or an attribute.
+    fn name(&self, text: &Text) -> Checked<String> {
+        if !syntax::is_identifier(text) {
+            return Err(self.source.mistake_in(text, 0, "this must be a plain name, without holes"));
         }
-        Ok(argument)
+        Ok(text.value.clone())
     }
 
-    fn rename(&self, file: &TextOr<RenameFile>, bound: &[String]) -> Checked<Verb> {
-        let file = match file {
-            TextOr::Text(to) => &RenameFile { to: Some(to.clone()), ..RenameFile::default() },
+    fn names(&self, texts: &[Text]) -> Checked<Vec<String>> {
+        texts.iter().map(|text| self.name(text)).collect()
+    }
+
+    fn links(&self, written: &BTreeMap<String, Text>) -> Checked<BTreeMap<String, String>> {
+        let mut links = BTreeMap::new();
+        for (argument, attribute) in written {
+            if Pattern::expression(&format!("a.{}", attribute.value)).is_err() || attribute.contains('$') {
+                let message = "this names an attribute of the selected resource, such as `id`";
+                return Err(self.source.mistake_in(attribute, 0, message));
+            }
+            links.insert(self.name(&attribute.with(argument.clone()))?, attribute.value.clone());
+        }
+        Ok(links)
+    }
+
+    fn add(&self, written: &At<TextOr<AddFile>>, bound: &[String]) -> Checked<Verb> {
+        let file = match &written.value {
+            TextOr::Text(block) => &AddFile { block: written.with(block.clone()), by: None },
+            TextOr::Table(file) => file,
+        };
+        let blocks = self.template(&file.block, bound, Expected::Items)?;
+        if let Some(other) = blocks.root().children().find(|item| item.kind() != Kind::Block) {
+            let message = "`add` takes blocks; an attribute is set with `ensure`";
+            return Err(self.source.mistake_in(&file.block, other.span().start, message));
+        }
+        Ok(Verb::Add(Addition { blocks, key: file.by.as_ref().map(|by| self.name(by)).transpose()? }))
+    }
+
+    /// The text of a `comment` may call functions as a message does, so it is worked out as one more `let`.
+    pub(super) fn comment_text(&mut self, file: &RuleFile, bound: &[String]) -> Checked<Option<(String, Pattern)>> {
+        let Some(written) = &file.comment else { return Ok(None) };
+        let text = match &written.value {
+            TextOr::Text(text) => &written.with(text.clone()),
+            TextOr::Table(file) => &file.text,
+        };
+        let code = self.message(text, bound)?.as_code();
+        Ok(Some((Comment::HOLE.to_owned(), self.condition(&text.with(code), bound)?)))
+    }
+
+    fn companion(&self, file: &CompanionFile, bound: &[String]) -> Checked<Verb> {
+        if file.link.is_empty() {
+            return Err(self.at_key("companion", "a companion needs a `link`, such as `{ bucket = \"id\" }`"));
+        }
+        let nothing = file.r#type.with(String::new());
+        Ok(Verb::Companion(Companion {
+            type_name: self.name(&file.r#type)?,
+            link: self.links(&file.link)?,
+            copy: self.names(&file.copy)?,
+            settings: self.template(file.set.as_ref().unwrap_or(&nothing), bound, Expected::Items)?,
+        }))
+    }
+
+    fn rename(&self, written: &At<TextOr<RenameFile>>, bound: &[String]) -> Checked<Verb> {
+        let file = match &written.value {
+            TextOr::Text(to) => &RenameFile { to: Some(written.with(to.clone())), ..RenameFile::default() },
             TextOr::Table(file) => file,
         };
         let with_value = [bound, &[Renaming::HOLE.to_owned()]].concat();
-        let template = |text: &Option<String>| {
+        let template = |text: &Option<Text>| {
             text.as_ref().map(|text| self.template(text, &with_value, Expected::Expression)).transpose()
         };
         let renames_site = file.to.is_some() || file.value.is_some() || file.read.is_some();
@@ -59,6 +110,9 @@ impl Checker<'_> {
 
     fn bump(&self, file: &BumpFile, bound: &[String]) -> Checked<Verb> {
         let to = self.argument(Some(&file.to), bound)?;
+        if pattern::literal(to.node()).text().is_some_and(|version| Tag::parse(version).is_none()) {
+            return Err(self.source.mistake(file.to.span, "this is not a version, such as \"1.2.0\""));
+        }
         Ok(match &file.provider {
             Some(provider) => Verb::BumpProvider {
                 provider: self.argument(Some(provider), bound)?,
@@ -94,12 +148,15 @@ impl Checker<'_> {
         }))
     }
 
-    fn rekey(&self, file: &TextOr<RekeyFile>, bound: &[String]) -> Checked<Verb> {
-        let argument = |text| self.argument(Some(text), bound);
-        Ok(match file {
-            TextOr::Text(keys) => Verb::Rekey { keys: argument(keys)? },
-            TextOr::Table(file) => Verb::RenameInstance { from: argument(&file.from)?, to: argument(&file.to)? },
-        })
+    fn rekey(&self, written: &At<Plain>, bound: &[String]) -> Checked<Verb> {
+        let Some(ends) = written.0.as_table() else {
+            return Ok(Verb::Rekey { keys: self.argument(Some(written), bound)? });
+        };
+        let end = |name: &str| match ends.get(name) {
+            Some(address) if ends.len() == 2 => self.argument(Some(&written.with(Plain(address.clone()))), bound),
+            _ => Err(self.at_key("rekey", "`rekey` takes a list of keys, or `from` and `to`")),
+        };
+        Ok(Verb::RenameInstance { from: end("from")?, to: end("to")? })
     }
 
     fn merge(&self, file: &MergeFile, bound: &[String]) -> Checked<Verb> {
@@ -107,17 +164,28 @@ impl Checker<'_> {
         Ok(Verb::Merge { addresses: argument(&file.addresses)?, name: argument(&file.name)? })
     }
 
-    fn extract(&self, file: ExtractFile, bound: &[String]) -> Checked<Verb> {
-        let when = file.when.map(|text| self.template(&text, bound, Expected::Expression)).transpose()?;
+    fn extract(&self, file: &ExtractFile, selected: Option<&Text>, bound: &[String]) -> Checked<Verb> {
+        let Some(item) = file.item.as_ref().or(selected) else {
+            return Err(self.at_key("extract", "`extract` needs an `item`, or a rule that selects with `argument`"));
+        };
         Ok(Verb::Extract(Extraction {
-            item: file.item,
-            into: file.into,
-            link: file.link,
-            copy: file.copy,
+            item: self.name(item)?,
+            is_selected: file.item.is_none(),
+            into: self.name(&file.into)?,
+            link: self.links(&file.link)?,
+            copy: self.names(&file.copy)?,
             unwraps: file.unwrap,
-            when,
-            apart: file.apart,
+            when: file.when.as_ref().map(|text| self.template(text, bound, Expected::Expression)).transpose()?,
+            apart: file.apart.clone(),
         }))
+    }
+
+    fn wire(&self, text: &Text, bound: &[String]) -> Checked<Verb> {
+        let path = self.path(text, bound)?;
+        if path.segments().len() > 2 {
+            return Err(self.source.mistake_in(text, 0, "`wire` takes a provider and an alias"));
+        }
+        Ok(Verb::Wire(path))
     }
 
     /// Every verb that a rule has, by its key. Having two is a mistake that is told before any within them.
@@ -134,20 +202,36 @@ impl Checker<'_> {
         let items = |text| self.template(text, bound, Expected::Items);
         let expression = |text| self.template(text, bound, Expected::Expression);
         let argument = |text| self.argument(text, bound);
+        let replace = |text: &Text| {
+            if text.trim().is_empty() {
+                return Ok(Verb::Delete);
+            }
+            self.template(text, bound, replacement).map(Verb::Replace)
+        };
+        let comment = |written: &At<TextOr<CommentFile>>| {
+            Ok(Verb::Comment(match &written.value {
+                TextOr::Table(CommentFile { inside: true, .. }) => Comment::Inside,
+                TextOr::Table(_) | TextOr::Text(_) => Comment::Above,
+            }))
+        };
         let verbs = [
-            ("replace", file.replace.as_ref().map(|text| self.template(text, bound, replacement).map(Verb::Replace))),
+            ("replace", file.replace.as_ref().map(replace)),
+            ("delete", file.delete.then_some(Ok(Verb::Delete))),
+            ("add", file.add.as_ref().map(|add| self.add(add, bound))),
+            ("comment", file.comment.as_ref().map(comment)),
+            ("companion", file.companion.as_ref().map(|companion| self.companion(companion, bound))),
             ("ensure", file.ensure.as_ref().map(|text| items(text).map(Verb::Ensure))),
             ("declare", file.declare.as_ref().map(|text| items(text).map(Verb::Declare))),
             ("rename", file.rename.as_ref().map(|rename| self.rename(rename, bound))),
             ("bump", file.bump.as_ref().map(|bump| self.bump(bump, bound))),
-            ("wire", file.wire.as_ref().map(|text| self.path(text, bound).map(Verb::Wire))),
+            ("wire", file.wire.as_ref().map(|text| self.wire(text, bound))),
             ("hoist", file.hoist.then_some(Ok(Verb::Hoist))),
             ("repoint", file.repoint.as_ref().map(|repoint| self.repoint(repoint, bound))),
             ("rekey", file.rekey.as_ref().map(|rekey| self.rekey(rekey, bound))),
             ("merge", file.merge.as_ref().map(|merge| self.merge(merge, bound))),
             ("switch", file.switch.as_ref().map(|text| expression(text).map(Verb::Switch))),
             ("expose", file.expose.as_ref().map(|input| argument(Some(input)).map(Verb::Expose))),
-            ("extract", file.extract.clone().map(|extract| self.extract(extract, bound))),
+            ("extract", file.extract.as_ref().map(|extract| self.extract(extract, file.argument.as_ref(), bound))),
             ("collapse", file.collapse.clone().map(|shapes| Ok(Verb::Collapse(shapes.into_iter().collect())))),
             ("expand", file.expand.clone().map(|fields| Ok(Verb::Expand(fields)))),
             ("import", file.import.as_ref().map(|text| expression(text).map(Verb::Import))),
@@ -177,12 +261,14 @@ impl Checker<'_> {
         }
         let Some(name) = &file.r#use else { return Ok(Action::Nothing) };
         let member = (self.load)(name).map_err(|failure| match failure {
-            Failure::General(message) => self.source.mistake_in(self.start, name, 0, message),
-            inside => inside,
+            Failure::General(message) => self.source.mistake_in(name, 0, message),
+            Failure::In(path, cause) => self.source.mistake_in(name, 0, format!("{path}: {cause}")),
+            inside @ Failure::At(..) => inside,
         })?;
         let argument = |(key, value): (&String, &toml::Value)| {
             let accepted = member.param(key).and_then(|param| param.accept(value, Giver::Codemod));
-            accepted.map(|argument| (key.clone(), argument)).map_err(|message| self.at_key(key, message))
+            let mistake = |message| self.source.mistake_at_key(self.table, &["with", key], message);
+            Ok((key.clone(), accepted.map_err(mistake)?))
         };
         let with = file.with.iter().map(argument).collect::<Checked<_>>()?;
         Ok(Action::Use(member, with))

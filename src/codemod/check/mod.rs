@@ -1,16 +1,19 @@
 //! Turns a rule as written into one that can run, or says at its line why it cannot.
 
 mod action;
+mod argument;
+mod placement;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use regex::Regex;
 
-use super::format::{Files, GuardFile, Guards, RuleFile, TextOr};
+use super::format::{Files, GuardFile, Guards, RuleFile};
 use super::functions::{self, Shapes};
-use super::rule::{Guard, Needs, Rule, Selector};
+use super::rule::{Guard, Needs, Rule, Selector, Steps};
 use super::source::Source;
+use super::written::{At, Many, Text, TextOr};
 use super::{Codemod, Message};
 use crate::finding::Failure;
 use crate::pattern::{Hole, Path, Pattern};
@@ -39,28 +42,35 @@ enum Level {
 
 pub(super) struct Checker<'c> {
     pub source: &'c Source,
-    /// Where the top-level rule starts in the source.
-    pub start: usize,
+    /// The rule that is being checked.
+    pub table: Span,
     /// The names of parameters and data.
     pub given: &'c [String],
     pub shapes: &'c Shapes,
     /// The named steps that are not being expanded already.
-    pub steps: Vec<(&'c String, &'c Vec<RuleFile>)>,
+    pub steps: Vec<(&'c String, &'c Vec<At<RuleFile>>)>,
     pub regexes: &'c mut HashMap<String, Regex>,
     pub load: &'c dyn Fn(&str) -> Checked<Arc<Codemod>>,
 }
 
 impl Checker<'_> {
     fn at_key(&self, key: &str, message: impl Into<String>) -> Failure {
-        self.source.mistake(Span::at(self.source.key(self.start, key)), message)
+        self.source.mistake_at_key(self.table, &[key], message)
     }
 
-    fn located<T>(&self, text: &str, result: Result<T, SyntaxError>) -> Checked<T> {
-        result.map_err(|error| self.source.mistake_in(self.start, text, error.offset, error.message))
+    fn located<T>(&self, text: &Text, result: Result<T, SyntaxError>) -> Checked<T> {
+        result.map_err(|error| self.source.mistake_in(text, error.offset, error.message))
     }
 
     /// `inherited` are the holes of the rules above. A top-level rule has none.
-    pub fn rule(&mut self, file: &RuleFile, inherited: Option<&[String]>) -> Checked<Rule> {
+    pub fn rule(&mut self, file: &At<RuleFile>, inherited: Option<&[String]>) -> Checked<Rule> {
+        let outer = std::mem::replace(&mut self.table, file.span);
+        let rule = self.current_rule(file, inherited);
+        self.table = outer;
+        rule
+    }
+
+    fn current_rule(&mut self, file: &RuleFile, inherited: Option<&[String]>) -> Checked<Rule> {
         let level = if inherited.is_some() { Level::Inner } else { Level::Top };
         self.check_placement(file, level)?;
         let mut bound = inherited.unwrap_or(self.given).to_vec();
@@ -71,8 +81,10 @@ impl Checker<'_> {
         if each.is_some() {
             bound.push("each".to_owned());
         }
-        let lets = self.lets(file, &mut bound)?;
-        Ok(Rule {
+        let mut lets = self.lets(file, &mut bound)?;
+        lets.extend(self.comment_text(file, &bound)?);
+        let rule = Rule {
+            offset: self.table.start,
             files: match file.files.unwrap_or_default() {
                 Files::Terraform => FileKind::Configuration,
                 Files::Tfvars => FileKind::Variables,
@@ -84,18 +96,26 @@ impl Checker<'_> {
             wheres: self.guards(&file.r#where, &bound)?,
             requires: self.guards(&file.require, &bound)?,
             assumes: self.guards(&file.assume, &bound)?,
+            always_assumes: file.r#unsafe.as_ref().map(|text| self.message(text, &bound)).transpose()?,
             action: self.action(file, &selector, &bound)?,
-            then: self.following(file, &bound)?,
+            steps: self.named_steps(file, &bound)?,
+            first: self.inner_rules(&file.first, &bound)?,
+            then: self.inner_rules(&file.then, &bound)?,
             is_optional: file.optional,
             message: file.message.as_ref().map(|text| self.message(text, &bound)).transpose()?,
             note: file.note.as_ref().map(|text| self.message(text, &bound)).transpose()?,
             holds: file.holds,
             announces: file.announces,
+            is_once: file.once,
             scopes,
             selector,
             each,
             lets,
-        })
+        };
+        if level == Level::Top {
+            self.check_top_level(file, &rule)?;
+        }
+        Ok(rule)
     }
 
     /// The paths of `in` and `elsewhere`.
@@ -111,60 +131,26 @@ impl Checker<'_> {
         Ok(scopes)
     }
 
-    /// The rules of one list under `[steps]`. The list is out of sight meanwhile, so that it cannot use itself.
-    fn named_steps(&mut self, name: &str, bound: &[String]) -> Checked<Vec<Rule>> {
-        let Some(position) = self.steps.iter().position(|(known, _)| *known == name) else {
-            let message = format!("`[steps]` has no `{name}`, or it comes to use itself");
-            return Err(self.source.mistake_in(self.start, name, 0, message));
+    /// The rules that `steps` names. Their list is out of sight meanwhile, so that it cannot use itself.
+    fn named_steps(&mut self, file: &RuleFile, bound: &[String]) -> Checked<Steps> {
+        let Some(name) = &file.steps else { return Ok(Steps::default()) };
+        let Some(position) = self.steps.iter().position(|(known, _)| **known == name.value) else {
+            let hint = text::suggestion(name, self.steps.iter().map(|(known, _)| known));
+            let message = format!("`[steps]` has no `{}`, or it comes to use itself{hint}", name.value);
+            return Err(self.source.mistake_in(name, 0, message));
         };
+        // Beside `use`, the arguments are that codemod's.
+        let arguments = if file.r#use.is_none() { self.step_arguments(&file.with, bound)? } else { Vec::new() };
+        let mut bound = bound.to_vec();
+        bound.extend(arguments.iter().map(|(name, _)| name.clone()));
         let (key, steps) = self.steps.remove(position);
-        let outer_start = self.start;
-        self.start = self.source.key(0, &format!("steps.{name}"));
-        let rules = steps.iter().map(|step| self.rule(step, Some(bound))).collect::<Checked<_>>()?;
+        let rules = steps.iter().map(|step| self.rule(step, Some(&bound))).collect::<Checked<_>>()?;
         self.steps.push((key, steps));
-        self.start = outer_start;
-        Ok(rules)
+        Ok(Steps { arguments, rules })
     }
 
-    /// The rules of `steps`, and then those of `then`.
-    fn following(&mut self, file: &RuleFile, bound: &[String]) -> Checked<Vec<Rule>> {
-        let mut rules = match &file.steps {
-            Some(name) => self.named_steps(name, bound)?,
-            None => Vec::new(),
-        };
-        for next in file.then.iter() {
-            rules.push(self.rule(next, Some(bound))?);
-        }
-        Ok(rules)
-    }
-
-    /// Keys that make sense in one place only.
-    fn check_placement(&self, file: &RuleFile, level: Level) -> Checked<()> {
-        let is_inner = level == Level::Inner;
-        let selects = !(file.r#in.is_empty() && file.find.is_empty() && file.then.is_empty());
-        let misplaced = [
-            ("files", is_inner && file.files.is_some(), "is for a top-level rule"),
-            ("holds", is_inner && file.holds, "is for a top-level rule"),
-            ("table", file.table.is_some(), "is for a top-level rule without `in` or `find`"),
-            ("optional", !is_inner && file.optional, "is for a `then` rule"),
-            (
-                "elsewhere",
-                !(file.elsewhere.is_empty() || (is_inner && file.r#in.is_empty())),
-                "is for a `then` rule without `in`",
-            ),
-            ("with", file.r#use.is_none() && !file.with.is_empty(), "goes with `use`"),
-            (
-                "use",
-                file.r#use.is_some() && !is_inner && selects,
-                "stands alone in a top-level rule; put it under `then`",
-            ),
-        ];
-        for (key, is_misplaced, why) in misplaced {
-            if is_misplaced {
-                return Err(self.at_key(key, format!("`{key}` {why}")));
-            }
-        }
-        Ok(())
+    fn inner_rules(&mut self, files: &Many<RuleFile>, bound: &[String]) -> Checked<Vec<Rule>> {
+        files.iter().map(|file| self.rule(file, Some(bound))).collect()
     }
 
     fn selector(&self, file: &RuleFile, bound: &mut Vec<String>) -> Checked<Selector> {
@@ -194,10 +180,10 @@ impl Checker<'_> {
         }
     }
 
-    fn find_pattern(&self, text: &str) -> Checked<Pattern> {
+    fn find_pattern(&self, text: &Text) -> Checked<Pattern> {
         let pattern = self.located(text, Pattern::parse(text))?;
         if pattern.root().children().count() != 1 {
-            return Err(self.source.mistake_in(self.start, text, 0, "`find` takes one expression or one item"));
+            return Err(self.source.mistake_in(text, 0, "`find` takes one expression or one item"));
         }
         Ok(pattern)
     }
@@ -217,7 +203,7 @@ impl Checker<'_> {
             // If none is ready, checking the first says what is wrong with it.
             let (name, text) = open.remove(open.iter().position(|(_, text)| is_ready(text)).unwrap_or(0));
             if bound.contains(name) {
-                return Err(self.at_key(name, format!("`${name}` is bound already")));
+                return Err(self.source.mistake(text.span, format!("`${name}` is bound already; choose another name")));
             }
             lets.push((name.clone(), self.condition(text, bound)?));
             bound.push(name.clone());
@@ -229,28 +215,33 @@ impl Checker<'_> {
         guards.iter().map(|guard| self.guard(guard, bound)).collect()
     }
 
-    fn guard(&mut self, written: &TextOr<GuardFile>, bound: &[String]) -> Checked<Guard> {
-        let (condition, otherwise) = match written {
-            TextOr::Text(text) => (self.condition(text, bound)?, None),
-            TextOr::Table(table) => (self.condition(&table.that, bound)?, Some(self.message(&table.r#else, bound)?)),
+    fn guard(&mut self, written: &At<TextOr<GuardFile>>, bound: &[String]) -> Checked<Guard> {
+        let (text, otherwise) = match &written.value {
+            TextOr::Text(text) => (&written.with(text.clone()), None),
+            TextOr::Table(table) => (&table.that, Some(&table.r#else)),
         };
-        if matches!(condition.node().kind(), Kind::String | Kind::Number | Kind::Null | Kind::List | Kind::Object) {
-            return Err(self.source.mistake_in(
-                self.start,
-                condition.root().text(),
-                0,
-                "a guard must be true or false",
-            ));
+        let condition = self.condition(text, bound)?;
+        let otherwise = otherwise.map(|text| self.message(text, bound)).transpose()?;
+        let kind = condition.node().kind();
+        if matches!(kind, Kind::For { .. }) {
+            return Err(self.source.mistake_in(text, 0, "this is a list; put it inside `anytrue` or `alltrue`"));
+        }
+        if matches!(kind, Kind::String | Kind::Number | Kind::Null | Kind::List | Kind::Object) {
+            return Err(self.source.mistake_in(text, 0, "a guard must be true or false"));
         }
         // Any hole but a parameter or data may differ from one site to the next.
         let mut needs = if check_holes(&condition, self.given).is_ok() { Needs::Run } else { Needs::Site };
-        for call in condition.root().descendants().filter_map(|node| node.as_call()) {
-            needs = needs.max(functions::needs(call.name));
+        for node in condition.root().descendants() {
+            if let Some(call) = node.as_call() {
+                needs = needs.max(functions::needs(call.name));
+            } else if node.as_for().is_some() {
+                needs = Needs::Site;
+            }
         }
         Ok(Guard { condition, otherwise, needs })
     }
 
-    fn condition(&mut self, text: &str, bound: &[String]) -> Checked<Pattern> {
+    fn condition(&mut self, text: &Text, bound: &[String]) -> Checked<Pattern> {
         let pattern = self.located(text, Pattern::expression(text))?;
         let checked = self.computable(&pattern, bound);
         self.located(text, checked)?;
@@ -264,7 +255,7 @@ impl Checker<'_> {
         })
     }
 
-    fn message(&mut self, text: &str, bound: &[String]) -> Checked<Message> {
+    fn message(&mut self, text: &Text, bound: &[String]) -> Checked<Message> {
         let message = self.located(text, Message::parse(text))?;
         for (offset, expression) in message.expressions() {
             let checked = self
@@ -275,7 +266,7 @@ impl Checker<'_> {
         Ok(message)
     }
 
-    fn template(&self, text: &str, bound: &[String], expected: Expected) -> Checked<Pattern> {
+    fn template(&self, text: &Text, bound: &[String], expected: Expected) -> Checked<Pattern> {
         let pattern = self.located(text, Pattern::parse(text))?;
         self.located(text, check_form(&pattern, expected))?;
         self.located(text, check_holes(&pattern, bound))?;
@@ -283,7 +274,7 @@ impl Checker<'_> {
         Ok(pattern)
     }
 
-    fn path(&self, text: &str, bound: &[String]) -> Checked<Path> {
+    fn path(&self, text: &Text, bound: &[String]) -> Checked<Path> {
         let path = self.located(text, Path::parse(text))?;
         for hole in path.holes() {
             let offset = text.find(&format!("${hole}")).unwrap_or(0);

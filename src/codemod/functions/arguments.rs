@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::pattern::{Hole, Holes, Path, Scope, Value, evaluate};
 use crate::syntax::Node;
-use crate::terraform::{Address, Constraint, Module, Overlay, Range};
+use crate::terraform::{Address, Constraint, Located, Module, Overlay, Range, paths};
 use crate::verbs::Site;
 
 pub(in crate::codemod) enum Shape {
@@ -70,6 +70,18 @@ impl<'a> Arguments<'_, 'a> {
         self.site.module
     }
 
+    /// The block that an argument names, or the selected one if there is no such argument.
+    pub(super) fn block(&self, position: usize) -> Option<Located<'a>> {
+        if self.written(position).is_none() {
+            return Some(Located { module: self.module(), node: self.site.scope? });
+        }
+        let record = self.value(position);
+        let overlay = self.module().overlay;
+        let folder = record.field("folder")?.text()?;
+        let folder = overlay.repository().folder_at(if folder == paths::shown("") { "" } else { folder })?;
+        Some(Located { module: overlay.module(folder), node: overlay.refresh(record.field("block")?.node()?)? })
+    }
+
     /// The declaration that the site is in.
     pub(super) fn top(&self) -> Option<Node<'a>> {
         let scope = self.site.scope?;
@@ -79,4 +91,18 @@ impl<'a> Arguments<'_, 'a> {
     pub(super) fn address(&self) -> Option<Address> {
         Address::of(self.top()?)
     }
+}
+
+/// A block as an element of a list, which [`Arguments::block`] reads back.
+pub(super) fn block_record<'a>(Located { module, node }: Located<'a>, more: &[(&str, Value<'a>)]) -> Value<'a> {
+    let address = node.ancestors().find_map(Address::of);
+    let name = |part: fn(&Address) -> String| address.as_ref().map_or(Value::Null, |own| Value::Name(part(own)));
+    let fields = [
+        ("type", name(|address| address.type_name.clone())),
+        ("name", name(|address| address.name.clone())),
+        ("address", name(Address::to_string)),
+        ("folder", Value::Text(paths::shown(module.path()).to_owned())),
+        ("block", Value::Code(node)),
+    ];
+    Value::Map(fields.iter().chain(more).map(|(name, value)| ((*name).to_owned(), value.clone())).collect())
 }

@@ -1,16 +1,18 @@
 //! Functions of what the selected block says.
 
-use super::Takes::Text;
+use super::Takes::{OptionalBlock, Text};
+use super::arguments::block_record;
 use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
 use crate::syntax::{Kind, Node, edit};
 use crate::terraform::flow::Reader;
-use crate::terraform::{Cause, Module, UsageKind, block, usages};
+use crate::terraform::{Cause, Located, Module, UsageKind, block, usages};
 use crate::verbs::{Side, Site};
 
 pub(super) const ALL: &[Function] = &[
-    function("has", &[Text], |call| answer(!items(call.module(), call.site.scope?, &call.path(0)?)?.is_empty())),
-    function("attr", &[Text], |call| attribute(call.module(), call.site.scope?, &call.path(0)?)).giving_code(),
+    function("has", &[Text, OptionalBlock], has),
+    function("attr", &[Text, OptionalBlock], attr).giving_code(),
+    function("blocks", &[Text, OptionalBlock], blocks).giving_code(),
     function("address", &[], |call| Some(Value::Name(call.address()?.to_string()))),
     function("type", &[], |call| Some(Value::Name(call.address()?.type_name))),
     function("name", &[], |call| Some(Value::Name(call.address()?.name))),
@@ -26,6 +28,42 @@ pub(super) const ALL: &[Function] = &[
     function("read", &[Text], read),
     function("read_unseen", &[Text], read_unseen),
 ];
+
+fn has<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let Located { module, node } = call.block(1)?;
+    answer(!items(module, node, &call.path(0)?)?.is_empty())
+}
+
+fn attr<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let Located { module, node } = call.block(1)?;
+    match attribute(module, node, &call.path(0)?)? {
+        // The names in another module's code mean something else here.
+        Value::Code(code) if module != call.module() => Some(module.constant(code)),
+        value => Some(value),
+    }
+}
+
+fn blocks<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let Located { module, node: outer } = call.block(1)?;
+    let mut records = Vec::new();
+    let mut may_have_more = false;
+    for item in items(module, outer, &call.path(0)?)? {
+        let outermost = item.ancestors().find(|above| above.parent_block() == Some(item.top()));
+        if outermost.is_some_and(|outermost| module.is_overridden(outermost)) {
+            continue;
+        }
+        let scopes = block::scopes(item);
+        // Some blocks may be written as a list of objects, and that may be computed.
+        may_have_more |= item.value().map(Node::peeled).is_some_and(|value| match value.kind() {
+            Kind::List => value.children().count() > scopes.len(),
+            Kind::Object | Kind::Null => false,
+            _ => true,
+        });
+        let dynamic = [("dynamic", Value::Bool(item.ancestors().any(block::is_dynamic)))];
+        records.extend(scopes.into_iter().map(|node| block_record(Located { module, node }, &dynamic)));
+    }
+    Some(Value::list(records, may_have_more))
+}
 
 fn any_item<'a>(call: &Arguments<'_, 'a>, test: fn(Node<'a>) -> bool) -> Option<Value<'a>> {
     answer(call.module().find(call.site.scope?, &call.path(0)?).into_iter().any(test))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use regex::Regex;
 
-use super::Takes::{self, Code, List, OptionalList, Text};
+use super::Takes::{self, Code, List, OptionalBlock, OptionalList, Text};
 use super::{Shapes, all, named};
 use crate::pattern::Hole;
 use crate::syntax::{Kind, Node, SyntaxError};
@@ -23,14 +23,18 @@ pub(in crate::codemod) fn check(
     let mistake = |at: Node<'_>, message: String| Err(SyntaxError::new(at.span().start, message));
     check_hole(node)?;
     match node.kind() {
-        Kind::Variable if Hole::of(node).is_none() => {
+        Kind::Variable if Hole::of(node).is_none() && !is_bound_by_for(node) => {
             return mistake(
                 node,
                 format!("`{0}` means nothing here; write a hole as `${0}` and text as \"{0}\"", node.text()),
             );
         }
-        Kind::For { .. } | Kind::ForDirective | Kind::IfDirective | Kind::Heredoc => {
-            return mistake(node, "a condition has no `for`, directives or heredocs".to_owned());
+        Kind::For { grouped: true, .. } => return mistake(node, "a condition cannot group with `...`".to_owned()),
+        Kind::For { .. } if node.children().any(|name| name.kind() == Kind::Name && Hole::of(name).is_some()) => {
+            return mistake(node, "the variable of a `for` is a plain name, without `$`".to_owned());
+        }
+        Kind::ForDirective | Kind::IfDirective | Kind::Heredoc => {
+            return mistake(node, "a condition has no directives or heredocs".to_owned());
         }
         Kind::Call { .. } => {}
         _ => return node.children().try_for_each(|child| check(child, shapes, regexes, check_hole)),
@@ -42,9 +46,11 @@ pub(in crate::codemod) fn check(
             format!("there is no function `{name}`{}", text::suggestion(name, all().map(|known| known.name))),
         );
     };
-    let least = wanted.iter().filter(|takes| **takes != OptionalList).count();
+    let least = wanted.iter().filter(|takes| !matches!(takes, OptionalList | OptionalBlock)).count();
     if !(least..=wanted.len()).contains(&node.arguments().count()) {
-        return mistake(node, format!("`{name}` takes {least} argument{}", if least == 1 { "" } else { "s" }));
+        let most = wanted.len();
+        let number = if least == most { most.to_string() } else { format!("{least} or {most}") };
+        return mistake(node, format!("`{name}` takes {number} argument{}", if most == 1 { "" } else { "s" }));
     }
     for (argument, takes) in node.arguments().zip(wanted) {
         let constant = argument.string().map(String::from);
@@ -81,10 +87,20 @@ pub(in crate::codemod) fn check(
             {
                 return mistake(argument, "this must be a list".to_owned());
             }
+            (OptionalBlock, Some(_)) => {
+                return mistake(argument, "this must be an element of `users`, `resources` or `blocks`".to_owned());
+            }
             _ => check(argument, shapes, regexes, check_hole)?,
         }
     }
     Ok(())
+}
+
+fn is_bound_by_for(name: Node<'_>) -> bool {
+    name.ancestors().filter_map(Node::as_for).any(|each| {
+        let mut names = each.key_name.into_iter().chain([each.value_name]);
+        !each.collection.contains(name) && names.any(|own| own.text() == name.text())
+    })
 }
 
 pub(in crate::codemod) fn regex(text: &str) -> Result<Regex, String> {
@@ -96,9 +112,9 @@ pub(in crate::codemod) fn regex(text: &str) -> Result<Regex, String> {
     })
 }
 
-/// A template is copied into Terraform's code, which knows none of these functions but the three that it shares.
+/// A template is copied into Terraform's code, which knows none of these functions but those that it shares.
 pub(in crate::codemod) fn check_template(template: Node<'_>) -> Checked {
-    let is_ours = |name: &&str| named(name).is_some() && !["contains", "length", "replace"].contains(name);
+    let is_ours = |name: &&str| named(name).is_some_and(|function| !function.is_terraforms_too);
     let Some((call, name)) = template.descendants().find_map(|node| Some((node, node.function().filter(is_ours)?)))
     else {
         return Ok(());

@@ -4,11 +4,13 @@ mod arguments;
 mod block;
 mod check;
 mod history;
+mod lists;
 mod module;
 mod moves;
 mod neighbours;
 mod provider;
 mod source;
+mod text;
 mod value;
 
 pub(super) use arguments::{Arguments, Shape, Shapes};
@@ -25,6 +27,8 @@ enum Takes {
     List,
     /// May be left out.
     OptionalList,
+    /// An element of `users`, `resources` or `blocks`. Left out, it is the selected block.
+    OptionalBlock,
     Regex,
     Shape,
     Constraint,
@@ -49,6 +53,8 @@ pub(super) struct Function {
     pub asks_for_version: bool,
     /// Whether it gives code of the site's block.
     pub gives_code: bool,
+    /// Whether Terraform has a function of this name, which a template may then call.
+    is_terraforms_too: bool,
     /// From the first argument, a word that a file must have for the function to be true in it.
     pub required_word: Option<fn(&str) -> Option<String>>,
     /// From the first argument and the whole condition, what to tell the user when that is unknown.
@@ -65,6 +71,7 @@ const fn function(name: &'static str, takes: &'static [Takes], evaluate: Evaluat
         looks_at_callers: false,
         asks_for_version: false,
         gives_code: false,
+        is_terraforms_too: false,
         required_word: None,
         explain_unknown: None,
     }
@@ -91,6 +98,10 @@ impl Function {
         Self { gives_code: true, ..self }
     }
 
+    const fn named_as_in_terraform(self) -> Self {
+        Self { is_terraforms_too: true, ..self }
+    }
+
     const fn requiring_word(self, word: fn(&str) -> Option<String>) -> Self {
         Self { required_word: Some(word), ..self }
     }
@@ -101,9 +112,20 @@ impl Function {
 }
 
 fn all() -> impl Iterator<Item = &'static Function> {
-    [block::ALL, value::ALL, module::ALL, provider::ALL, neighbours::ALL, source::ALL, history::ALL, moves::ALL]
-        .into_iter()
-        .flatten()
+    [
+        block::ALL,
+        value::ALL,
+        lists::ALL,
+        text::ALL,
+        module::ALL,
+        provider::ALL,
+        neighbours::ALL,
+        source::ALL,
+        history::ALL,
+        moves::ALL,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub(super) fn named(name: &str) -> Option<&'static Function> {
@@ -122,6 +144,12 @@ fn answer<'a>(truth: bool) -> Option<Value<'a>> {
     Some(Value::Bool(truth))
 }
 
+/// True if one is, or else unknown if one is.
+fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let answers: Vec<_> = answers.collect();
+    if answers.contains(&Some(true)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
+}
+
 fn record<'a>(fields: [(&str, String); 2]) -> Value<'a> {
     Value::Map(fields.map(|(name, text)| (name.to_owned(), Value::Text(text))).into())
 }
@@ -129,8 +157,9 @@ fn record<'a>(fields: [(&str, String); 2]) -> Value<'a> {
 #[cfg(test)]
 #[test]
 fn the_reference_has_every_function() {
-    let reference = include_str!("../../../docs/language.md");
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/language")).unwrap();
+    let reference: String = pages.map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap()).collect();
     let missing: Vec<_> =
-        all().map(|function| function.name).filter(|name| !reference.contains(&format!("`{name}("))).collect();
+        all().map(|function| function.name).filter(|name| !reference.contains(&format!("# `{name}("))).collect();
     assert_eq!(missing, [""; 0]);
 }

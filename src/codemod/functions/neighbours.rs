@@ -1,6 +1,7 @@
 //! Functions of the resources that use the selected block, and that it uses.
 
 use super::Takes::{Any, List, OptionalList, Text};
+use super::arguments::block_record;
 use super::block::attribute;
 use super::{Arguments, Function, answer, function};
 use crate::pattern::{self, Value};
@@ -9,6 +10,8 @@ use crate::terraform::flow::{self, Consumer};
 use crate::terraform::{Address, Located, block};
 
 pub(super) const ALL: &[Function] = &[
+    function("users", &[OptionalList], users),
+    function("resources", &[Text], resources),
     function("used_by", &[List, OptionalList], |call| answer(any_user(call, |_| true)?)),
     function("used_outside_by", &[List, OptionalList], |call| {
         answer(any_user(call, |user| user.module != call.module())?)
@@ -18,9 +21,34 @@ pub(super) const ALL: &[Function] = &[
     function("any_dependency", &[Text, Any], any_dependency),
 ];
 
+fn users<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let through = call.data(0);
+    let mut may_have_more = false;
+    let found = flow::consumers(call.module(), &call.address()?, &|used| is_among(used, &through));
+    let mut records = Vec::new();
+    for Located { module, node } in found.seen(|_| may_have_more = true) {
+        let argument = [("argument", Value::Text(argument_path(node).join(".")))];
+        // An override holds only a part of the resource.
+        let block = module.parts(node.top()).first().copied().unwrap_or(node.top());
+        records.push(block_record(Located { module, node: block }, &argument));
+    }
+    Some(Value::list(records, may_have_more))
+}
+
+fn resources<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let module = call.module();
+    let type_name = call.text(0)?;
+    let blocks = module.resources(&type_name).filter(|block| module.parts(*block).first() == Some(block));
+    Some(Value::List(blocks.map(|node| block_record(Located { module, node }, &[])).collect()))
+}
+
+fn argument_path(used: Node<'_>) -> Vec<String> {
+    block::enclosing_argument(used).map(|(argument, _)| block::path_of(argument)).unwrap_or_default()
+}
+
 /// Each of `wanted` is a type, and then any names that the path of the argument must have.
 fn is_among(used: Node<'_>, wanted: &Value<'_>) -> bool {
-    let path = block::enclosing_argument(used).map(|(argument, _)| block::path_of(argument)).unwrap_or_default();
+    let path = argument_path(used);
     wanted.elements().iter().filter_map(Value::text).any(|wanted| {
         let mut names = wanted.split('.');
         // What a resource iterates over may reach any of its arguments.

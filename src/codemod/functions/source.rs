@@ -3,8 +3,8 @@
 use super::Takes::Text;
 use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
-use crate::terraform::Version;
-use crate::terraform::source::{Location, is_commit, revision};
+use crate::terraform::source::{Location, is_commit, is_local, revision};
+use crate::terraform::{Version, paths};
 use crate::verbs::bump::{self, is_behind};
 
 const COMPUTED: &str = "the source is computed, and may be this module; check it by hand";
@@ -21,11 +21,19 @@ pub(super) const ALL: &[Function] = &[
 ];
 
 fn comes_from<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    answer(bump::comes_from(call.module(), call.site.scope?, &call.text(0)?)?)
+    let wanted = call.text(0)?;
+    if is_local(&wanted) {
+        return answer(call.module().leads_to_folder(call.site.scope?, &paths::join("", &wanted)?)?);
+    }
+    answer(bump::comes_from(call.module(), call.site.scope?, &wanted)?)
 }
 
 /// The longest name in a source after its host, which every spelling of the source has.
 fn telling_part(source: &str) -> Option<String> {
+    // A path such as `..` leads to a folder without naming it.
+    if is_local(source) {
+        return None;
+    }
     Location::of(source).package.split('/').skip(1).max_by_key(|part| part.len()).map(str::to_owned)
 }
 

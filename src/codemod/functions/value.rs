@@ -1,7 +1,7 @@
 //! Functions of values and of captured code.
 
-use super::Takes::{self, Any, Code, List, Text};
-use super::{Arguments, Function, Shape, answer, function};
+use super::Takes::{self, Any, Code, Text};
+use super::{Arguments, Function, Shape, answer, any, function};
 use crate::pattern::{self, Hole, Holes, Value};
 use crate::syntax::Kind;
 use crate::terraform::flow::{self, Mark, Marked, Origin, Type};
@@ -25,18 +25,9 @@ pub(super) const ALL: &[Function] = &[
     function("tried", &[], |call| {
         answer(matches!(call.site.subject, Subject::Match(node) if reference::is_tried(node)))
     }),
-    function("length", &[Any], length),
-    function("contains", &[List, Any], contains),
-    function("other_than", &[List, Any], other_than),
-    function("matches", &[Any, Takes::Regex], |call| {
-        answer(!matches!(call.data(0), Value::Null) && call.regex(1)?.is_match(&call.text(0)?))
-    }),
-    function("replace", &[Text, Takes::Regex, Text], |call| {
-        Some(Value::Text(call.regex(1)?.replace_all(&call.text(0)?, call.text(2)?).into()))
-    }),
-    function("shell", &[Text], shell),
     function("like", &[Any, Code], like),
     function("refers_to", &[Any, Text], refers_to),
+    function("origins", &[Any], list_origins),
     function("any_origin", &[Any, Takes::Shape], |call| answer(origins(call)?.contains(&Some(true)))),
     function("all_origins", &[Any, Takes::Shape], |call| {
         answer(!any(origins(call)?.into_iter().map(|fits| Some(!fits?)))?)
@@ -45,27 +36,10 @@ pub(super) const ALL: &[Function] = &[
     function("all_ingredients", &[Any, Takes::Shape], |call| answer(!ingredients(call)?.contains(&false))),
 ];
 
-fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    let answers: Vec<_> = answers.collect();
-    if answers.contains(&Some(true)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
-}
-
-fn shell<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let word = call.text(0)?;
-    if !word.contains(char::is_control) {
-        return Some(Value::Text(shlex::try_quote(&word).ok()?.into()));
-    }
-    // Only this kind of quotes keeps a line break on one line.
-    Some(Value::Text(format!(
-        "$'{}'",
-        word.bytes().map(std::ascii::escape_default).map(|byte| byte.to_string()).collect::<String>()
-    )))
-}
-
 fn is_list<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     match call.value(0) {
         Value::Code(code) => answer(call.module().type_of(code).is_sequence()),
-        value => answer(matches!(value, Value::List(_))),
+        value => answer(matches!(value, Value::List(_) | Value::OpenList(_))),
     }
 }
 
@@ -86,26 +60,6 @@ fn may_be_empty<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
         Value::Code(code) => answer(call.module().may_be_empty_text(code)),
         value => answer(value.text()?.is_empty()),
     }
-}
-
-fn length<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let length = match call.data(0) {
-        Value::List(elements) => elements.len(),
-        Value::Map(entries) => entries.len(),
-        _ => return None,
-    };
-    Some(Value::Number(u32::try_from(length).ok()?.into()))
-}
-
-fn contains<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let wanted = call.value(1);
-    answer(any(call.data(0).elements().iter().map(|element| pattern::equal(element, &wanted, call.scope)))?)
-}
-
-fn other_than<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let unwanted = call.value(1);
-    let differs = |element: &&Value<'a>| pattern::equal(element, &unwanted, call.scope) == Some(false);
-    Some(Value::List(call.data(0).elements().iter().filter(differs).cloned().collect()))
 }
 
 fn like<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
@@ -157,7 +111,9 @@ fn ingredients(call: &Arguments<'_, '_>) -> Option<Vec<bool>> {
 fn origins<'a>(call: &Arguments<'_, 'a>) -> Option<Vec<Option<bool>>> {
     let wanted = call.shapes.get(&call.text(1)?)?;
     let fits = |origin: Origin| match origin {
-        Origin::Text(text) => wanted.iter().any(|shape| matches!(shape, Shape::Text(regex) if regex.is_match(&text))),
+        Origin::Text(text) | Origin::Secret(text) => {
+            wanted.iter().any(|shape| matches!(shape, Shape::Text(regex) if regex.is_match(&text)))
+        }
         Origin::Reference(names) => wanted.iter().any(|shape| is_reference(shape, &names)),
     };
     let stops_at = |names: &[String]| call.shapes.values().flatten().any(|shape| is_reference(shape, names));
@@ -171,4 +127,30 @@ fn origins<'a>(call: &Arguments<'_, 'a>) -> Option<Vec<Option<bool>>> {
         answers.extend(seen.into_iter().map(|origin| Some(fits(origin))));
     }
     Some(answers)
+}
+
+fn list_origins<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let is_of_provider = |names: &[String]| !names.first().is_some_and(|first| first == "var" || first == "local");
+    let mut may_have_more = false;
+    let mut seen = Vec::new();
+    for element in call.value(0).elements() {
+        match (element.node(), element.interpolated()) {
+            (Some(code), _) => {
+                seen.extend(flow::origins(call.module(), code, &is_of_provider).seen(|_| may_have_more = true));
+            }
+            (None, Some(text)) => seen.push(Origin::Text(text)),
+            (None, None) => may_have_more = true,
+        }
+    }
+    let mut records = Vec::new();
+    for origin in seen {
+        let (text, reference) = match origin {
+            Origin::Text(text) => (Value::Text(text), Value::Null),
+            Origin::Reference(names) => (Value::Null, Value::Text(names.join("."))),
+            // A rule could print it, or copy it to another file.
+            Origin::Secret(_) => (Value::Unknown, Value::Null),
+        };
+        records.push(Value::Map(vec![("text".to_owned(), text), ("reference".to_owned(), reference)]));
+    }
+    Some(Value::list(records, may_have_more))
 }

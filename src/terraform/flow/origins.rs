@@ -6,7 +6,7 @@ use crate::reason::reason;
 use crate::syntax::{FunctionCall, Kind, Node};
 use crate::terraform::reference::{self, Binder, Reference};
 use crate::terraform::terragrunt::Term;
-use crate::terraform::{Address, AddressKind, Cause, FileKind, Module, Partial, block};
+use crate::terraform::{Address, AddressKind, Cause, FileKind, Module, Partial, block, is_secret};
 
 /// A value that is taken apart further than this is out of sight, which also ends cycles.
 const MAX_STEPS: usize = 16;
@@ -34,6 +34,8 @@ const PASS_THROUGH: [&str; 17] = [
 
 pub(crate) enum Origin {
     Text(String),
+    /// A text from a tfvars file, which is never shown.
+    Secret(String),
     /// The names of a reference at which tracing stopped, without instance keys.
     Reference(Vec<String>),
 }
@@ -103,6 +105,7 @@ impl<'a> Tracer<'_, 'a> {
         match node.kind() {
             Kind::Null => {}
             Kind::String if node.text() == "\"\"" => {}
+            Kind::String if is_secret(node) => self.origins.push(Origin::Secret(node.string()?.into_owned())),
             Kind::String => self.origins.push(Origin::Text(node.string()?.into_owned())),
             Kind::Conditional => self.follow(module, node.as_conditional()?.arms(), &steps),
             Kind::List => {

@@ -11,24 +11,30 @@
 //! ```
 
 mod apart;
+mod companion;
 mod gate;
+mod host;
 
 use std::collections::BTreeMap;
 
 pub(crate) use apart::Apart;
+pub(crate) use companion::Companion;
 use gate::Repetition;
+use host::Host;
 
 use super::builder::Edits;
 use super::{FixBuilder, Site};
-use crate::pattern::{self, Filler, Pattern, Scope, evaluate};
+use crate::pattern::{Filler, Pattern, Scope, evaluate};
 use crate::reason::{Refusal, reason};
-use crate::syntax::{self, Code, Kind, Node, Slot, edit};
+use crate::syntax::{Code, Kind, Node, Slot, edit};
 use crate::terraform::reference::{self, Binder};
-use crate::terraform::{Address, AddressKind, Module, block, flow, position};
+use crate::terraform::{Address, AddressKind, block, flow, position};
 use crate::text::{Edit, Patch, Span};
 
 pub(crate) struct Extraction {
     pub item: String,
+    /// Whether the item is the one that the rule selects.
+    pub is_selected: bool,
     /// The companion's type.
     pub into: String,
     /// The companion's arguments that read an attribute of the resource.
@@ -40,14 +46,6 @@ pub(crate) struct Extraction {
     /// When the companion is to exist.
     pub when: Option<Pattern>,
     pub apart: Option<Apart>,
-}
-
-/// The resource that the items leave.
-struct Host<'a> {
-    module: Module<'a>,
-    resource: Node<'a>,
-    address: Address,
-    copy: &'a [String],
 }
 
 struct NewResource {
@@ -64,16 +62,20 @@ struct Extracted {
 }
 
 impl Extraction {
+    /// A rule selects an argument also where only `ignore_changes` names it.
+    pub(super) fn has_nothing_to_move(&self, site: &Site<'_>) -> bool {
+        self.is_selected && site.scope.is_none_or(|scope| site.module.find(scope, &[&self.item]).is_empty())
+    }
+
     pub(super) fn apply<'a>(
         &'a self,
         fix: &mut FixBuilder<'a>,
         site: &Site<'a>,
         filler: &Filler<'_, 'a>,
     ) -> Result<Site<'a>, Refusal> {
-        let module = site.module;
-        let (resource, address) = site.declaration()?;
-        let companion = Address::new(AddressKind::Resource, &self.into, &address.name);
-        let host = Host { module, resource, address, copy: &self.copy };
+        let host = Host::of(site, &self.copy)?;
+        let Host { module, resource, .. } = host;
+        let companion = Address::new(AddressKind::Resource, &self.into, &host.address.name);
         let items: Vec<_> = block::named(resource, &self.item).collect();
         self.check(&host, &companion, &items)?;
 
@@ -119,7 +121,7 @@ impl Extraction {
     }
 
     fn check<'a>(&self, host: &Host<'a>, companion: &Address, items: &[Node<'a>]) -> Result<(), Refusal> {
-        let Host { module, resource, address, .. } = host;
+        let Host { module, resource, .. } = host;
         let name = &self.item;
         // The provider goes on reporting the attribute, so a reader that is out of sight keeps working.
         let readers = flow::readers(*module, *resource, &[name]).seen(drop);
@@ -130,13 +132,10 @@ impl Extraction {
             rival = host.linked(&apart.into, &apart.link);
         }
 
-        if let Some(other) = module.declarations(address).into_iter().find(|other| other != resource) {
-            return Err(reason!("`{address}` has a second block, at ", other, "; merge the two first"));
-        }
         if items.is_empty() {
             return Err(reason!("`{name}` is not set"));
         }
-        if let Some(rival) = rival {
+        if let Some(rival) = rival.map(|rival| rival.node) {
             return Err(reason!("the `", rival.label(0), "` at ", rival, " sets this too; merge the two by hand"));
         }
         if let Some(taken) = module.declaration(companion) {
@@ -149,9 +148,6 @@ impl Extraction {
                 ", so the configuration may not be what is live"
             ));
         }
-        if let Some(enabled) = host.lifecycle_setting("enabled") {
-            return Err(reason!("`{address}` may be switched off, at ", enabled));
-        }
         if let Some(reader) = readers.first() {
             return Err(reason!("`{name}` is read at ", reader.node));
         }
@@ -159,88 +155,6 @@ impl Extraction {
             return Err(reason!("`{name}` is not one block"));
         }
         Ok(())
-    }
-}
-
-impl<'a> Host<'a> {
-    fn lifecycle_setting(&self, name: &str) -> Option<Node<'a>> {
-        block::find(self.resource, &["lifecycle", name]).into_iter().next()
-    }
-
-    /// The code by which changes to an item are ignored: its entry in `ignore_changes`, or `ignore_changes = all`.
-    fn ignoring(&self, name: &str) -> Option<Node<'a>> {
-        if let Some((entry, _)) = block::ignored_changes(self.resource, &[name.to_owned()]).first() {
-            return Some(*entry);
-        }
-        self.lifecycle_setting("ignore_changes")
-            .filter(|setting| setting.value().is_some_and(|all| all.text() == "all"))
-    }
-
-    /// A resource of a type that is tied to this one: by a reference, from any module, or by spelling its name.
-    fn linked(&self, type_name: &str, link: &BTreeMap<String, String>) -> Option<Node<'a>> {
-        let is_link = |used: &Node<'a>| {
-            used.top().label(0) == type_name
-                && block::enclosing_argument(*used)
-                    .is_some_and(|(argument, _)| link.contains_key(argument.name()) || argument.name() == "for_each")
-        };
-        // A rival in a remote module was at odds with the resource before, and is no more so afterwards.
-        let uses = flow::consumers(self.module, &self.address, &|_| false).seen(drop);
-        if let Some(used) = uses.into_iter().map(|used| used.node).find(is_link) {
-            return Some(used.top());
-        }
-        self.module.resources(type_name).find(|other| self.is_named_by(*other, link))
-    }
-
-    /// Whether a link of `other` repeats the code that names this resource, as `bucket = "logs"` in both.
-    fn is_named_by(&self, other: Node<'a>, link: &BTreeMap<String, String>) -> bool {
-        for (argument, attribute) in link {
-            let own = block::attribute(self.resource, argument).or_else(|| block::attribute(self.resource, attribute));
-            let Some(own) = own else { continue };
-            // `each` and `count` mean something else in each block.
-            let is_per_instance = own.descendants().any(|name| matches!(name.text(), "each" | "count"));
-            if !is_per_instance && block::attribute(other, argument).is_some_and(|given| pattern::same(own, given)) {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// The text of a resource that is tied to this one and holds `body`.
-    fn companion(
-        &self,
-        address: &Address,
-        repetition: &Repetition,
-        link: &BTreeMap<String, String>,
-        body: &str,
-    ) -> String {
-        let copied = |name: &str| block::named(self.resource, name).next().map(|item| item.text().to_owned());
-        let mut meta_arguments = Vec::new();
-        meta_arguments.extend(repetition.argument.clone());
-        meta_arguments.extend(copied("provider"));
-        let mut links: Vec<_> = self.copy.iter().filter_map(|name| copied(name)).collect();
-        for (argument, attribute) in link {
-            links.push(format!("{argument} = {}{}.{attribute}", self.address, repetition.index()));
-        }
-        let starts_with_argument = body.split_once('=').is_some_and(|(name, _)| syntax::is_identifier(name.trim()));
-        let gap = if starts_with_argument { "\n" } else { "\n\n" };
-        let body = [meta_arguments.join("\n"), links.join("\n") + gap + body].join("\n\n");
-        format!("resource \"{}\" \"{}\" {{\n{}\n}}", address.type_name, address.name, body.trim())
-    }
-
-    /// The resource, or the last of the companions that follow it, so that they stand in the order made.
-    fn last_companion(&self) -> Node<'a> {
-        let is_companion = |next: &Node<'a>| {
-            next.name() == "resource"
-                && next.label(1).starts_with(&self.address.name)
-                && next.label(0).strip_prefix(&self.address.type_name).is_some_and(|rest| !rest.is_empty())
-        };
-        let mut last = self.resource;
-        while let Some(next) = last.next_sibling()
-            && (is_companion(&next) || next.name() == "import")
-        {
-            last = next;
-        }
-        last
     }
 }
 
