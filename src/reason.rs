@@ -40,6 +40,16 @@ pub(crate) type Refusal = Reason;
 enum Part {
     Text(String),
     Place(FileRange),
+    /// A place that a long list only counts. Reports for programs still give it, among the related places.
+    Counted(FileRange),
+}
+
+/// How many entries of a list a message names.
+const MAX_NAMED: usize = 3;
+
+/// [`Reason::list`] for a message that is plain text.
+pub(crate) fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
+    Reason::list(names).render(|_| String::new())
 }
 
 /// Joins texts and nodes into a [`Reason`]. A literal is a format string.
@@ -65,32 +75,43 @@ impl Reason {
         self
     }
 
-    /// The nodes, with commas between them.
-    pub fn list<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> Self {
+    /// Names the first few places or texts, and counts the rest: `a, b, c and 37 more`.
+    pub fn list(pieces: impl IntoIterator<Item = impl Piece>) -> Self {
+        Self::list_up_to(MAX_NAMED, pieces)
+    }
+
+    pub fn list_up_to(limit: usize, pieces: impl IntoIterator<Item = impl Piece>) -> Self {
+        let mut pieces = pieces.into_iter();
         let mut list = Self::default();
-        for node in nodes {
+        for piece in pieces.by_ref().take(limit) {
             if !list.parts.is_empty() {
                 list = list.then(", ");
             }
-            list = list.then(&node);
+            list = list.then(&piece);
         }
-        list
+        let mut more = 0;
+        for piece in pieces {
+            more += 1;
+            list.parts.extend(Self::default().then(&piece).places_mut().map(|place| Part::Counted(place.clone())));
+        }
+        if more == 0 { list } else { list.then(&format!(" and {more} more")) }
     }
 
     pub fn places_mut(&mut self) -> impl Iterator<Item = &mut FileRange> {
         self.parts.iter_mut().filter_map(|part| match part {
-            Part::Place(place) => Some(place),
+            Part::Place(place) | Part::Counted(place) => Some(place),
             Part::Text(_) => None,
         })
     }
 
-    /// The sentence, with each place as `show` words it.
+    /// The sentence, with each place as `show` words it. It is also given those that are only counted.
     pub fn render(&self, mut show: impl FnMut(&FileRange) -> String) -> String {
         let mut sentence = String::new();
         for part in &self.parts {
             match part {
                 Part::Text(text) => sentence.push_str(text),
                 Part::Place(place) => sentence.push_str(&show(place)),
+                Part::Counted(place) => drop(show(place)),
             }
         }
         sentence

@@ -43,7 +43,7 @@ impl Holds {
 pub(super) fn outside_paths(mut findings: Vec<PendingFinding>) -> Vec<PendingFinding> {
     findings.retain(|finding| !finding.is_note());
     for finding in findings.iter_mut().filter(|finding| finding.has_fix()) {
-        finding.refuse("it is outside the paths of this run; include it".into());
+        finding.refuse("it is outside the paths of this run; include its folder in them".into());
     }
     findings
 }

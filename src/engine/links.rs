@@ -5,12 +5,9 @@ use std::sync::Arc;
 
 use super::pending::PendingFinding;
 use crate::finding::FileEdit;
-use crate::reason::{Reason, reason};
+use crate::reason::{Reason, listed, reason};
 use crate::terraform::{FolderId, Repository, paths};
 use crate::text::Edit;
-
-/// How many folders a message names.
-const MAX_NAMED: usize = 3;
 
 /// One way to edit a linked file.
 #[derive(PartialEq, Eq, Hash)]
@@ -65,8 +62,9 @@ fn check_fix(repository: &Repository, finding: &mut PendingFinding, all: &HashMa
             let path = &edit.path;
             let is_link = repository.file_at(path).is_some_and(|id| repository.file(id).folders.len() > 1);
             let how = if is_link { "is linked into" } else { "supplies this code to" };
-            let others = listed(repository, &others);
-            finding.refuse(reason!("{path} {how} {others} as well, where the same edit is not known to be right"));
+            let others = listed(others.iter().map(|folder| paths::shown(&repository.folder(*folder).path)));
+            finding.refuse(reason!("{path} {how} {others} as well, where the same edit is not known to be right; \
+                 run on all of them together, or edit it by hand"));
             return true;
         }
         if finding.is_safe() && !support.assumptions.is_empty() {
@@ -75,15 +73,6 @@ fn check_fix(repository: &Repository, finding: &mut PendingFinding, all: &HashMa
         }
     }
     false
-}
-
-fn listed(repository: &Repository, folders: &BTreeSet<FolderId>) -> String {
-    let names: Vec<_> =
-        folders.iter().take(MAX_NAMED).map(|folder| paths::shown(&repository.folder(*folder).path)).collect();
-    match folders.len() - names.len() {
-        0 => names.join(", "),
-        more => format!("{} and {more} more", names.join(", ")),
-    }
 }
 
 impl SharedEdit {

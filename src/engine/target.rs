@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use crate::codemod::{Call, ParamType};
 use crate::finding::Failure;
 use crate::pattern::Value;
+use crate::reason::listed;
 use crate::terraform::{
     Address, AddressKind, FileKind, FolderId, Instance, Module, Overlay, Repository, paths, selection,
 };
@@ -14,7 +15,6 @@ use crate::text;
 
 /// Suggestions come from at most this many modules, so that a mistake is reported quickly.
 const MAX_SEARCHED: usize = 200;
-const MAX_FOLDERS_SHOWN: usize = 5;
 pub(super) const NOT_DECLARED: &str = "is not declared here";
 
 /// For `module.app.aws_instance.web`, the anchor is the module that has `module "app"`, and the module is its callee.
@@ -66,7 +66,7 @@ pub(super) fn find(
                 subject = Instance::block_of(subject);
                 format!("{NOT_DECLARED}{}", hint(repository, &modules(), subject))
             }
-            [] => "is for a root module, and there is none here".to_owned(),
+            [] => "is for a root module, and there is none here; give a root's folder as the path".to_owned(),
             several if let Some(top) = at_top(repository, several, folders) => return Ok(Some(top.clone())),
             several => format!("fits several modules; give one of these as the path: {}", anchors(repository, several)),
         };
@@ -217,7 +217,7 @@ fn declaring_all(
         }
     }
     if targets.is_empty() {
-        return Err(Failure::General(format!("the `{parameter}` are not all in one module")));
+        return Err(Failure::General(format!("the `{parameter}` are not all in one module; give only those of one module")));
     }
     Ok(targets)
 }
@@ -266,15 +266,13 @@ fn anchors(repository: &Repository, targets: &[TargetModule]) -> String {
     let overlay = Overlay::new(repository);
     let folder =
         |target: &TargetModule| text::escape_controls(&overlay.module(target.anchor).as_argument()).into_owned();
-    let folders: Vec<_> = targets.iter().map(folder).collect();
-    folders.join(", ")
+    listed(targets.iter().map(folder))
 }
 
 /// Where else the address is declared, and what it may be a misspelling of.
 fn hint(repository: &Repository, modules: &[FolderId], path: &str) -> String {
     let everywhere: Vec<_> = repository.folder_at("").into_iter().chain(repository.folders_below("")).collect();
-    let mut elsewhere = declaring(repository, &everywhere, "", path).unwrap_or_default();
-    elsewhere.truncate(MAX_FOLDERS_SHOWN);
+    let elsewhere = declaring(repository, &everywhere, "", path).unwrap_or_default();
     let mut hint = String::new();
     if !elsewhere.is_empty() {
         hint = format!("; to mean another module's, give its folder: {}", anchors(repository, &elsewhere));

@@ -46,10 +46,10 @@ pub(super) fn collapse<'a>(
                 continue;
             }
             if blocks.iter().any(|item| item.kind() != Kind::Block) {
-                return Err(reason!("`{name}` is both an attribute and a block"));
+                return Err(reason!("`{name}` is both an attribute and a block; keep one of the two"));
             }
             let text = match shape {
-                Shape::Object if !rest.is_empty() => return Err(reason!("`{name}` can now be given only once")),
+                Shape::Object if !rest.is_empty() => return Err(reason!("`{name}` can now be given only once; merge the blocks into one")),
                 Shape::Object => object_attribute(name, first)?,
                 Shape::List => list_attribute(name, &blocks)?,
             };
@@ -73,7 +73,7 @@ pub(super) fn collapse<'a>(
 fn as_expression(item: Node<'_>) -> Result<Commented, Refusal> {
     let body = block::container(item).ok_or("the dynamic block has no content")?;
     if let Some(nested) = body.children().find(|inner| inner.kind() == Kind::Block) {
-        return Err(reason!("the nested block at ", nested, " has no place in an attribute"));
+        return Err(reason!("the nested block at ", nested, " has no place in an attribute; rewrite it by hand"));
     }
     let collection = if block::is_dynamic(item) { block::dynamic_setting(item, "for_each") } else { None };
     let mut copied = vec![body.span()];

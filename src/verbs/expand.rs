@@ -15,12 +15,12 @@ pub(super) fn expand<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, fields: &[St
         // JSON spells blocks as a list of objects already.
         let Some(value) = item.value().filter(|_| !item.document().is_json()) else { continue };
         let Some(body) = item.parent().filter(|parent| parent.kind() == Kind::Body) else {
-            return Err(reason!("the object at ", item, " cannot hold a block"));
+            return Err(reason!("the object at ", item, " cannot hold a block; rewrite it by hand"));
         };
         let list = value.peeled();
         if list.kind() == Kind::Null || (list.kind() == Kind::List && list.children().next().is_none()) {
             if site.module.is_override(item.document()) {
-                return Err(reason!("blocks cannot override others with none, as the code at ", item, " does"));
+                return Err(reason!("the override at ", item, " empties the list, which blocks cannot do; merge it into the block that it overrides"));
             }
             edits.remove(&[item], edit::delete);
             continue;

@@ -37,10 +37,10 @@ fn pass_through<'a>(
     }
     let inner = caller.call(call).and_then(|call| call.callee.variable(input));
     if let Some(inner) = inner.filter(|inner| inner.block.document().is_json()) {
-        return Err(reason!("the variable at ", inner.block, " is in JSON, and cannot be copied"));
+        return Err(reason!("the variable at ", inner.block, " is in JSON, and cannot be copied; declare it in the caller by hand"));
     }
     let Some(today) = given.or_else(|| inner?.default()) else {
-        return Err(reason!("the call at ", call, " does not set `{input}`, which has no default"));
+        return Err(reason!("the call at ", call, " does not set `{input}`, which has no default; set it there first"));
     };
     let name = free_name(fix, caller, call, input)?;
     let is_constant = today.descendants().all(|node| node.kind() != Kind::Variable && node.as_call().is_none());

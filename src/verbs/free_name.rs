@@ -11,7 +11,7 @@ use crate::terraform::{Address, AddressKind, Module, RESERVED_VARIABLES, UsageKi
 /// ```
 pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: &Address) -> Result<(), Refusal> {
     if let Some(taken) = module.locate(new) {
-        return Err(reason!("`{new}` is declared already, at ", taken));
+        return Err(reason!("`{new}` is declared already, at ", taken, "; choose another name, or remove that first"));
     }
     // Where all outputs go together is the same for the old name, which reports it.
     let found = usages(module, new).seen(|unseen| {
@@ -31,7 +31,7 @@ pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: 
             | UsageKind::TestVariable
             | UsageKind::UnitInput
             | UsageKind::StubbedOutput => {
-                return Err(reason!("`", new.name, "` is set already, at ", usage.node));
+                return Err(reason!("`", new.name, "` is set already, at ", usage.node, "; choose another name, or remove that first"));
             }
             UsageKind::Shared(reason) => return Err(reason),
             UsageKind::Value
@@ -47,7 +47,7 @@ pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: 
             | UsageKind::ExpectedFailure
             | UsageKind::TestDeclaration
             | UsageKind::KeyRead(_)
-            | UsageKind::OutputRead(_) => return Err(reason!("`{new}` is used already, at ", usage.node)),
+            | UsageKind::OutputRead(_) => return Err(reason!("`{new}` is used already, at ", usage.node, "; choose another name, or remove that first")),
         }
     }
     Ok(())
@@ -71,5 +71,5 @@ pub(super) fn first_free<'a>(
         }
         fix.effects.assumptions.truncate(assumed);
     }
-    Err(reason!("no name like `{last}` is free in ", module.described()))
+    Err(reason!("no name like `{last}` is free in ", module.described(), "; rename what has that name first"))
 }

@@ -28,7 +28,7 @@ pub(super) fn hoist<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(),
     let (block, provider) = site.declaration()?;
     check(module, block, &provider)?;
     fix.assume_no_other_caller(module);
-    let routes = module.routes().ok_or("the module is reached in too many ways")?;
+    let routes = module.routes().ok_or("the module is reached in too many ways; move the block by hand")?;
     let texts = routes.iter().map(|route| restated(route, block)).collect::<Result<Vec<_>, Refusal>>()?;
     fix.edit(block, edit::cut(&[block]))?;
     let mut passings: Vec<Passing<'a>> = Vec::new();
@@ -37,7 +37,7 @@ pub(super) fn hoist<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(),
         let outer = configure_root(fix, route, &provider, &text, call.name())?;
         match passings.iter().find(|known| known.call.block == call.block && known.call.caller == call.caller) {
             Some(known) if known.outer != outer => {
-                return Err(reason!(call.shown(), " needs different settings on the ways that lead to it"));
+                return Err(reason!(call.shown(), " needs different settings on the ways that lead to it from the roots; move the block by hand"));
             }
             Some(_) => {}
             None => passings.push(Passing { call, outer }),
@@ -63,10 +63,10 @@ fn check<'a>(module: Module<'a>, block: Node<'a>, provider: &Address) -> Result<
         return Err("only a provider block can be hoisted".into());
     }
     if module.is_applied() {
-        return Err(reason!(module.shown(), " is also applied by itself, and needs the block for that"));
+        return Err(reason!(module.shown(), " is also applied by itself, and needs the block for that; to hoist it, give that state a root of its own first"));
     }
     if let Some(unit) = units.first() {
-        return Err(reason!("the Terragrunt unit ", unit.folder.shown(), " runs this module as a root"));
+        return Err(reason!("the Terragrunt unit ", unit.folder.shown(), " runs this module as a root, and needs the block for that"));
     }
     if let Some(call) = passing {
         return Err(reason!(call.shown(), " passes a configuration of this name as well; keep one of the two"));
@@ -75,10 +75,10 @@ fn check<'a>(module: Module<'a>, block: Node<'a>, provider: &Address) -> Result<
         return Err("the block is declared in several files; merge them first".into());
     }
     if block::attribute(block, "version").is_some() {
-        return Err("the block has a `version`; run `modernize` first".into());
+        return Err("the block has a `version`; run `tfmod apply -c modernize` first".into());
     }
     if block::attribute(block, "for_each").is_some() {
-        return Err("the block has several instances".into());
+        return Err("the block has several instances (`for_each`); move it by hand".into());
     }
     Ok(())
 }
@@ -91,7 +91,7 @@ fn restated<'a>(route: &Route<'a>, block: Node<'a>) -> Result<String, Refusal> {
     let mut edits = Vec::new();
     for value in block.descendants().filter(is_argument_value) {
         let code = route.restate(value).map_err(|name| {
-            reason!("the value at ", value, " uses {name}, which ", route.root().described(), " cannot express")
+            reason!("the value at ", value, " uses {name}, which ", route.root().described(), " cannot express; move the block by hand")
         })?;
         let within_block = Span::new(value.span().start - whole.start, value.span().end - whole.start);
         edits.push(Edit::replace(within_block, code.fit(Slot::VALUE)));
@@ -113,14 +113,14 @@ fn configure_root<'a>(
     let source = route.module.provider_source(&provider.type_name);
     if root.provider_source(&provider.type_name) != source {
         if root.requirements().iter().any(|entry| entry.name() == provider.type_name) {
-            return Err(reason!("`", provider.type_name, "` is another provider in ", root.described()));
+            return Err(reason!("`", provider.type_name, "` is another provider in ", root.described(), "; give it the same source in both `required_providers`"));
         }
         require_provider(fix, root, &provider.type_name, &source, "")?;
     }
     if let Some(found) = reusable(route, provider, new) {
         return Ok(found);
     }
-    let outer = free_alias(route, provider, call_name).ok_or("no alias is free")?;
+    let outer = free_alias(route, provider, call_name).ok_or("no alias is free in the root; move the block by hand")?;
     fix.claim(root, &outer);
     fix.cover(root);
     let near = root.blocks("provider").last();

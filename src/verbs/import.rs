@@ -46,7 +46,7 @@ pub(super) fn import<'a>(
     let indexes =
         reference::uses_of(id, "count", "index").into_iter().map(|index| (index, Code::term("each.value"))).collect();
     let id = fix.overlay.fragment(&substituted(id, id.span(), indexes)).ok_or("the ID is not valid HCL")?;
-    for route in module.routes().ok_or("the module is reached in too many ways")? {
+    for route in module.routes().ok_or("the module is reached in too many ways; write the import by hand")? {
         let root = route.root();
         check_route(fix, &route, &address)?;
         let Instances { for_each, index } = instances(module, &route, resource)?;
@@ -122,5 +122,5 @@ fn restated<'a>(route: &Route<'a>, expression: Node<'a>, slot: Slot) -> Result<S
     route
         .restate(expression)
         .map(|code| code.fit(slot))
-        .map_err(|name| reason!("the import needs {name}, which ", route.root().described(), " cannot express"))
+        .map_err(|name| reason!("the import needs {name}, which ", route.root().described(), " cannot express; write the import by hand"))
 }

@@ -118,11 +118,11 @@ fn create_file<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, wanted: &str, t
         !module.lists(name) && !module.gets_generated(name) && !module.lists(&name.replace(".tf", ".tofu"))
     };
     let Some(name) = [wanted, "tfmod.tf"].into_iter().find(is_free) else {
-        return Err(reason!(module.shown(), " has no file that can take a new block"));
+        return Err(reason!(module.shown(), " has no file that can take a new block; add the block by hand"));
     };
     let repository = fix.overlay.repository();
     if module.files(FileKind::Configuration).all(|(_, id)| repository.file(id).access != Access::Writable) {
-        return Err(reason!("this needs a change in ", module.shown(), ", which is ignored or excluded"));
+        return Err(reason!("this needs a change in ", module.shown(), ", which is ignored or excluded; make the change by hand"));
     }
     fix.claim(module, name);
     let content = Patch::new(vec![Edit::insert(0, format!("{text}\n"))]).unwrap_or_default();

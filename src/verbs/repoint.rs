@@ -45,7 +45,7 @@ pub(super) fn repoint<'a>(
         settings.push(Setting { name: item.name(), value });
     }
     let current = module.provider_of(resource).ok_or("this block has no provider")?;
-    let routes = module.routes().ok_or("the module is reached in too many ways")?;
+    let routes = module.routes().ok_or("the module is reached in too many ways; make this change by hand")?;
     let fits_everywhere = |candidate: &Address| {
         routes.iter().all(|route| {
             route.configuration(candidate).is_some_and(|(owner, block)| fits(route, &current, &owner, block, &settings))
@@ -167,7 +167,7 @@ fn copy_configuration<'a>(
             current.reference(),
             "` in ",
             owner.described(),
-            " are not in one block of HCL, so they cannot be copied"
+            " are not in one block of HCL, so they cannot be copied; write the new provider block by hand"
         ));
     }
     let text = match original {

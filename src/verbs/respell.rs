@@ -219,7 +219,7 @@ fn map_literal<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Result<(), Refusal>
         return Err("the pairs are expanded from a list; build the map with `zipmap` or a `for`".into());
     }
     if arguments.len() % 2 == 1 {
-        return Err("`map` has a key without a value".into());
+        return Err("`map` has a key without a value; add the value".into());
     }
     let after_opening = call.span().start + call.text().find('(').map_or(0, |position| position + 1);
     let space = |next_to: usize| {
@@ -231,12 +231,12 @@ fn map_literal<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Result<(), Refusal>
     for &[key, value] in pairs {
         let between = Span::new(key.span().end, value.span().start);
         if !call.document().comments_in(between).is_empty() {
-            return Err("a comment stands between a key and its value".into());
+            return Err("a comment stands between a key and its value; move the comment first".into());
         }
         // In an object, the end of a line has ended the entry already.
         let after = &source[value.span().end..];
         if after.trim_start().starts_with(',') && !after.trim_start_matches([' ', '\t']).starts_with(',') {
-            return Err("a comma starts a line, which an object does not allow".into());
+            return Err("a comma starts a line, which an object does not allow; move it to the end of the line before".into());
         }
         let key_text = if matches!(key.kind(), Kind::String | Kind::Template) {
             key.text().to_owned()

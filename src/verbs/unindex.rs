@@ -57,7 +57,7 @@ fn unindex_reader<'a>(
         return Ok(());
     }
     if reader.kind != ReaderKind::Direct {
-        return Err(reason!("the code at ", reader.node, " reads `{name}` from this and from something else"));
+        return Err(reason!("the code at ", reader.node, " reads `{name}` from this and from something else; read the two apart first"));
     }
     if let Some(step) = step
         && is_index_zero(step)
@@ -68,7 +68,7 @@ fn unindex_reader<'a>(
     {
         replace::expression(fix, edits, call, Code::of(list).fit(Slot::of(call)));
     } else {
-        return Err(reason!("the code at ", reader.node, " takes `{name}` for a list"));
+        return Err(reason!("the code at ", reader.node, " takes `{name}` for a list; make this change by hand"));
     }
     Ok(())
 }

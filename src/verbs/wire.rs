@@ -96,11 +96,12 @@ fn delete_proxy<'a>(
             " does not pass `",
             provider.reference(),
             "`, and so configures it from the environment through the block at ",
-            proxy
+            proxy,
+            "; pass it in that call's `providers` too"
         ));
     }
     if block::attribute(proxy, "version").is_some() {
-        return Err(reason!("the provider block at ", proxy, " has a `version`; run `modernize` first"));
+        return Err(reason!("the provider block at ", proxy, " has a `version`; run `tfmod apply -c modernize` first"));
     }
     let mut edits = Edits::default();
     edits.remove(&module.declarations(provider), edit::delete);
@@ -128,7 +129,7 @@ fn check_configured_as_root(module: Module<'_>, provider: &Address) -> Result<()
                 unit.folder.shown(),
                 " is not seen to configure `",
                 provider.reference(),
-                "`"
+                "`; generate a provider block with that alias there"
             ));
         }
     }
@@ -197,7 +198,7 @@ fn add_entry<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>, inner: &Address, oute
     fix.claim(call.caller, call.address());
     match call.argument("providers").map(Node::peeled) {
         Some(map) if map.kind() == Kind::Object => fix.edit(map, edit::add_elements(map, &[entry])),
-        Some(other) => Err(reason!("`providers` at ", other, " is not a map")),
+        Some(other) => Err(reason!("`providers` at ", other, " is not a map; write it as `{{ ... }}` first")),
         None => {
             let body = block::outer_body(call.block).ok_or("the call has no body")?;
             let gap = if block::items(call.block).count() > 0 { "\n" } else { "" };

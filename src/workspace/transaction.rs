@@ -19,6 +19,7 @@ use super::signals::SignalGuard;
 use super::{Workspace, WriteLock, cause};
 use crate::finding::{Failure, Outcome};
 use crate::terraform::paths::{self, FolderMove};
+use crate::reason::listed;
 use crate::text;
 
 /// Changes that are on disk, and can still be undone.
@@ -143,7 +144,7 @@ impl<'a> Transaction<'a> {
         let edited: Vec<_> =
             self.files().filter(|file| !file.is_old() && !file.is_new()).map(|file| &*file.entry.path).collect();
         if !edited.is_empty() && (self.is_written || !written.is_empty()) {
-            let names = text::escape_controls(&edited.join(", ")).into_owned();
+            let names = listed(edited.iter().map(|path| text::escape_controls(path)));
             let verb = if edited.len() == 1 { "has" } else { "have" };
             return Err(stuck(
                 &self.place,
@@ -223,7 +224,7 @@ impl JournalFile<'_> {
         if self.is_old() {
             return Ok(());
         }
-        Err(Failure::In(self.entry.path.clone(), "something else changed this file during the run".to_owned()))
+        Err(Failure::In(self.entry.path.clone(), "something else changed this file during the run; run tfmod again".to_owned()))
     }
 
     fn put_in_place(&self) -> Result<(), Failure> {

@@ -133,7 +133,7 @@ impl Walker<'_> {
                 Ok(name) => entries.push((name, kind)),
                 Err(name) if kind.is_dir() || FileKind::of(&name.to_string_lossy()).is_some() => {
                     let path = paths::child(folder, &name.to_string_lossy());
-                    self.add_unreadable(path, "this name is not UTF-8".to_owned());
+                    self.add_unreadable(path, "this name is not UTF-8; rename it".to_owned());
                 }
                 Err(_) => {}
             }

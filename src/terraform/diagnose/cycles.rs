@@ -15,6 +15,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, Mistake};
+use crate::reason::{Reason, reason};
 use crate::syntax::{Kind, Node};
 use crate::terraform::reference::Reference;
 use crate::terraform::{
@@ -64,9 +65,8 @@ impl Checker<'_> {
             if let Some(cycle) = graph.cycle_from(module, Vertex::Declared(address), &mut visited) {
                 let mut names: Vec<_> = cycle.iter().map(|vertex| format!("`{vertex}`")).collect();
                 names.dedup();
-                names.truncate(MAX_SHOWN);
                 let place = cycle.first().and_then(|first| module.declaration(&first.address())).unwrap_or(item);
-                self.report(Mistake::Cycle, place, format!("there is a cycle through {}", names.join(", ")));
+                self.report(Mistake::Cycle, place, reason!("there is a cycle through ", Reason::list_up_to(MAX_SHOWN, names)));
             }
         }
     }

@@ -46,7 +46,7 @@ impl<'a> Checker<'a> {
                 self.report(
                     Mistake::Duplicate,
                     other,
-                    reason!("a module has one `{name}` block, and there is one at ", one),
+                    reason!("a module may have only one `{name}` block, and there is one at ", one),
                 );
             }
         }

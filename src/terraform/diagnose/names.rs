@@ -104,7 +104,7 @@ impl<'a> Checker<'a> {
                 "`self` means something only in a provisioner, a connection or a postcondition".to_owned()
             }
             "each" | "count" | "self" | "path" | "terraform" | "tofu" | "caller" => return,
-            other => format!("`{other}` alone is no reference; a string needs quotes"),
+            other => format!("`{other}` alone is not a reference; a string needs quotes"),
         };
         self.report(Mistake::InvalidReference, name, problem);
     }
@@ -203,7 +203,7 @@ impl<'a> Checker<'a> {
                 _ => matches!(start.kind(), Kind::Variable | Kind::String),
             };
             if !is_address {
-                let message = format!("`{}` takes only addresses, and this is none", block::item_name(argument));
+                let message = format!("`{}` takes only addresses, and this is not one", block::item_name(argument));
                 self.report(Mistake::Misplaced, entry, message);
             }
         }

@@ -88,7 +88,7 @@ impl<'a> Checker<'a> {
                 self.report(
                     Mistake::Record,
                     to,
-                    reason!("`", to.text(), "` is no instance of the resource at ", found.block),
+                    reason!("`", to.text(), "` is not an instance of the resource at ", found.block),
                 );
             }
             _ => {}
@@ -96,7 +96,7 @@ impl<'a> Checker<'a> {
         if let Some(provider) = block::attribute(import, "provider")
             && to.traversal_start().text() == "module"
         {
-            self.report(Mistake::Record, provider, "an import to another module takes no `provider`");
+            self.report(Mistake::Record, provider, "an import to another module takes no `provider`; the resource's own is used");
         }
         if block::attribute(import, "for_each").is_none() && !imported.insert(spelling(to)) {
             self.report(Mistake::Record, to, format!("`{}` is imported twice", to.text()));

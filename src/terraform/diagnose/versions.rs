@@ -31,7 +31,8 @@ pub(crate) fn version_conflicts(root: Module<'_>) -> Vec<VersionConflict> {
             continue;
         }
         let constraining: Vec<_> = modules.iter().filter(|module| !module.constraints(&provider).is_empty()).collect();
-        let places = Reason::list(constraining.iter().flat_map(|module| module.constraints(&provider)));
+        let at_odds = at_odds(&modules, &provider).unwrap_or_else(|| constraining.iter().map(|module| **module).collect());
+        let places = Reason::list(at_odds.iter().flat_map(|module| module.constraints(&provider)));
         conflicts.push(VersionConflict {
             message: reason!("no version of {provider} suits the constraints at ", places),
             modules: constraining.iter().map(|module| module.id).collect(),
@@ -39,4 +40,18 @@ pub(crate) fn version_conflicts(root: Module<'_>) -> Vec<VersionConflict> {
         });
     }
     conflicts
+}
+
+/// One module or two that leave no version by themselves, so that a message need not name all the others.
+fn at_odds<'a>(modules: &[Module<'a>], provider: &str) -> Option<Vec<Module<'a>>> {
+    let ranges: Vec<_> = modules.iter().map(|module| module.own_range(provider)).collect();
+    for (index, (module, range)) in modules.iter().zip(&ranges).enumerate() {
+        if range.is_empty() {
+            return Some(vec![*module]);
+        }
+        if let Some(earlier) = ranges[..index].iter().position(|earlier| earlier.and(range).is_empty()) {
+            return Some(vec![modules[earlier], *module]);
+        }
+    }
+    None
 }

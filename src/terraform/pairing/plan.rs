@@ -131,7 +131,7 @@ fn parse(bytes: &[u8]) -> Result<Json, String> {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let json = match serde_json::Deserializer::from_slice(bytes).into_iter::<Json>().next() {
         None => return Err(format!("this is empty; {HOW_TO_MAKE}")),
-        Some(Err(error)) if error.is_eof() => return Err("this JSON is cut short".to_owned()),
+        Some(Err(error)) if error.is_eof() => return Err(format!("this JSON is cut short; {HOW_TO_MAKE}")),
         Some(Err(error)) => {
             return Err(format!("this is not JSON (line {}, column {}); {HOW_TO_MAKE}", error.line(), error.column()));
         }
@@ -148,7 +148,7 @@ fn parse(bytes: &[u8]) -> Result<Json, String> {
         .as_str()
         .is_some_and(|version| !["0.", "1."].iter().any(|major| version.starts_with(major)))
     {
-        return Err("its `format_version` is newer than 1, which is the one that tfmod reads".to_owned());
+        return Err("its `format_version` is newer than 1, which is the one that tfmod reads; use a newer tfmod".to_owned());
     } else if json["errored"] == true {
         return Err("this plan failed, so it is incomplete; mend its errors and plan again".to_owned());
     } else {

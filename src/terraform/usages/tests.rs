@@ -21,7 +21,7 @@ pub(super) fn references<'a>(module: Module<'a>, address: &Address, found: &mut 
 }
 
 fn shared(node: Node<'_>) -> UsageKind<'_> {
-    UsageKind::Shared(reason!("the test's code at ", node, " is for this module and for another"))
+    UsageKind::Shared(reason!("the test's code at ", node, " is for this module and for another; give each module its own first"))
 }
 
 pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) {
@@ -38,7 +38,7 @@ pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a
                 VariableUsers::Module if node.kind() == Kind::Block => UsageKind::TestDeclaration,
                 VariableUsers::Module => UsageKind::TestVariable,
                 VariableUsers::Both => {
-                    UsageKind::Shared(reason!("the test variable at ", node, " is for this module and for another"))
+                    UsageKind::Shared(reason!("the test variable at ", node, " is for this module and for another; give each module its own first"))
                 }
                 VariableUsers::Others => continue,
             };

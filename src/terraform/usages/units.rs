@@ -60,7 +60,7 @@ fn add_inputs<'a>(units: &[Unit<'a>], name: &str, found: &mut Usages<'a>) {
                     key,
                     " also goes to ",
                     other.folder.shown(),
-                    ", which runs another module"
+                    ", which runs another module; set it in each unit first"
                 );
                 found.push(Usage { module: first.folder, node: key, kind: UsageKind::Shared(reason) });
             }

@@ -28,7 +28,7 @@ pub(in crate::verbs) fn provider<'a>(
     adds_floor: bool,
 ) -> Result<(), Refusal> {
     let module = site.module;
-    let target = Version::parse(to).ok_or_else(|| reason!("`{to}` is not a version"))?;
+    let target = Version::parse(to).ok_or_else(|| reason!("`{to}` is not a version such as 6.2.0"))?;
     let floor = format!(">= {}", target.to_string().strip_suffix(".0").unwrap_or(&target.to_string()));
     let wanted = Constraint::parse(&floor).map_or_else(Range::any, |floor| floor.range());
     let mut raise = Raise::default();
@@ -54,7 +54,7 @@ pub(in crate::verbs) fn provider<'a>(
         return Ok(());
     }
     if let Some(site) = fix.run.held.get(&module.id) {
-        return Err(reason!("the version stays as it is until the finding at ", *site, " is resolved"));
+        return Err(reason!("the version stays as it is until the finding at ", *site, " is resolved; resolve it, and run this again"));
     }
     if let Some(relative) = left_behind(fix, site, provider, to, &wanted) {
         fix.assume(format!("the constraint of {}, which rules out {to}, is raised as well", relative.described()));

@@ -26,9 +26,9 @@ impl<'a> Raise<'a> {
         let old = value.inside_quotes().of(value.document().text());
         let constraint = Constraint::parse(old)
             .filter(|_| value.kind() == Kind::String)
-            .ok_or_else(|| reason!("the constraint at ", value, " is computed or not valid"))?;
+            .ok_or_else(|| reason!("the constraint at ", value, " is computed or not valid; raise it by hand"))?;
         let raised =
-            constraint.raised(to).ok_or_else(|| reason!("the constraint at ", value, " rules out {to} by name"))?;
+            constraint.raised(to).ok_or_else(|| reason!("the constraint at ", value, " rules out {to} by name; remove that `!=`, or choose another version"))?;
         if raised.lifts_cap {
             self.assumption = Some(reason!("the upper limit in \"{old}\" at ", value, " is no longer needed"));
         }

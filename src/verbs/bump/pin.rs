@@ -90,7 +90,7 @@ pub(in crate::verbs) fn module<'a>(
 }
 
 fn raise_pins<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&str>) -> Result<Raise<'a>, Refusal> {
-    let target = Tag::parse(to).ok_or_else(|| reason!("`{to}` is not a version"))?;
+    let target = Tag::parse(to).ok_or_else(|| reason!("`{to}` is not a version such as 2.1.0"))?;
     let mut raise = Raise::default();
     if let Some(constraint) = module.attribute(call, "version") {
         raise.constraint(constraint, target.number)?;
@@ -152,17 +152,17 @@ fn raise_pin<'a>(
         return Ok(());
     }
     if !source::is_commit(revision) {
-        return Err(reason!("`{revision}` is a branch or a tag that is no version"));
+        return Err(reason!("`{revision}` is a branch or a tag that is no version; pin a version by hand"));
     }
     let comment =
-        version_comment(string).ok_or("the pin is a commit with no version comment, so it may be newer already")?;
+        version_comment(string).ok_or("the pin is a commit with no version comment, so it may be newer already; put its version in a comment after it, such as `# v1.2.0`")?;
     if Version::parse(comment.of(document.text())).is_some_and(|old| old >= target.version) {
         return Ok(());
     }
     let commit =
         commit.ok_or_else(|| reason!("the pin is a commit; give that of ", target.number, " with `--commit`"))?;
     if !source::is_commit(commit) {
-        return Err(reason!("`{commit}` is not a commit"));
+        return Err(reason!("`{commit}` is not a commit; give its hash"));
     }
     raise.edits.retype(document, span, commit);
     raise.edits.retype(document, comment, target.bare());

@@ -70,7 +70,7 @@ fn uses_each(node: Node<'_>) -> bool {
 
 impl Pair<'_> {
     fn refusal(self) -> Refusal {
-        reason!("no `each.value` makes the code at ", self.template, " say what that at ", self.own, " says")
+        reason!("the code at ", self.template, " differs from that at ", self.own, " in a way that no `each.value` can cover; make them alike first")
     }
 }
 
@@ -86,7 +86,7 @@ impl<'f, 'a> Fit<'f, 'a> {
             }
         }
         if fit.whole.is_some() && !fit.fields.is_empty() {
-            return Err(reason!("the block at ", blocks.template, " reads `each.value` both whole and in parts"));
+            return Err(reason!("the block at ", blocks.template, " reads `each.value` both whole and in parts; add the instance by hand"));
         }
         Ok(fit)
     }

@@ -33,7 +33,7 @@ pub(super) fn sole_block<'a>(module: Module<'a>, address: &Address) -> Result<No
         [] => Err(reason!("`{address}` is not declared")),
         [block] if block != block.top() => Err(reason!("`{address}` is in a `check`, where it cannot be repeated")),
         [block] if block.document().is_json() => {
-            Err(reason!("`{address}` is in a JSON file, where only names are rewritten"))
+            Err(reason!("`{address}` is in a JSON file, where only names are rewritten; make this change by hand"))
         }
         [block] => Ok(block),
         _ => Err(reason!("`{address}` is declared in several files; merge them first")),
@@ -59,11 +59,11 @@ pub(in crate::verbs) fn check_single<'a>(
             return Err(reason!(
                 "a call cannot be repeated while its module has the provider block at ",
                 provider,
-                "; run `terraform/hoist-providers` first"
+                "; run `tfmod apply -c terraform/hoist-providers` first"
             ));
         }
     } else if address.kind == AddressKind::Module {
-        fix.note("the module is out of sight; `terraform init` rejects a repeated call if it has provider blocks");
+        fix.note("tfmod cannot see the module; `terraform init` rejects a repeated call if it has provider blocks");
     }
     Ok(block)
 }
@@ -123,7 +123,7 @@ pub(super) fn check_independent<'a>(module: Module<'a>, addresses: &[Address]) -
     for one in addresses {
         let block = sole_block(module, one)?;
         if let Some(other) = addresses.iter().find(|other| *other != one && flow::needs(module, block, other)) {
-            return Err(reason!("`{one}` depends on `{other}`, and an instance cannot depend on its own block"));
+            return Err(reason!("`{one}` depends on `{other}`, and an instance cannot depend on its own block; keep them as separate blocks"));
         }
     }
     Ok(())
@@ -164,7 +164,7 @@ pub(super) fn share_order<'a>(
             let attributes = vec![format!("depends_on = [{}]", missing.join(", "))];
             fix.edit(body, edit::add(body, Additions { attributes, ..Additions::default() }))
         }
-        _ => Err(reason!("the `depends_on` of the block at ", first, " is not a list")),
+        _ => Err(reason!("the `depends_on` of the block at ", first, " is not a list; write it as one first")),
     }
 }
 
@@ -207,7 +207,7 @@ impl Destination {
             UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed => return Ok(()),
             UsageKind::RemovedFromInside if company == Company::Alone => false,
             UsageKind::RemovedFromInside => {
-                return Err(reason!("the `removed` block at ", used, " would come to apply to every instance"));
+                return Err(reason!("the `removed` block at ", used, " would come to apply to every instance; apply and delete it first"));
             }
             // Terraform waits for all instances, whichever is named.
             UsageKind::DependsOn => {
@@ -229,7 +229,7 @@ impl Destination {
             | UsageKind::KeyRead(_)
             | UsageKind::UnitInput
             | UsageKind::OutputRead(_)
-            | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key")),
+            | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key; remove it for now, and write it again afterwards")),
         };
         fix.cover(usage.module);
         match used.name_node() {

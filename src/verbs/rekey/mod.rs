@@ -55,7 +55,7 @@ pub(super) fn rekey<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, given: Vec<St
 /// Keeps what a `count.index` in the block gives.
 fn rewrite_index<'a>(edits: &mut Edits<'a>, keys: &Keys<'a>, index: Node<'a>) -> Result<(), Refusal> {
     if reference::binder_at(index, "each").is_some() {
-        return Err(reason!("`each` means something else at ", index));
+        return Err(reason!("`each` means something else at ", index, "; rename that iterator first"));
     }
     match keys.set_of.and_then(|list| element_of(list, index)) {
         Some(element) => edits.replace(element, "each.key".to_owned()),
@@ -64,7 +64,7 @@ fn rewrite_index<'a>(edits: &mut Edits<'a>, keys: &Keys<'a>, index: Node<'a>) ->
         None if position(index) == Position::Value(Limit::OwnInstance) => {
             edits.replace(index, format!("{}[each.key]", keys.literal_indexes()));
         }
-        None => return Err(reason!("the code at ", index, " needs the index, and may use only `each.key`")),
+        None => return Err(reason!("the code at ", index, " needs the index, and may use only `each.key`; make this change by hand")),
     }
     Ok(())
 }
@@ -103,10 +103,10 @@ fn rewrite_usage<'a>(
         | UsageKind::KeyRead(_)
         | UsageKind::UnitInput
         | UsageKind::OutputRead(_)
-        | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key")),
+        | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key; remove it for now, and write it again afterwards")),
     };
     fix.cover(usage.module);
-    let needs_constant = || reason!("the reference at ", used, " needs a constant key");
+    let needs_constant = || reason!("the reference at ", used, " needs a constant key; make this change by hand");
     let Some((step, index)) = used.next_step().and_then(|step| Some((step, step.as_index()?))) else {
         let is_counted = used.parent().is_some_and(|call| call.function() == Some("length"));
         if !is_value || is_counted {
@@ -135,7 +135,7 @@ fn rewrite_usage<'a>(
             let key = keys
                 .keys
                 .get(number)
-                .ok_or_else(|| reason!("the reference at ", used, " is to an instance that has no key"))?;
+                .ok_or_else(|| reason!("the reference at ", used, " is to an instance that has no key; correct its index, or give more keys with `--set keys=a,b`"))?;
             edits.add(
                 used,
                 [Edit::replace(Span::new(used.span().end, step.span().end), format!("[{}]", syntax::quote(key)))],

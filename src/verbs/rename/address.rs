@@ -66,7 +66,7 @@ fn destination<'a>(
 
 fn check_new_address(old: &Address, new: &Address, state: Option<State>) -> Result<(), Refusal> {
     if old.kind != new.kind {
-        return Err(reason!("`{old}` and `{new}` are not the same kind of thing"));
+        return Err(reason!("`{old}` and `{new}` are not the same kind of thing; a variable stays a variable, a resource a resource, and so on"));
     }
     let changes_type = old.type_name != new.type_name;
     match old.kind {
@@ -74,11 +74,12 @@ fn check_new_address(old: &Address, new: &Address, state: Option<State>) -> Resu
             Err("only a provider's alias can be renamed".into())
         }
         AddressKind::Resource if changes_type && state.is_none() => {
-            Err("few providers can move state between types, so this takes a codemod that says what `state` is to do"
+            Err("few providers can move state between types, so this takes a codemod \
+                 that says what `state` is to do; see `state` in the language reference"
                 .into())
         }
         AddressKind::Variable if RESERVED_VARIABLES.contains(&new.name.as_str()) => {
-            Err(reason!("a variable cannot be named `", new.name, "`"))
+            Err(reason!("a variable cannot be named `", new.name, "`, which Terraform reserves; choose another name"))
         }
         _ => Ok(()),
     }
@@ -90,7 +91,7 @@ fn assume_not_used_whole<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, old: 
     // Any attribute leaves sight wherever the whole object does.
     flow::readers(module, block, &["id"]).seen(|mut unseen| {
         if let Some(place) = unseen.assumption.places_mut().next() {
-            fix.assume(reason!("what takes `{old}` as a whole at ", *place, " does not mind its new attributes"));
+            fix.assume(reason!("what takes `{old}` as a whole at ", *place, " still works with the attributes of the new type"));
         }
     });
 }

@@ -64,7 +64,7 @@ pub(in crate::verbs) fn interface<'a>(
             && !is_vacated(inputs, new)
             && let Some(taken) = fix.assume_complete(input(new)).first()
         {
-            return Err(reason!("`{new}` is set already, at ", taken.node));
+            return Err(reason!("`{new}` is set already, at ", taken.node, "; keep one of the two"));
         }
         rename_usages(fix, &mut edits, old_keys, &Address::named(AddressKind::Variable, new))?;
     }

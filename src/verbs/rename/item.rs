@@ -52,7 +52,7 @@ impl<'a> Change<'_, 'a> {
         if moves && shared == 0 && scope == scope.top() && !uses.written.is_empty() {
             let mut involved = [old, new].into_iter().flat_map(|path| module.find(scope, &path[..1]));
             if let Some(item) = involved.find(|item| module.is_override(item.document())) {
-                return Err(reason!("the override at ", item, " would come to hide more or less than it does"));
+                return Err(reason!("the override at ", item, " would come to hide more or less than it does; merge it into the block that it overrides first"));
             }
         }
         self.check_unset(module, &uses.written, old, new)?;
@@ -240,7 +240,7 @@ fn move_item<'a>(
         return Err(reason!(
             "the block at ",
             obstacle,
-            " is repeated, dynamic or computed, so nothing can move through it"
+            " is repeated, dynamic or computed, so nothing can move through it; move the setting by hand"
         ));
     }
 

@@ -57,7 +57,7 @@ pub(super) fn rename_usages<'a>(
 }
 
 pub(super) fn rename_reader<'a>(edits: &mut Edits<'a>, reader: Reader<'a>, name: &str) -> Result<(), Refusal> {
-    let key = reader.key().ok_or_else(|| reason!("the reader at ", reader.node, " cannot be given the new name"))?;
+    let key = reader.key().ok_or_else(|| reason!("the code that reads it at ", reader.node, " cannot be given the new name; make this change by hand"))?;
     match reader.kind {
         ReaderKind::Direct | ReaderKind::TypeField => edits.rename(key, name),
         ReaderKind::Mixed => {
@@ -66,7 +66,7 @@ pub(super) fn rename_reader<'a>(edits: &mut Edits<'a>, reader: Reader<'a>, name:
                 reader.node,
                 " reads `",
                 key.as_name(),
-                "` from this and from something else"
+                "` from this and from something else; read the two apart first"
             ));
         }
     }

@@ -39,7 +39,7 @@ impl<'a> Cargo<'a> {
         let mut cargo = Self::new(selected.module);
         for item in &selected.items {
             let address =
-                Address::of(*item).ok_or_else(|| reason!("the block at ", *item, " can only change files"))?;
+                Address::of(*item).ok_or_else(|| reason!("the block at ", *item, " has no address, so it can move only to another file of its module"))?;
             cargo.add(&address, &address)?;
         }
         Ok(cargo)
@@ -75,7 +75,7 @@ impl<'a> Cargo<'a> {
         };
         let is_nested = item.kind() == Kind::Block && item != item.top();
         if is_nested || item.document().is_json() || self.module.has_twin(item.document()) {
-            return Err(reason!("the code at ", item, " cannot be moved as it is written"));
+            return Err(reason!("the code at ", item, " cannot be moved as it is written; move it by hand"));
         }
         Ok(item)
     }

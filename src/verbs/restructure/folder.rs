@@ -29,7 +29,7 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
             Err(reason!("{path} is behind a symbolic link; give its real path"))
         }
         Some(inner) if !inner.is_empty() && !inner.split('/').any(|name| name == ".git") => Ok(inner),
-        _ => Err(reason!("{path} is no folder inside the repository")),
+        _ => Err(reason!("{path} is not a folder inside the repository")),
     };
     let moved = FolderMove { from: inside(from)?, to: inside(to)? };
     if moved.takes(&moved.to) {
@@ -90,7 +90,7 @@ fn files_concerned(repository: &Repository, moved: &FolderMove) -> Vec<FileId> {
 }
 
 fn serves_several(node: Node<'_>) -> Refusal {
-    reason!("the path at ", node, " starts in several folders, and no one spelling would suit them all")
+    reason!("the path at ", node, " starts in several folders, and no one spelling would suit them all; move the folder by hand")
 }
 
 /// The text that a path must have after the move.
@@ -99,7 +99,7 @@ fn respelled<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, path: &WrittenPat
     let spellings: BTreeSet<_> = path.bases.iter().map(|base| spelling(moved, base, old, path)).collect();
     let new = spellings.first().filter(|_| spellings.len() == 1).ok_or_else(|| serves_several(path.node))?;
     if new != old && path.path_use == PathUse::Stored {
-        fix.assume(reason!("what keeps the path at ", path.node, " may change with it"));
+        fix.assume(reason!("what stores the path at ", path.node, " may change with it in the plan"));
     }
     let starts_inside = path.bases.iter().filter_map(|base| paths::join(base, old)).all(|start| moved.takes(&start));
     let below = paths::child(&moved.from, &GAP.to_string());
@@ -108,7 +108,7 @@ fn respelled<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, path: &WrittenPat
             && (wording::may_be_equal(end, &moved.from) || wording::may_be_equal(end, &below))
     };
     if !starts_inside && path.ends.iter().any(may_lead_in) {
-        fix.assume(reason!("you see to the computed path at ", path.node, ", where it leads into ", moved.from));
+        fix.assume(reason!("you correct the computed path at ", path.node, ", where it leads into ", moved.from));
     }
     Ok(new.clone())
 }
@@ -150,7 +150,7 @@ fn check_units<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, folder: Module<
     let files = folder.files(FileKind::Terragrunt).flat_map(|(_, id)| folder.units_reading_file(id));
     for unit in files.filter(|unit| unit.folder == folder) {
         if let Some(search) = unit.lost_search(moved) {
-            return Err(reason!("the search at ", search, " would find another file, or none, for ", folder.shown()));
+            return Err(reason!("the search at ", search, " would find another file, or none, for ", folder.shown(), "; write the path out there first"));
         }
         for call in unit.names_from_place(moved) {
             fix.assume(reason!("you move the state, and whatever else is named after the unit's path at ", call));
@@ -166,7 +166,7 @@ fn check_module<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module
     }
     if module.is_applied() {
         for place in module.transitive_callees().into_iter().flat_map(Module::stored_places) {
-            fix.assume(reason!("what keeps the absolute path at ", place, " may change with it"));
+            fix.assume(reason!("what stores the absolute path at ", place, " may change with it in the plan"));
         }
     }
     for root in module.roots() {
@@ -176,7 +176,7 @@ fn check_module<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module
             way(root.path(), inner.path()) != way(&moved.after(root.path()), &moved.after(inner.path()))
         };
         for place in modules.iter().filter(is_elsewhere).flat_map(|inner| inner.stored_folders()) {
-            fix.assume(reason!("what keeps `path.module` at ", place, " may change with it"));
+            fix.assume(reason!("what stores `path.module` at ", place, " may change with it"));
         }
         for unit in root.units() {
             let Some(copied) = unit.copied_folder() else { continue };

@@ -99,7 +99,7 @@ pub(super) fn move_one<'a>(
     new: &Address,
 ) -> Result<(), Refusal> {
     if old.type_name != new.type_name {
-        return Err("a block that moves to another module keeps its type".into());
+        return Err("a block that moves to another module keeps its type; move it first, and change the type afterwards".into());
     }
     let mut cargo = Cargo::new(source);
     cargo.add(old, new)?;
@@ -156,6 +156,6 @@ fn called<'a>(module: Module<'a>, path: &str) -> Result<Module<'a>, Refusal> {
     else {
         return Err(reason!("`{path}` is not declared; `tfmod extract` makes a new module"));
     };
-    let call = caller.call(block).ok_or_else(|| reason!("`{path}` is no call of a module in this repository"))?;
+    let call = caller.call(block).ok_or_else(|| reason!("`{path}` is not a call of a module in this repository"))?;
     Ok(call.callee)
 }

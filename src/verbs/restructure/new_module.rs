@@ -66,7 +66,7 @@ pub(super) fn extract<'a>(
 
 /// The folder that a path from `module` leads to.
 pub(super) fn new_folder<'a>(module: Module<'a>, path: &str) -> Result<Module<'a>, Refusal> {
-    let folder = module.at(path).ok_or_else(|| reason!("{path} is no folder of this repository"))?;
+    let folder = module.at(path).ok_or_else(|| reason!("{path} is not a folder of this repository"))?;
     if module.overlay.repository().is_behind_link(folder.path()) {
         return Err(reason!(folder.shown(), " is behind a symbolic link; give its real path"));
     }

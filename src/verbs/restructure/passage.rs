@@ -182,18 +182,18 @@ impl<'a> Passage<'_, 'a> {
             Position::Provider => return Ok(None),
             Position::Value(Limit::Anything) => match output {
                 Some(output) => (output, self.border.output_value(output.name())),
-                None if is_the_call => return Err(reason!("the block reads all of `{address}`, at ", *node)),
+                None if is_the_call => return Err(reason!("the block reads all of `{address}`, at ", *node, "; read single outputs there first")),
                 None => (*node, None),
             },
             Position::Address(AddressRole::DependsOn) if is_the_call && output.is_none() => {
                 return Err(reason!(
                     "the block waits for all of `{address}` at ",
                     *node,
-                    ", so inside it would wait for itself"
+                    ", so inside it would wait for itself; remove that entry of `depends_on` first"
                 ));
             }
             Position::Address(AddressRole::DependsOn) if node.kind() != Kind::String => (*node, None),
-            _ => return Err(reason!("`{address}` at ", *node, " names something that stays behind")),
+            _ => return Err(reason!("`{address}` at ", *node, " names something that stays behind; move that too")),
         };
         let Some(code) = known else { return Ok(Some(Read::of(self.cargo.module, used))) };
         let code = replace::shielded(self.target(), code, place);
@@ -212,7 +212,7 @@ impl<'a> Passage<'_, 'a> {
             return Err(reason!(
                 "`path.module` at ",
                 folder,
-                " would be another folder, and nothing else may stand there"
+                " would be another folder, and Terraform takes no variable there; move the block by hand"
             ));
         }
         let sent = Code::term(self.send_along(fix, &Parcel::of_folder(module, folder))?);

@@ -50,14 +50,14 @@ fn check_condition<'a>(
         };
         if !is_known {
             let used = Reference::at(name).map_or(name, |used| used.node);
-            return Err(reason!("`", used.text(), "` is not declared in ", module.described()));
+            return Err(reason!("`", used.text(), "` is not declared in ", module.described(), "; declare it first"));
         }
     }
     if !matches!(module.type_of(when), Type::Bool | Type::String | Type::Any) {
-        return Err(reason!("`{text}` is not true or false"));
+        return Err(reason!("`{text}` is not true or false; give a condition, such as `var.enabled`"));
     }
     if flow::needs(module, when, address) {
-        return Err(reason!("`{text}` depends on `{address}` itself"));
+        return Err(reason!("`{text}` depends on `{address}` itself; give a condition that does not"));
     }
     if !flow::resources_behind(vec![Located { module, node: when }]).is_empty() {
         fix.assume(reason!("`{text}`, which depends on a resource, is always known before the apply"));

@@ -73,7 +73,7 @@ impl Tool {
             fs::read_dir(&root).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
         // Terraform would find an empty folder, or one without its inputs, and call that valid.
         if names.iter().any(|name| name.to_string_lossy().starts_with("terragrunt.")) && may_init {
-            return Err("it is run by Terragrunt".to_owned());
+            return Err("it is run by Terragrunt; plan it with Terragrunt yourself".to_owned());
         }
         if !names.iter().any(|name| FileKind::of(&name.to_string_lossy()) == Some(FileKind::Configuration)) {
             return Err("it has no Terraform files of its own".to_owned());
@@ -132,7 +132,7 @@ impl Tool {
         let output = self.run("show", &["-json".as_ref(), file.as_os_str()], should_continue)?;
         match output.values::<Plan>().next() {
             Some(plan) if output.status == Some(0) && !plan.errored => Ok(Answer { errors, plan: Some(plan) }),
-            _ => Err(format!("`{} show` gives no plan", self.name)),
+            _ => Err(format!("`{} show` gives no plan; run it there to see why", self.name)),
         }
     }
 

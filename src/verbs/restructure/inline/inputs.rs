@@ -40,7 +40,7 @@ pub(super) fn stand_in<'a>(
     let (received, fallback) = match (call.received(&address.name), call.argument(&address.name)) {
         (Some(received), _) => (received, None),
         (None, Some(value)) => (call.converting(variable, value), variable.default()),
-        (None, None) => return Err(reason!("the call gives no value for `{address}`")),
+        (None, None) => return Err(reason!("the call gives no value for `{address}`; set it first")),
     };
     let converter = Converter::of(call, &received);
     let checks: Vec<_> = block::named(variable.block, "validation").collect();

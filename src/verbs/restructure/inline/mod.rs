@@ -106,10 +106,10 @@ pub(in crate::verbs) fn inline<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) ->
 fn check(call: Call<'_>) -> Result<(), Refusal> {
     let Call { caller, block, callee } = call;
     if caller.is_repeated(block) || !caller.find(block, &["lifecycle", "enabled"]).is_empty() {
-        return Err(reason!(call.shown(), " has several instances or none, so its blocks would each need them too"));
+        return Err(reason!(call.shown(), " has several instances or none, so its blocks would each need them too; inline it by hand"));
     }
     if caller.declarations(&call.address()).len() > 1 || block.document().is_json() {
-        return Err(reason!("the call at ", block, " cannot be replaced as it is written"));
+        return Err(reason!("the call at ", block, " cannot be replaced as it is written; inline it by hand"));
     }
     let is_odd = |document| callee.is_override(document) || callee.has_twin(document);
     if let Some(file) = callee.documents().find(|document| document.is_json() || is_odd(document)) {
@@ -121,7 +121,7 @@ fn check(call: Call<'_>) -> Result<(), Refusal> {
     }
     match callee.blocks("provider").find(|provider| !is_empty_provider(*provider)) {
         Some(provider) => {
-            Err(reason!("the module has its own provider at ", provider, "; run `terraform/hoist-providers` first"))
+            Err(reason!("the module has its own provider at ", provider, "; run `tfmod apply -c terraform/hoist-providers` first"))
         }
         None => Ok(()),
     }
@@ -233,7 +233,7 @@ impl<'a> Inlining<'a> {
             && !caller.is_applied()
             && !folder.parent().and_then(Node::next_sibling).is_some_and(goes_up);
         if !is_only_followed(callee, folder) && !is_exact {
-            fix.assume(reason!("what keeps `path.module` at ", folder, " may change with its spelling"));
+            fix.assume(reason!("what stores `path.module` at ", folder, " may change with its spelling"));
         }
         lead_back(&mut self.rewrites, folder, callee, caller);
     }

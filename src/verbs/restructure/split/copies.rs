@@ -76,7 +76,7 @@ impl<'c, 'a> Copier<'c, 'a> {
                     orders.push(node.following_steps().last().unwrap_or(*node));
                 }
                 (_, Position::Value(Limit::Anything)) if has_state => self.crossing.push(Read::of(self.source, used)),
-                _ if has_state => return Err(reason!("`{address}` at ", *node, " names something that stays behind")),
+                _ if has_state => return Err(reason!("`{address}` at ", *node, " names something that stays behind; move that too")),
                 _ => {
                     let new = self.bring(fix, address)?;
                     self.rewrites.repoint(*node, &new);
@@ -203,7 +203,7 @@ impl<'c, 'a> Copier<'c, 'a> {
             let new = format!("{start}{}{end}", paths::cleaned(&format!("{way}/{old}")));
             self.rewrites.add(item, [Edit::replace(path.span, new)]);
             if path.path_use == PathUse::Stored {
-                fix.assume(reason!("what keeps the path at ", path.node, " may change with it"));
+                fix.assume(reason!("what stores the path at ", path.node, " may change with it in the plan"));
             }
         }
         for folder in ["module", "root", "cwd"].into_iter().flat_map(|name| reference::uses_of(item, "path", name)) {
@@ -219,7 +219,7 @@ impl<'c, 'a> Copier<'c, 'a> {
             }
             if paths::relative(source.path(), inner.path()) != paths::relative(target.path(), inner.path()) {
                 for folder in inner.stored_folders() {
-                    fix.assume(reason!("what keeps `path.module` at ", folder, " may change with it"));
+                    fix.assume(reason!("what stores `path.module` at ", folder, " may change with it"));
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::pattern::Value;
-use crate::reason::{Refusal, reason};
+use crate::reason::{Refusal, listed, reason};
 use crate::syntax::{self, Kind};
 use crate::terraform::{Address, AddressKind, Module, reference};
 use crate::verbs::FixBuilder;
@@ -110,7 +110,7 @@ fn check_owner<'a>(fix: &mut FixBuilder<'a>, root: Module<'a>, all: &[Instance<'
     match strangers.first() {
         _ if owners.is_empty() => Err("the state is empty; give this root's state, as it is after an apply".into()),
         Some(first) if 2 * strangers.len() > owners.len() => {
-            Err(reason!("the state is another root's: it has `{first}`, which is not declared here"))
+            Err(reason!("the state is another root's: it has `{first}`, which is not declared here; give this root's"))
         }
         Some(first) => {
             fix.assume(reason!(
@@ -134,6 +134,6 @@ fn by_hand<'a>(cargo: &Cargo<'a>, target: Module<'a>, types: &BTreeSet<&str>) ->
         commands.push(format!("terraform state mv -state=old.tfstate -state-out=new.tfstate {old} {old}"));
     }
     commands.extend([format!("{new} state push - <new.tfstate"), format!("{old} state push - <old.tfstate")]);
-    let types: Vec<_> = types.iter().map(|name| format!("`{name}`")).collect();
-    reason!(types.join(", "), " cannot be imported; move the code by hand, and run:\n", commands.join("\n"))
+    let types = listed(types.iter().map(|name| format!("`{name}`")));
+    reason!(types, " cannot be imported; move the code by hand, and run:\n", commands.join("\n"))
 }

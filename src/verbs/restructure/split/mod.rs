@@ -83,7 +83,7 @@ fn check_roots<'a>(fix: &mut FixBuilder<'a>, source: Module<'a>, target: Module<
     }
     for root in [source, target] {
         if let Some(call) = root.callers().first() {
-            return Err(reason!(root.described(), " is no root: it is called by ", call.shown()));
+            return Err(reason!(root.described(), " is no root: it is called by ", call.shown(), "; blocks can move only between roots"));
         }
         let has_workspaces = root.documents().any(|document| document.text().contains("terraform.workspace"));
         if root.environments().len() > 1 || has_workspaces {
@@ -103,7 +103,7 @@ fn check_no_own_provider<'a>(module: Module<'a>, item: Node<'a>) -> Result<(), R
         Some(provider) => Err(reason!(
             "its resources need the provider at ",
             provider,
-            "; run `terraform/hoist-providers` and apply first"
+            "; run `tfmod apply -c terraform/hoist-providers` and apply first"
         )),
         None => Ok(()),
     }

@@ -23,7 +23,7 @@ pub(super) fn send<'a>(
 ) -> Result<String, Refusal> {
     let Parcel { module, source, .. } = *parcel;
     if module.marked(source, Mark::Ephemeral) >= Marked::Possibly {
-        return Err(reason!("the value at ", source, " is ephemeral, so no state can carry it to the other root"));
+        return Err(reason!("the value at ", source, " is ephemeral, so no state can carry it to the other root; move what gives it and what reads it together"));
     }
     let data = data_source(fix, owner, reader, source)?;
     let marked = module.marked(source, Mark::Sensitive);
@@ -33,7 +33,7 @@ pub(super) fn send<'a>(
             fix.assume(reason!(
                 "no part of the value at ",
                 source,
-                " needs to stay sensitive, which no state's output is"
+                " needs to stay sensitive, since `terraform_remote_state` drops that mark"
             ));
         }
         Marked::Unknown => fix.note(reason!("if the value at ", source, " is a secret, put `sensitive()` around it")),
@@ -95,7 +95,7 @@ fn data_source<'a>(
             value,
             " would cross between the roots, and the backend of ",
             owner.described(),
-            " is out of sight"
+            " is out of sight; write its settings in its `backend` block, or move what reads the value too"
         )
     })?;
     let written = |data: &Node<'a>| squeezed(data.text()).contains(&squeezed(&settings));
