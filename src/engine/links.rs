@@ -63,8 +63,10 @@ fn check_fix(repository: &Repository, finding: &mut PendingFinding, all: &HashMa
             let is_link = repository.file_at(path).is_some_and(|id| repository.file(id).folders.len() > 1);
             let how = if is_link { "is linked into" } else { "supplies this code to" };
             let others = listed(others.iter().map(|folder| paths::shown(&repository.folder(*folder).path)));
-            finding.refuse(reason!("{path} {how} {others} as well, where the same edit is not known to be right; \
-                 run on all of them together, or edit it by hand"));
+            finding.refuse(reason!(
+                "{path} {how} {others} as well, where the same edit is not known to be right; \
+                 run on all of them together, or edit it by hand"
+            ));
             return true;
         }
         if finding.is_safe() && !support.assumptions.is_empty() {

@@ -217,7 +217,9 @@ fn declaring_all(
         }
     }
     if targets.is_empty() {
-        return Err(Failure::General(format!("the `{parameter}` are not all in one module; give only those of one module")));
+        return Err(Failure::General(format!(
+            "the `{parameter}` are not all in one module; give only those of one module"
+        )));
     }
     Ok(targets)
 }

@@ -382,7 +382,9 @@ impl Repository {
             .as_ref()
             .map_or_else(|| (self.load)(&file.path).map_err(problem), |text| Ok(text::encode(text).into_owned()))?;
         if bytes.iter().take(8).any(|byte| *byte == 0) {
-            return Err(problem("this file is UTF-16 or binary, and Terraform reads only UTF-8; save it as UTF-8".to_owned()));
+            return Err(problem(
+                "this file is UTF-16 or binary, and Terraform reads only UTF-8; save it as UTF-8".to_owned(),
+            ));
         }
         file.hints.get_or_init(|| SourceHints::of(&bytes));
         Ok(bytes)

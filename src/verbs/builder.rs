@@ -170,14 +170,19 @@ impl<'a> FixBuilder<'a> {
 
     /// `node` after the edits so far.
     pub(super) fn fresh(&self, node: Node<'a>) -> Result<Node<'a>, Refusal> {
-        self.overlay.refresh(node).ok_or_else(|| reason!("an earlier step of this fix removed the code at ", node, "; make this change by hand"))
+        self.overlay.refresh(node).ok_or_else(|| {
+            reason!("an earlier step of this fix removed the code at ", node, "; make this change by hand")
+        })
     }
 
     /// Refuses where no version of Terraform that the module admits has a feature.
     pub(super) fn needs_terraform(&self, module: Module<'a>, version: &str, feature: &str) -> Result<(), Refusal> {
         let wanted = Constraint::parse(&format!(">= {version}")).map(|constraint| constraint.range());
         match wanted.and_then(|wanted| module.admitted(TERRAFORM).satisfies(&wanted)) {
-            Some(false) => Err(reason!("{feature} needs Terraform {version}, which `required_version` rules out; run `tfmod bump terraform {version}` first")),
+            Some(false) => Err(reason!(
+                "{feature} needs Terraform {version}, which `required_version` rules out; \
+                 run `tfmod bump terraform {version}` first"
+            )),
             _ => Ok(()),
         }
     }
@@ -206,7 +211,8 @@ impl<'a> FixBuilder<'a> {
             // Several units may lead to one key.
             let mut seen = HashSet::new();
             edits.retain(|edit| edit.span.is_empty() || seen.insert(edit.clone()));
-            let patch = Patch::new(edits).ok_or_else(|| reason!("this takes two edits to the same code in {path}; make this change by hand"))?;
+            let patch = Patch::new(edits)
+                .ok_or_else(|| reason!("this takes two edits to the same code in {path}; make this change by hand"))?;
             self.overlay.stage(path.clone(), patch);
         }
         Ok(())
@@ -226,8 +232,12 @@ impl<'a> FixBuilder<'a> {
             Some(Access::Outside) => "is outside the repository; make the change by hand",
             Some(Access::Absent) => "is outside the sparse checkout; add it with `git sparse-checkout add`",
             _ if is_encrypted(document) => "is encrypted with SOPS; make the change by hand",
-            _ if is_ignored(document, span, self.run.codemods) => "has a tfmod:ignore comment there; remove the comment to allow the change",
-            _ if !self.overlay.is_current(document) => "was changed by an earlier step of this fix; make the change by hand",
+            _ if is_ignored(document, span, self.run.codemods) => {
+                "has a tfmod:ignore comment there; remove the comment to allow the change"
+            }
+            _ if !self.overlay.is_current(document) => {
+                "was changed by an earlier step of this fix; make the change by hand"
+            }
             _ => return Ok(()),
         };
         Err(reason!("this needs a change in ", document.path(), ", which {obstacle}"))

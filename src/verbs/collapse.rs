@@ -49,7 +49,9 @@ pub(super) fn collapse<'a>(
                 return Err(reason!("`{name}` is both an attribute and a block; keep one of the two"));
             }
             let text = match shape {
-                Shape::Object if !rest.is_empty() => return Err(reason!("`{name}` can now be given only once; merge the blocks into one")),
+                Shape::Object if !rest.is_empty() => {
+                    return Err(reason!("`{name}` can now be given only once; merge the blocks into one"));
+                }
                 Shape::Object => object_attribute(name, first)?,
                 Shape::List => list_attribute(name, &blocks)?,
             };

@@ -20,7 +20,11 @@ pub(super) fn expand<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, fields: &[St
         let list = value.peeled();
         if list.kind() == Kind::Null || (list.kind() == Kind::List && list.children().next().is_none()) {
             if site.module.is_override(item.document()) {
-                return Err(reason!("the override at ", item, " empties the list, which blocks cannot do; merge it into the block that it overrides"));
+                return Err(reason!(
+                    "the override at ",
+                    item,
+                    " empties the list, which blocks cannot do; merge it into the block that it overrides"
+                ));
             }
             edits.remove(&[item], edit::delete);
             continue;

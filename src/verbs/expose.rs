@@ -37,7 +37,11 @@ fn pass_through<'a>(
     }
     let inner = caller.call(call).and_then(|call| call.callee.variable(input));
     if let Some(inner) = inner.filter(|inner| inner.block.document().is_json()) {
-        return Err(reason!("the variable at ", inner.block, " is in JSON, and cannot be copied; declare it in the caller by hand"));
+        return Err(reason!(
+            "the variable at ",
+            inner.block,
+            " is in JSON, and cannot be copied; declare it in the caller by hand"
+        ));
     }
     let Some(today) = given.or_else(|| inner?.default()) else {
         return Err(reason!("the call at ", call, " does not set `{input}`, which has no default; set it there first"));

@@ -31,7 +31,13 @@ pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: 
             | UsageKind::TestVariable
             | UsageKind::UnitInput
             | UsageKind::StubbedOutput => {
-                return Err(reason!("`", new.name, "` is set already, at ", usage.node, "; choose another name, or remove that first"));
+                return Err(reason!(
+                    "`",
+                    new.name,
+                    "` is set already, at ",
+                    usage.node,
+                    "; choose another name, or remove that first"
+                ));
             }
             UsageKind::Shared(reason) => return Err(reason),
             UsageKind::Value
@@ -47,7 +53,13 @@ pub(super) fn check_free<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, new: 
             | UsageKind::ExpectedFailure
             | UsageKind::TestDeclaration
             | UsageKind::KeyRead(_)
-            | UsageKind::OutputRead(_) => return Err(reason!("`{new}` is used already, at ", usage.node, "; choose another name, or remove that first")),
+            | UsageKind::OutputRead(_) => {
+                return Err(reason!(
+                    "`{new}` is used already, at ",
+                    usage.node,
+                    "; choose another name, or remove that first"
+                ));
+            }
         }
     }
     Ok(())

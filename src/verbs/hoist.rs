@@ -37,7 +37,10 @@ pub(super) fn hoist<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(),
         let outer = configure_root(fix, route, &provider, &text, call.name())?;
         match passings.iter().find(|known| known.call.block == call.block && known.call.caller == call.caller) {
             Some(known) if known.outer != outer => {
-                return Err(reason!(call.shown(), " needs different settings on the ways that lead to it from the roots; move the block by hand"));
+                return Err(reason!(
+                    call.shown(),
+                    " needs different settings on the ways that lead to it from the roots; move the block by hand"
+                ));
             }
             Some(_) => {}
             None => passings.push(Passing { call, outer }),
@@ -63,10 +66,18 @@ fn check<'a>(module: Module<'a>, block: Node<'a>, provider: &Address) -> Result<
         return Err("only a provider block can be hoisted".into());
     }
     if module.is_applied() {
-        return Err(reason!(module.shown(), " is also applied by itself, and needs the block for that; to hoist it, give that state a root of its own first"));
+        return Err(reason!(
+            module.shown(),
+            " is also applied by itself, and needs the block for that; \
+             to hoist it, give that state a root of its own first"
+        ));
     }
     if let Some(unit) = units.first() {
-        return Err(reason!("the Terragrunt unit ", unit.folder.shown(), " runs this module as a root, and needs the block for that"));
+        return Err(reason!(
+            "the Terragrunt unit ",
+            unit.folder.shown(),
+            " runs this module as a root, and needs the block for that"
+        ));
     }
     if let Some(call) = passing {
         return Err(reason!(call.shown(), " passes a configuration of this name as well; keep one of the two"));
@@ -91,7 +102,13 @@ fn restated<'a>(route: &Route<'a>, block: Node<'a>) -> Result<String, Refusal> {
     let mut edits = Vec::new();
     for value in block.descendants().filter(is_argument_value) {
         let code = route.restate(value).map_err(|name| {
-            reason!("the value at ", value, " uses {name}, which ", route.root().described(), " cannot express; move the block by hand")
+            reason!(
+                "the value at ",
+                value,
+                " uses {name}, which ",
+                route.root().described(),
+                " cannot express; move the block by hand"
+            )
         })?;
         let within_block = Span::new(value.span().start - whole.start, value.span().end - whole.start);
         edits.push(Edit::replace(within_block, code.fit(Slot::VALUE)));
@@ -113,7 +130,13 @@ fn configure_root<'a>(
     let source = route.module.provider_source(&provider.type_name);
     if root.provider_source(&provider.type_name) != source {
         if root.requirements().iter().any(|entry| entry.name() == provider.type_name) {
-            return Err(reason!("`", provider.type_name, "` is another provider in ", root.described(), "; give it the same source in both `required_providers`"));
+            return Err(reason!(
+                "`",
+                provider.type_name,
+                "` is another provider in ",
+                root.described(),
+                "; give it the same source in both `required_providers`"
+            ));
         }
         require_provider(fix, root, &provider.type_name, &source, "")?;
     }

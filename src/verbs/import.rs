@@ -119,8 +119,11 @@ fn is_imported(root: Module<'_>, to: &str) -> bool {
 
 /// An expression of the module, in the terms of the route's root.
 fn restated<'a>(route: &Route<'a>, expression: Node<'a>, slot: Slot) -> Result<String, Refusal> {
-    route
-        .restate(expression)
-        .map(|code| code.fit(slot))
-        .map_err(|name| reason!("the import needs {name}, which ", route.root().described(), " cannot express; write the import by hand"))
+    route.restate(expression).map(|code| code.fit(slot)).map_err(|name| {
+        reason!(
+            "the import needs {name}, which ",
+            route.root().described(),
+            " cannot express; write the import by hand"
+        )
+    })
 }

@@ -108,7 +108,12 @@ fn moves_of_instances<'a>(
             }
             None if rest(start.node).is_empty() => {}
             None => {
-                return Err(reason!("the move at ", start.node, " would miss a state that is still at `{home}`; apply that move everywhere, and delete its block first"));
+                return Err(reason!(
+                    "the move at ",
+                    start.node,
+                    " would miss a state that is still at `{home}`; \
+                     apply that move everywhere, and delete its block first"
+                ));
             }
         }
     }
@@ -132,7 +137,11 @@ pub(super) fn check_unrecorded<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>,
             rest(node) == key
         };
         if matches!(kind, UsageKind::MovedFrom | UsageKind::Removed) && is_same_instance {
-            return Err(reason!("`{address}` is in use as an old address at ", node, "; choose another, or delete that block once every state has applied it"));
+            return Err(reason!(
+                "`{address}` is in use as an old address at ",
+                node,
+                "; choose another, or delete that block once every state has applied it"
+            ));
         }
     }
     Ok(())

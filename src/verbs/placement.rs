@@ -122,7 +122,11 @@ fn create_file<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, wanted: &str, t
     };
     let repository = fix.overlay.repository();
     if module.files(FileKind::Configuration).all(|(_, id)| repository.file(id).access != Access::Writable) {
-        return Err(reason!("this needs a change in ", module.shown(), ", which is ignored or excluded; make the change by hand"));
+        return Err(reason!(
+            "this needs a change in ",
+            module.shown(),
+            ", which is ignored or excluded; make the change by hand"
+        ));
     }
     fix.claim(module, name);
     let content = Patch::new(vec![Edit::insert(0, format!("{text}\n"))]).unwrap_or_default();

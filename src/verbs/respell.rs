@@ -236,7 +236,9 @@ fn map_literal<'a>(edits: &mut Edits<'a>, call: Node<'a>) -> Result<(), Refusal>
         // In an object, the end of a line has ended the entry already.
         let after = &source[value.span().end..];
         if after.trim_start().starts_with(',') && !after.trim_start_matches([' ', '\t']).starts_with(',') {
-            return Err("a comma starts a line, which an object does not allow; move it to the end of the line before".into());
+            return Err(
+                "a comma starts a line, which an object does not allow; move it to the end of the line before".into()
+            );
         }
         let key_text = if matches!(key.kind(), Kind::String | Kind::Template) {
             key.text().to_owned()

@@ -57,7 +57,11 @@ fn unindex_reader<'a>(
         return Ok(());
     }
     if reader.kind != ReaderKind::Direct {
-        return Err(reason!("the code at ", reader.node, " reads `{name}` from this and from something else; read the two apart first"));
+        return Err(reason!(
+            "the code at ",
+            reader.node,
+            " reads `{name}` from this and from something else; make this change by hand"
+        ));
     }
     if let Some(step) = step
         && is_index_zero(step)

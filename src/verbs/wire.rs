@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use super::FixBuilder;
 use super::builder::Edits;
 use super::declare::require_provider;
-use crate::reason::{Refusal, reason};
+use crate::reason::{Refusal, listed, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Kind, Node};
 use crate::terraform::{Address, Call, FolderId, Module, block, is_empty_provider};
@@ -34,6 +34,53 @@ pub(super) fn wire<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, provider: &
     edits.remove(&proxies, edit::delete);
     fix.apply(edits)?;
     require_provider(fix, module, &provider.type_name, &module.provider_source(&provider.type_name), "")
+}
+
+/// What keeps an alias from reaching the module as it should, in words for a finding.
+pub(super) fn problem(module: Module<'_>, provider: &Address) -> Option<String> {
+    first_gap(module, provider, "this module", &mut BTreeSet::new())
+}
+
+/// Goes up the calls as [`supply`] does. `here` is what the sentence calls the module.
+fn first_gap(
+    module: Module<'_>,
+    provider: &Address,
+    here: &str,
+    seen: &mut BTreeSet<(FolderId, Address)>,
+) -> Option<String> {
+    if provider.name.is_empty() || !seen.insert((module.id, provider.clone())) {
+        return None;
+    }
+    let own = module.declaration(provider);
+    if own.is_some_and(|block| !is_empty_provider(block)) {
+        return None;
+    }
+    let alias = provider.reference();
+    let callers = module.callers();
+    let lacking: Vec<_> = callers.iter().filter(|call| call.passed(provider).is_none()).collect();
+    if own.is_some() {
+        let is_proxy = !module.is_applied() && lacking.len() < callers.len();
+        return is_proxy
+            .then(|| format!("{here} takes {alias} through an empty provider block, not `configuration_aliases`"));
+    }
+    let calls = listed(lacking.iter().map(|call| call.shown()));
+    if module.locate(provider).is_none() {
+        if check_configured_as_root(module, provider).is_err() {
+            return Some(format!("{here} has no provider block for {alias}"));
+        }
+        let unlisted = format!("{here} does not declare {alias} in `configuration_aliases`");
+        return Some(if callers.is_empty() {
+            unlisted
+        } else if lacking.is_empty() {
+            format!("{unlisted}, though it is passed")
+        } else {
+            format!("{unlisted}, and it is not passed by {calls}")
+        });
+    }
+    if !lacking.is_empty() {
+        return Some(format!("{alias} is declared in {here} and not passed to it by {calls}"));
+    }
+    callers.iter().find_map(|call| first_gap(call.caller, &call.passed(provider)?, &call.caller.described(), seen))
 }
 
 /// Whether the module admits no version of Terraform that has `configuration_aliases`.

@@ -29,11 +29,13 @@ impl Owners {
     pub fn load(repo_root: &Path) -> Result<Self, Failure> {
         let is_inside =
             |path: &&str| repo_root.join(path).canonicalize().is_ok_and(|place| place.starts_with(repo_root));
-        let missing = || Failure::General(format!("--split owner needs a CODEOWNERS file at one of {}", PLACES.join(", ")));
+        let missing =
+            || Failure::General(format!("--split owner needs a CODEOWNERS file at one of {}", PLACES.join(", ")));
         let path = PLACES.into_iter().find(is_inside).ok_or_else(missing)?;
         let failure = |problem: String| Failure::In(path.into(), problem);
         let bytes = listing::read(&repo_root.join(path)).map_err(failure)?;
-        Self::parse(&String::from_utf8(bytes).map_err(|_| failure("this file is not UTF-8; save it as UTF-8".into()))?).map_err(failure)
+        Self::parse(&String::from_utf8(bytes).map_err(|_| failure("this file is not UTF-8; save it as UTF-8".into()))?)
+            .map_err(failure)
     }
 
     fn parse(text: &str) -> Result<Self, String> {

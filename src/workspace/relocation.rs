@@ -35,7 +35,10 @@ fn check(workspace: &Workspace, listing: &Listing, moved: &FolderMove) -> Result
         return failure(&moved.to, "this exists already; give the folder's whole new path");
     }
     if let Some(absent) = listing.absent.keys().filter(|path| moved.takes(path)).min() {
-        return failure(absent, "this is outside the sparse checkout, and would stay behind; add it with `git sparse-checkout add`");
+        return failure(
+            absent,
+            "this is outside the sparse checkout, and would stay behind; add it with `git sparse-checkout add`",
+        );
     }
     Ok(())
 }

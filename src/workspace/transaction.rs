@@ -18,8 +18,8 @@ use super::journal::{Entry, Journal, JournalPlace, Leftover, remove_if_present};
 use super::signals::SignalGuard;
 use super::{Workspace, WriteLock, cause};
 use crate::finding::{Failure, Outcome};
-use crate::terraform::paths::{self, FolderMove};
 use crate::reason::listed;
+use crate::terraform::paths::{self, FolderMove};
 use crate::text;
 
 /// Changes that are on disk, and can still be undone.
@@ -224,7 +224,10 @@ impl JournalFile<'_> {
         if self.is_old() {
             return Ok(());
         }
-        Err(Failure::In(self.entry.path.clone(), "something else changed this file during the run; run tfmod again".to_owned()))
+        Err(Failure::In(
+            self.entry.path.clone(),
+            "something else changed this file during the run; run tfmod again".to_owned(),
+        ))
     }
 
     fn put_in_place(&self) -> Result<(), Failure> {

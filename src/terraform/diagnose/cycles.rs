@@ -66,7 +66,11 @@ impl Checker<'_> {
                 let mut names: Vec<_> = cycle.iter().map(|vertex| format!("`{vertex}`")).collect();
                 names.dedup();
                 let place = cycle.first().and_then(|first| module.declaration(&first.address())).unwrap_or(item);
-                self.report(Mistake::Cycle, place, reason!("there is a cycle through ", Reason::list_up_to(MAX_SHOWN, names)));
+                self.report(
+                    Mistake::Cycle,
+                    place,
+                    reason!("there is a cycle through ", Reason::list_up_to(MAX_SHOWN, names)),
+                );
             }
         }
     }

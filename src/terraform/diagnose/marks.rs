@@ -16,7 +16,12 @@ impl<'a> Checker<'a> {
             let repeats = matches!(top.name(), "resource" | "data" | "ephemeral" | "module" | "import" | "action");
 
             if repeats && item.name() == "for_each" && self.has(Mark::Sensitive, value) {
-                self.report(Mistake::Sensitive, value, "a sensitive value cannot be the keys of `for_each`; use `nonsensitive()` if the keys are no secret");
+                self.report(
+                    Mistake::Sensitive,
+                    value,
+                    "a sensitive value cannot be the keys of `for_each`; \
+                     use `nonsensitive()` if the keys are no secret",
+                );
             }
             if is_plain_output(Mark::Sensitive) && self.has(Mark::Sensitive, value) && module.is_applied() {
                 self.report(

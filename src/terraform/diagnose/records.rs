@@ -96,7 +96,11 @@ impl<'a> Checker<'a> {
         if let Some(provider) = block::attribute(import, "provider")
             && to.traversal_start().text() == "module"
         {
-            self.report(Mistake::Record, provider, "an import to another module takes no `provider`; the resource's own is used");
+            self.report(
+                Mistake::Record,
+                provider,
+                "an import to another module takes no `provider`; the resource's own is used",
+            );
         }
         if block::attribute(import, "for_each").is_none() && !imported.insert(spelling(to)) {
             self.report(Mistake::Record, to, format!("`{}` is imported twice", to.text()));

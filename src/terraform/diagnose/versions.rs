@@ -31,7 +31,8 @@ pub(crate) fn version_conflicts(root: Module<'_>) -> Vec<VersionConflict> {
             continue;
         }
         let constraining: Vec<_> = modules.iter().filter(|module| !module.constraints(&provider).is_empty()).collect();
-        let at_odds = at_odds(&modules, &provider).unwrap_or_else(|| constraining.iter().map(|module| **module).collect());
+        let at_odds =
+            at_odds(&modules, &provider).unwrap_or_else(|| constraining.iter().map(|module| **module).collect());
         let places = Reason::list(at_odds.iter().flat_map(|module| module.constraints(&provider)));
         conflicts.push(VersionConflict {
             message: reason!("no version of {provider} suits the constraints at ", places),

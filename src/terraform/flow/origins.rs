@@ -73,7 +73,14 @@ pub(crate) fn origins<'a>(
             continue;
         }
         if steps.len() > MAX_STEPS || tracer.step(module, node.peeled(), steps).is_none() {
-            tracer.origins.lose_sight(Cause::Opaque, reason!("the value at ", node, ", which tfmod cannot follow, is like the other values that arrive here"));
+            tracer.origins.lose_sight(
+                Cause::Opaque,
+                reason!(
+                    "the value at ",
+                    node,
+                    ", which tfmod cannot follow, is like the other values that arrive here"
+                ),
+            );
         }
     }
     tracer.origins

@@ -129,7 +129,11 @@ impl<'a> Comparison<'_, 'a> {
             pairing
         });
         if pairing.is_too_large {
-            now.overlay.report_limit(now, "it has too many instances to compare with the earlier commit; check its plan for missing moves".to_owned());
+            now.overlay.report_limit(
+                now,
+                "it has too many instances to compare with the earlier commit; check its plan for missing moves"
+                    .to_owned(),
+            );
         }
         Arc::clone(&pairing)
     }

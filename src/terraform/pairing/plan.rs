@@ -148,7 +148,9 @@ fn parse(bytes: &[u8]) -> Result<Json, String> {
         .as_str()
         .is_some_and(|version| !["0.", "1."].iter().any(|major| version.starts_with(major)))
     {
-        return Err("its `format_version` is newer than 1, which is the one that tfmod reads; use a newer tfmod".to_owned());
+        return Err(
+            "its `format_version` is newer than 1, which is the one that tfmod reads; use a newer tfmod".to_owned()
+        );
     } else if json["errored"] == true {
         return Err("this plan failed, so it is incomplete; mend its errors and plan again".to_owned());
     } else {

@@ -56,8 +56,11 @@ impl Leads {
     /// Whether code that has the name is to be followed. If it may be ours and is not, that goes on record.
     fn is_followed<'a>(&self, module: Module<'a>, node: Node<'a>, name: &str, found: &mut Usages<'a>) -> bool {
         if self.to_ours && (self.elsewhere || self.perhaps_to_ours) {
-            let reason =
-                reason!("the dependency at ", node, " is on this module for one unit, and on another for the next; make this change by hand");
+            let reason = reason!(
+                "the dependency at ",
+                node,
+                " is on this module for one unit, and on another for the next; make this change by hand"
+            );
             found.push(Usage { module, node, kind: UsageKind::Shared(reason) });
         } else if self.perhaps_to_ours {
             found.lose_sight(

@@ -21,7 +21,11 @@ pub(super) fn references<'a>(module: Module<'a>, address: &Address, found: &mut 
 }
 
 fn shared(node: Node<'_>) -> UsageKind<'_> {
-    UsageKind::Shared(reason!("the test's code at ", node, " is for this module and for another; give each module its own first"))
+    UsageKind::Shared(reason!(
+        "the test's code at ",
+        node,
+        " is for this module and for another; give each module its own first"
+    ))
 }
 
 pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a>) {
@@ -37,9 +41,11 @@ pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a
             let kind = match file.variable_users(name) {
                 VariableUsers::Module if node.kind() == Kind::Block => UsageKind::TestDeclaration,
                 VariableUsers::Module => UsageKind::TestVariable,
-                VariableUsers::Both => {
-                    UsageKind::Shared(reason!("the test variable at ", node, " is for this module and for another; give each module its own first"))
-                }
+                VariableUsers::Both => UsageKind::Shared(reason!(
+                    "the test variable at ",
+                    node,
+                    " is for this module and for another; give each module its own first"
+                )),
                 VariableUsers::Others => continue,
             };
             found.push(Usage { module, node, kind });

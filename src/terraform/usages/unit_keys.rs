@@ -30,7 +30,13 @@ pub(super) fn add_key<'a>(
     for config in &configs {
         let mut nodes = config.document.root().descendants();
         if let Some(node) = nodes.find(|node| takes_whole(*node, is_own_use) && config.holds(*node, owner)) {
-            let reason = reason!("the key at ", key, " is in an object that has another use, at ", node, "; make this change by hand");
+            let reason = reason!(
+                "the key at ",
+                key,
+                " is in an object that has another use, at ",
+                node,
+                "; make this change by hand"
+            );
             return found.push(Usage { module: folder, node: key, kind: UsageKind::Shared(reason) });
         }
     }

@@ -19,7 +19,11 @@ pub(super) fn variable<'a>(module: Module<'a>, name: &str, found: &mut Usages<'a
             .iter()
             .any(|other| other.key == node && other.taker != module && other.taker.variable(name).is_some());
         let kind = if has_rival {
-            UsageKind::Shared(reason!("the value at ", node, " is for this module and, in a test, for another; give each module its own first"))
+            UsageKind::Shared(reason!(
+                "the value at ",
+                node,
+                " is for this module and, in a test, for another; give each module its own first"
+            ))
         } else {
             UsageKind::ValueFile
         };

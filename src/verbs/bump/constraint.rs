@@ -1,7 +1,7 @@
 //! Raises the constraints on a provider, or on Terraform.
 
 use super::Raise;
-use crate::reason::{Refusal, reason};
+use crate::reason::{FileRange, Refusal, reason};
 use crate::syntax::Node;
 use crate::terraform::{Constraint, FileKind, Module, Range, TERRAFORM, Version};
 use crate::verbs::declare::require_provider;
@@ -20,6 +20,26 @@ pub(in crate::verbs) fn constraint_of<'a>(module: Module<'a>, provider: &str) ->
     module.requirements().into_iter().filter(|entry| is_named(entry.name())).chain(users.map(|(_, item)| item)).next()
 }
 
+/// Why the module needs the bump, in words that are true at [`constraint_of`].
+pub(in crate::verbs) fn problem(module: Module<'_>, provider: &str, to: &str) -> String {
+    let subject =
+        if provider == TERRAFORM { "`required_version`".to_owned() } else { format!("the constraint on {provider}") };
+    let constraints = module.constraints(provider);
+    let is_read = |value: &Node<'_>| value.peeled().string().is_some_and(|text| Constraint::parse(&text).is_some());
+    if !unread_constraints(module, provider).is_empty() || !constraints.iter().all(is_read) {
+        format!("{subject} may be below {to}")
+    } else if constraints.is_empty() {
+        format!("this module uses {provider} with no version constraint, so nothing requires {to}")
+    } else {
+        format!("{subject} is below {to}")
+    }
+}
+
+/// Generated code that tfmod cannot read, and that may constrain the provider.
+fn unread_constraints(module: Module<'_>, provider: &str) -> Vec<FileRange> {
+    module.unread_code_with(&[if provider == TERRAFORM { "required_version" } else { "required_providers" }])
+}
+
 pub(in crate::verbs) fn provider<'a>(
     fix: &mut FixBuilder<'a>,
     site: &Site<'a>,
@@ -36,8 +56,7 @@ pub(in crate::verbs) fn provider<'a>(
     for value in constraints.iter().filter(|value| is_to_be_raised(**value, &wanted)) {
         raise.constraint(*value, to)?;
     }
-    let unread =
-        module.unread_code_with(&[if provider == TERRAFORM { "required_version" } else { "required_providers" }]);
+    let unread = unread_constraints(module, provider);
     if let Some(place) = unread.first() {
         let assumption = reason!("the code that is generated at ", *place, " admits {to}");
         fix.effects.unsettled = Some(reason!("check that ", assumption));
@@ -54,7 +73,11 @@ pub(in crate::verbs) fn provider<'a>(
         return Ok(());
     }
     if let Some(site) = fix.run.held.get(&module.id) {
-        return Err(reason!("the version stays as it is until the finding at ", *site, " is resolved; resolve it, and run this again"));
+        return Err(reason!(
+            "the version stays as it is until the finding at ",
+            *site,
+            " is resolved; resolve it, and run this again"
+        ));
     }
     if let Some(relative) = left_behind(fix, site, provider, to, &wanted) {
         fix.assume(format!("the constraint of {}, which rules out {to}, is raised as well", relative.described()));

@@ -3,7 +3,7 @@
 mod constraint;
 mod pin;
 
-pub(super) use constraint::{constraint_of, guarantee_terraform, provider};
+pub(super) use constraint::{constraint_of, guarantee_terraform, problem, provider};
 pub(super) use pin::module;
 pub(crate) use pin::{comes_from, is_behind};
 
@@ -27,8 +27,9 @@ impl<'a> Raise<'a> {
         let constraint = Constraint::parse(old)
             .filter(|_| value.kind() == Kind::String)
             .ok_or_else(|| reason!("the constraint at ", value, " is computed or not valid; raise it by hand"))?;
-        let raised =
-            constraint.raised(to).ok_or_else(|| reason!("the constraint at ", value, " rules out {to} by name; remove that `!=`, or choose another version"))?;
+        let raised = constraint.raised(to).ok_or_else(|| {
+            reason!("the constraint at ", value, " rules out {to} by name; remove that `!=`, or choose another version")
+        })?;
         if raised.lifts_cap {
             self.assumption = Some(reason!("the upper limit in \"{old}\" at ", value, " is no longer needed"));
         }

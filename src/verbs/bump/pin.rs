@@ -154,8 +154,10 @@ fn raise_pin<'a>(
     if !source::is_commit(revision) {
         return Err(reason!("`{revision}` is a branch or a tag that is no version; pin a version by hand"));
     }
-    let comment =
-        version_comment(string).ok_or("the pin is a commit with no version comment, so it may be newer already; put its version in a comment after it, such as `# v1.2.0`")?;
+    let comment = version_comment(string).ok_or(
+        "the pin is a commit with no version comment, so it may be newer already; \
+         put its version in a comment after it, such as `# v1.2.0`",
+    )?;
     if Version::parse(comment.of(document.text())).is_some_and(|old| old >= target.version) {
         return Ok(());
     }

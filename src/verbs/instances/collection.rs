@@ -117,7 +117,13 @@ impl Role {
             | UsageKind::KeyRead(_)
             | UsageKind::UnitInput
             | UsageKind::OutputRead(_)
-            | UsageKind::StubbedOutput => return Err(reason!("the code at ", usage.node, " cannot take a key; remove it for now, and write it again afterwards")),
+            | UsageKind::StubbedOutput => {
+                return Err(reason!(
+                    "the code at ",
+                    usage.node,
+                    " cannot take a key; remove it for now, and write it again afterwards"
+                ));
+            }
         })
     }
 }

@@ -70,7 +70,13 @@ fn uses_each(node: Node<'_>) -> bool {
 
 impl Pair<'_> {
     fn refusal(self) -> Refusal {
-        reason!("the code at ", self.template, " differs from that at ", self.own, " in a way that no `each.value` can cover; make them alike first")
+        reason!(
+            "the code at ",
+            self.template,
+            " differs from that at ",
+            self.own,
+            " in a way that no `each.value` can cover; make them alike first"
+        )
     }
 }
 
@@ -86,7 +92,11 @@ impl<'f, 'a> Fit<'f, 'a> {
             }
         }
         if fit.whole.is_some() && !fit.fields.is_empty() {
-            return Err(reason!("the block at ", blocks.template, " reads `each.value` both whole and in parts; add the instance by hand"));
+            return Err(reason!(
+                "the block at ",
+                blocks.template,
+                " reads `each.value` both whole and in parts; add the instance by hand"
+            ));
         }
         Ok(fit)
     }

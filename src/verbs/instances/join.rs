@@ -22,11 +22,21 @@ pub(super) fn join<'a>(
     let host = &to.address;
     let block = sole_block(module, host)?;
     let (Some(for_each), Key::Text(key)) = (block::attribute(block, "for_each"), &to.key) else {
-        return Err(reason!("`{host}` is declared already, at ", block, ", and only a `for_each` can gain a key; `tfmod merge` makes one block of two"));
+        return Err(reason!(
+            "`{host}` is declared already, at ",
+            block,
+            ", and only a `for_each` can gain a key; `terraform/merge` makes one block of two"
+        ));
     };
     let keys = flow::instance_keys(module, for_each);
     if keys.has_somewhere(key) {
-        return Err(reason!("the `for_each` at ", for_each, " has the key ", syntax::quote(key), " already; choose another key"));
+        return Err(reason!(
+            "the `for_each` at ",
+            for_each,
+            " has the key ",
+            syntax::quote(key),
+            " already; choose another key"
+        ));
     }
     if !keys.is_complete {
         fix.assume(reason!("the `for_each` at ", for_each, " never gives the key ", syntax::quote(key)));

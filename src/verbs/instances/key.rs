@@ -152,7 +152,11 @@ impl<'a> KeyChange<'_, 'a> {
         for each in code.filter(|node| reference::is_free(*node, "each")) {
             let read = each.next_step().and_then(|step| Some((step, reference::keyed_read(step)?.1)));
             let Some((key, name)) = read else {
-                return Err(reason!("the code at ", each, " takes `each` as a whole, and would see the new key; write `each.key` or `each.value` there first"));
+                return Err(reason!(
+                    "the code at ",
+                    each,
+                    " takes `each` as a whole, and would see the new key; write `each.key` or `each.value` there first"
+                ));
             };
             if (name != "key" && !is_set) || self.picks_in_family(key) {
                 continue;
@@ -176,7 +180,11 @@ impl<'a> KeyChange<'_, 'a> {
             } else if matches!(position(key), Position::Value(Limit::Anything | Limit::OwnInstance)) {
                 edits.replace(key, swap(key.text(), key.text(), self.new, self.old).fit(Slot::of(key)));
             } else {
-                return Err(reason!("the code at ", key, " needs the old key, and may use only `each.key`; make this change by hand"));
+                return Err(reason!(
+                    "the code at ",
+                    key,
+                    " needs the old key, and may use only `each.key`; make this change by hand"
+                ));
             }
         }
         Ok(())
@@ -210,7 +218,13 @@ impl<'a> KeyChange<'_, 'a> {
         fix.cover(usage.module);
         match Pick::of(used) {
             Pick::Constant { key, .. } if key == self.new => {
-                return Err(reason!("the code at ", used, " reads the key ", syntax::quote(&key), " already; choose another key"));
+                return Err(reason!(
+                    "the code at ",
+                    used,
+                    " reads the key ",
+                    syntax::quote(&key),
+                    " already; choose another key"
+                ));
             }
             Pick::Constant { key, read } if key == self.old => match read.as_call().and_then(|call| call.argument(1)) {
                 Some(argument) => edits.replace(argument, syntax::quote(self.new)),
@@ -223,7 +237,13 @@ impl<'a> KeyChange<'_, 'a> {
             Pick::Computed(key) if matches!(role, Role::Value | Role::Import) => {
                 self.rewrite_key(edits, usage.module, key)
             }
-            Pick::Computed(_) => return Err(reason!("the reference at ", used, " cannot work out the new key; give it a constant key first")),
+            Pick::Computed(_) => {
+                return Err(reason!(
+                    "the reference at ",
+                    used,
+                    " cannot work out the new key; give it a constant key first"
+                ));
+            }
             Pick::All if role != Role::Value || follower(self.module, used).is_some() || self.ignores_keys(used) => {}
             Pick::All => {
                 let restored = with_key_swapped(&member.reference(), "instance", self.new, self.old);

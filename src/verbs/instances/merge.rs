@@ -24,7 +24,10 @@ pub(in crate::verbs) fn merge<'a>(
     }
     for (position, address) in addresses.iter().enumerate() {
         if address.kind != first.kind || address.type_name != first.type_name {
-            return Err(reason!("`{first}` and `{address}` are not the same kind of thing; both must be resources of one type, or both module calls, and so on"));
+            return Err(reason!(
+                "`{first}` and `{address}` are not the same kind of thing; \
+                 both must be resources of one type, or both module calls, and so on"
+            ));
         }
         if addresses[..position].contains(address) {
             return Err(reason!("`{address}` is given twice"));
@@ -68,8 +71,13 @@ fn combine<'a>(
     if others.iter().any(|other| !["", heading_text(first)].contains(&heading_text(*other))) {
         changes.push(Edit::delete(heading(first)));
     }
-    let template = table::edited(first.document().text(), edit::extent(first), &changes)
-        .ok_or_else(|| reason!("the block at ", first, " cannot be rewritten as it is laid out; write it with one argument on each line first"))?;
+    let template = table::edited(first.document().text(), edit::extent(first), &changes).ok_or_else(|| {
+        reason!(
+            "the block at ",
+            first,
+            " cannot be rewritten as it is laid out; write it with one argument on each line first"
+        )
+    })?;
 
     let is_set = rows.iter().all(|row| row.fields.is_empty());
     let mut entries = Vec::new();

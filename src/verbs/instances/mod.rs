@@ -51,9 +51,10 @@ fn destination<'a>(fix: &FixBuilder<'a>, module: Module<'a>, old: &Address, to: 
         Some((target, _)) if target != module => {
             Err(reason!("`{to}` is in another module; move the block first, and then give it its key"))
         }
-        Some((_, new)) if new.kind != old.kind || new.type_name != old.type_name => {
-            Err(reason!("`{old}` and `{new}` are not the same kind of thing; both must be resources of one type, or both module calls, and so on"))
-        }
+        Some((_, new)) if new.kind != old.kind || new.type_name != old.type_name => Err(reason!(
+            "`{old}` and `{new}` are not the same kind of thing; \
+             both must be resources of one type, or both module calls, and so on"
+        )),
         Some((_, new)) => Ok(new),
         None => Err(reason!("`{to}` is not an address in this module or in one that it calls from this repository")),
     }

@@ -123,7 +123,10 @@ pub(super) fn check_independent<'a>(module: Module<'a>, addresses: &[Address]) -
     for one in addresses {
         let block = sole_block(module, one)?;
         if let Some(other) = addresses.iter().find(|other| *other != one && flow::needs(module, block, other)) {
-            return Err(reason!("`{one}` depends on `{other}`, and an instance cannot depend on its own block; keep them as separate blocks"));
+            return Err(reason!(
+                "`{one}` depends on `{other}`, and an instance cannot depend on its own block; \
+                 keep them as separate blocks"
+            ));
         }
     }
     Ok(())
@@ -207,7 +210,11 @@ impl Destination {
             UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed => return Ok(()),
             UsageKind::RemovedFromInside if company == Company::Alone => false,
             UsageKind::RemovedFromInside => {
-                return Err(reason!("the `removed` block at ", used, " would come to apply to every instance; apply and delete it first"));
+                return Err(reason!(
+                    "the `removed` block at ",
+                    used,
+                    " would come to apply to every instance; apply and delete it first"
+                ));
             }
             // Terraform waits for all instances, whichever is named.
             UsageKind::DependsOn => {
@@ -229,7 +236,13 @@ impl Destination {
             | UsageKind::KeyRead(_)
             | UsageKind::UnitInput
             | UsageKind::OutputRead(_)
-            | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key; remove it for now, and write it again afterwards")),
+            | UsageKind::StubbedOutput => {
+                return Err(reason!(
+                    "the code at ",
+                    used,
+                    " cannot take a key; remove it for now, and write it again afterwards"
+                ));
+            }
         };
         fix.cover(usage.module);
         match used.name_node() {

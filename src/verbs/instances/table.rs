@@ -96,7 +96,11 @@ pub(super) fn check_liftable<'a>(module: Module<'a>, value: Node<'a>) -> Result<
         return Ok(());
     };
     let name = block::enclosing_argument(value).map_or("", |(argument, _)| argument.name());
-    Err(reason!("`{name}` at ", value, " would have to differ between instances, but {obstacle}; make it the same in all, or keep the blocks apart"))
+    Err(reason!(
+        "`{name}` at ",
+        value,
+        " would have to differ between instances, but {obstacle}; make it the same in all, or keep the blocks apart"
+    ))
 }
 
 /// The comments in and above a block that are not in `kept`, a line for each.

@@ -130,7 +130,13 @@ impl<'u, 'a> Unifier<'u, 'a> {
         for (position, &first) in found[0].iter().enumerate() {
             let blocks: Vec<_> = found.iter().map(|items| items[position]).collect();
             if let Some(other) = blocks.iter().find(|other| header(**other) != header(first)) {
-                return Err(reason!("the blocks at ", first, " and ", *other, " are not of one kind; make them alike first"));
+                return Err(reason!(
+                    "the blocks at ",
+                    first,
+                    " and ",
+                    *other,
+                    " are not of one kind; make them alike first"
+                ));
             }
             self.bodies(&blocks)?;
         }
@@ -155,12 +161,17 @@ impl<'u, 'a> Unifier<'u, 'a> {
             || item.ancestors().any(|outer| outer.kind() == Kind::Block && is_terraforms(outer))
             || all.iter().any(|block| block.labels().next().is_some() || hides_name(block))
         {
-            return Err(reason!("only some have the `{name}` block at ", item, ", and it cannot be made to differ; give it to all or to none first"));
+            return Err(reason!(
+                "only some have the `{name}` block at ",
+                item,
+                ", and it cannot be made to differ; give it to all or to none first"
+            ));
         }
         let Unified { edits, rows } = Unifier::run(self.module, &all, name, &[])?;
         let content =
             block::outer_body(item).and_then(|body| table::edited(item.document().text(), body.span(), &edits));
-        let content = content.ok_or_else(|| reason!("the block at ", item, " cannot be made dynamic; make the blocks alike first"))?;
+        let content = content
+            .ok_or_else(|| reason!("the block at ", item, " cannot be made dynamic; make the blocks alike first"))?;
 
         let is_optional = edits.is_empty() && found.iter().all(|items| items.len() <= 1);
         let mut objects = table::objects(&rows).into_iter();
@@ -244,9 +255,11 @@ pub(super) fn unset_value<'a>(module: Module<'a>, argument: Node<'a>) -> Result<
     match variable.and_then(|variable| Some((variable, variable.default()?))) {
         Some((variable, _)) if !variable.is_nullable() => Ok("null".to_owned()),
         Some((_, default)) if !default.document().is_json() => Ok(Code::of(default).fit(Slot::VALUE)),
-        _ => {
-            Err(reason!("only some set `{name}`, as at ", argument, ", and tfmod cannot see its default; set it in all"))
-        }
+        _ => Err(reason!(
+            "only some set `{name}`, as at ",
+            argument,
+            ", and tfmod cannot see its default; set it in all"
+        )),
     }
 }
 

@@ -88,7 +88,9 @@ impl<'a> Keys<'a> {
             }
         };
         if chosen.keys.iter().collect::<BTreeSet<_>>().len() < chosen.keys.len() {
-            return Err("two instances would have the same key; give distinct ones in order with `--set keys=a,b`".into());
+            return Err(
+                "two instances would have the same key; give distinct ones in order with `--set keys=a,b`".into()
+            );
         }
         Ok(chosen)
     }
@@ -150,7 +152,11 @@ impl<'a> Keys<'a> {
         let most = seen.values.iter().filter_map(number).max().unwrap_or(0);
         if most > keys.len() || everywhere.is_some_and(|count| count != keys.len()) {
             let known = if seen.is_presumed { "larger in some environment".to_owned() } else { most.to_string() };
-            return Err(reason!("`count` is {known}, and ", keys.len(), " keys are given; give one for each instance with `--set keys=a,b`"));
+            return Err(reason!(
+                "`count` is {known}, and ",
+                keys.len(),
+                " keys are given; give one for each instance with `--set keys=a,b`"
+            ));
         }
         let mut chosen = Self { order: Code::term(""), for_each: String::new(), set_of: None, set_by_test: None, keys };
         let list = chosen.literal_list();

@@ -64,7 +64,13 @@ fn rewrite_index<'a>(edits: &mut Edits<'a>, keys: &Keys<'a>, index: Node<'a>) ->
         None if position(index) == Position::Value(Limit::OwnInstance) => {
             edits.replace(index, format!("{}[each.key]", keys.literal_indexes()));
         }
-        None => return Err(reason!("the code at ", index, " needs the index, and may use only `each.key`; make this change by hand")),
+        None => {
+            return Err(reason!(
+                "the code at ",
+                index,
+                " needs the index, and may use only `each.key`; make this change by hand"
+            ));
+        }
     }
     Ok(())
 }
@@ -103,7 +109,13 @@ fn rewrite_usage<'a>(
         | UsageKind::KeyRead(_)
         | UsageKind::UnitInput
         | UsageKind::OutputRead(_)
-        | UsageKind::StubbedOutput => return Err(reason!("the code at ", used, " cannot take a key; remove it for now, and write it again afterwards")),
+        | UsageKind::StubbedOutput => {
+            return Err(reason!(
+                "the code at ",
+                used,
+                " cannot take a key; remove it for now, and write it again afterwards"
+            ));
+        }
     };
     fix.cover(usage.module);
     let needs_constant = || reason!("the reference at ", used, " needs a constant key; make this change by hand");
@@ -132,10 +144,13 @@ fn rewrite_usage<'a>(
     }
     match number {
         Some(number) => {
-            let key = keys
-                .keys
-                .get(number)
-                .ok_or_else(|| reason!("the reference at ", used, " is to an instance that has no key; correct its index, or give more keys with `--set keys=a,b`"))?;
+            let key = keys.keys.get(number).ok_or_else(|| {
+                reason!(
+                    "the reference at ",
+                    used,
+                    " is to an instance that has no key; correct its index, or give more keys with `--set keys=a,b`"
+                )
+            })?;
             edits.add(
                 used,
                 [Edit::replace(Span::new(used.span().end, step.span().end), format!("[{}]", syntax::quote(key)))],

@@ -66,7 +66,10 @@ fn destination<'a>(
 
 fn check_new_address(old: &Address, new: &Address, state: Option<State>) -> Result<(), Refusal> {
     if old.kind != new.kind {
-        return Err(reason!("`{old}` and `{new}` are not the same kind of thing; a variable stays a variable, a resource a resource, and so on"));
+        return Err(reason!(
+            "`{old}` and `{new}` are not the same kind of thing; \
+             a variable stays a variable, a resource a resource, and so on"
+        ));
     }
     let changes_type = old.type_name != new.type_name;
     match old.kind {
@@ -91,7 +94,11 @@ fn assume_not_used_whole<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, old: 
     // Any attribute leaves sight wherever the whole object does.
     flow::readers(module, block, &["id"]).seen(|mut unseen| {
         if let Some(place) = unseen.assumption.places_mut().next() {
-            fix.assume(reason!("what takes `{old}` as a whole at ", *place, " still works with the attributes of the new type"));
+            fix.assume(reason!(
+                "what takes `{old}` as a whole at ",
+                *place,
+                " still works with the attributes of the new type"
+            ));
         }
     });
 }

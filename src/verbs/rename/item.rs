@@ -52,7 +52,11 @@ impl<'a> Change<'_, 'a> {
         if moves && shared == 0 && scope == scope.top() && !uses.written.is_empty() {
             let mut involved = [old, new].into_iter().flat_map(|path| module.find(scope, &path[..1]));
             if let Some(item) = involved.find(|item| module.is_override(item.document())) {
-                return Err(reason!("the override at ", item, " would come to hide more or less than it does; merge it into the block that it overrides first"));
+                return Err(reason!(
+                    "the override at ",
+                    item,
+                    " would come to hide more or less than it does; merge it into the block that it overrides first"
+                ));
             }
         }
         self.check_unset(module, &uses.written, old, new)?;

@@ -57,7 +57,9 @@ pub(super) fn rename_usages<'a>(
 }
 
 pub(super) fn rename_reader<'a>(edits: &mut Edits<'a>, reader: Reader<'a>, name: &str) -> Result<(), Refusal> {
-    let key = reader.key().ok_or_else(|| reason!("the code that reads it at ", reader.node, " cannot be given the new name; make this change by hand"))?;
+    let key = reader.key().ok_or_else(|| {
+        reason!("the code that reads it at ", reader.node, " cannot be given the new name; make this change by hand")
+    })?;
     match reader.kind {
         ReaderKind::Direct | ReaderKind::TypeField => edits.rename(key, name),
         ReaderKind::Mixed => {
@@ -66,7 +68,7 @@ pub(super) fn rename_reader<'a>(edits: &mut Edits<'a>, reader: Reader<'a>, name:
                 reader.node,
                 " reads `",
                 key.as_name(),
-                "` from this and from something else; read the two apart first"
+                "` from this and from something else; make this change by hand"
             ));
         }
     }

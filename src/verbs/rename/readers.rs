@@ -44,7 +44,11 @@ impl<'a> ReaderChange<'_, 'a> {
             match (&renaming.read, self.old, self.new) {
                 (None, [_], [new]) if keeps_value => rename_reader(edits, reader, new)?,
                 (None, ..) => {
-                    return Err(reason!("`{name}` is read at ", reader.node, ", and `{to}` has another form; make this change by hand"));
+                    return Err(reason!(
+                        "`{name}` is read at ",
+                        reader.node,
+                        ", and `{to}` has another form; make this change by hand"
+                    ));
                 }
                 (Some(template), ..) => self.rewrite(fix, edits, reader, template)?,
             }
@@ -60,7 +64,8 @@ impl<'a> ReaderChange<'_, 'a> {
         template: &'a Pattern,
     ) -> Result<(), Refusal> {
         let node = reader.node;
-        let impossible = || reason!("the code that reads it at ", node, " cannot be given the new form; make this change by hand");
+        let impossible =
+            || reason!("the code that reads it at ", node, " cannot be given the new form; make this change by hand");
         let is_plain = Hole::of(template.node()).is_some() || (restores_container(template) && !needs_container(node));
         match reader.kind {
             _ if is_plain && self.old == self.new => return Ok(()),
@@ -143,7 +148,13 @@ fn index_reader<'a>(
         Some(Kind::GetAttr) if reader.kind == ReaderKind::Direct && takes_index(node) => {
             edits.add(node, [Edit::insert(node.span().end, "[0]")])
         }
-        Some(Kind::GetAttr) => return Err(reason!("the code that reads it at ", node, " cannot be given the new form; make this change by hand")),
+        Some(Kind::GetAttr) => {
+            return Err(reason!(
+                "the code that reads it at ",
+                node,
+                " cannot be given the new form; make this change by hand"
+            ));
+        }
         Some(_) => {}
         None => fix.note(reason!("`{name}` at ", node, " is a list now, and no longer an object")),
     }

@@ -61,7 +61,11 @@ fn check_replaceable<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, old: &Add
     if let Some(setting) = settings.next_back()
         && setting.value().is_some_and(|value| value.text() != "false")
     {
-        return Err(reason!("`{old}` has `prevent_destroy` at ", setting, ", which a new address would bypass; remove it first if the object may be replaced"));
+        return Err(reason!(
+            "`{old}` has `prevent_destroy` at ",
+            setting,
+            ", which a new address would bypass; remove it first if the object may be replaced"
+        ));
     }
     let uses = fix.assume_complete(usages(module, old));
     if let Some(import) = uses.iter().find(|usage| matches!(usage.kind, UsageKind::ImportTarget)) {

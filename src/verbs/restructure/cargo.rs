@@ -38,8 +38,9 @@ impl<'a> Cargo<'a> {
     pub fn of(selected: &Selected<'a>) -> Result<Self, Refusal> {
         let mut cargo = Self::new(selected.module);
         for item in &selected.items {
-            let address =
-                Address::of(*item).ok_or_else(|| reason!("the block at ", *item, " has no address, so it can move only to another file of its module"))?;
+            let address = Address::of(*item).ok_or_else(|| {
+                reason!("the block at ", *item, " has no address, so it can move only to another file of its module")
+            })?;
             cargo.add(&address, &address)?;
         }
         Ok(cargo)

@@ -56,7 +56,11 @@ fn check_call<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>) -> Result<(), Refusa
     if let Some(other) =
         call.callee.callers().into_iter().find(|other| other.block != call.block || other.caller != call.caller)
     {
-        return Err(reason!("{child} is also called by ", other.shown(), ", which the move would change too; give this call its own copy of the module first"));
+        return Err(reason!(
+            "{child} is also called by ",
+            other.shown(),
+            ", which the move would change too; give this call its own copy of the module first"
+        ));
     }
     if let Some(unit) = call.callee.units().first() {
         return Err(reason!(
@@ -73,13 +77,21 @@ fn check_call<'a>(fix: &mut FixBuilder<'a>, call: Call<'a>) -> Result<(), Refusa
         ));
     }
     if call.callee.is_applied() {
-        return Err(reason!("{child} has state of its own, which the move would change too; give this call its own copy of the module first"));
+        return Err(reason!(
+            "{child} has state of its own, which the move would change too; \
+             give this call its own copy of the module first"
+        ));
     }
     if call.caller.is_repeated(call.block) {
         return Err(reason!(call.shown(), " has several instances, and the blocks belong to one; move them by hand"));
     }
     if let Some(enabled) = call.caller.find(call.block, &["lifecycle", "enabled"]).first() {
-        return Err(reason!(call.shown(), " may be switched off, at ", *enabled, ", and the blocks would be too; move them by hand"));
+        return Err(reason!(
+            call.shown(),
+            " may be switched off, at ",
+            *enabled,
+            ", and the blocks would be too; move them by hand"
+        ));
     }
     if let Some(stub) = call.caller.stubs(&call.address()).into_iter().find(|stub| stands_in_for(*stub, call)) {
         fix.assume(reason!(

@@ -90,7 +90,11 @@ fn files_concerned(repository: &Repository, moved: &FolderMove) -> Vec<FileId> {
 }
 
 fn serves_several(node: Node<'_>) -> Refusal {
-    reason!("the path at ", node, " starts in several folders, and no one spelling would suit them all; move the folder by hand")
+    reason!(
+        "the path at ",
+        node,
+        " starts in several folders, and no one spelling would suit them all; move the folder by hand"
+    )
 }
 
 /// The text that a path must have after the move.
@@ -150,7 +154,13 @@ fn check_units<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, folder: Module<
     let files = folder.files(FileKind::Terragrunt).flat_map(|(_, id)| folder.units_reading_file(id));
     for unit in files.filter(|unit| unit.folder == folder) {
         if let Some(search) = unit.lost_search(moved) {
-            return Err(reason!("the search at ", search, " would find another file, or none, for ", folder.shown(), "; write the path out there first"));
+            return Err(reason!(
+                "the search at ",
+                search,
+                " would find another file, or none, for ",
+                folder.shown(),
+                "; write the path out there first"
+            ));
         }
         for call in unit.names_from_place(moved) {
             fix.assume(reason!("you move the state, and whatever else is named after the unit's path at ", call));

@@ -99,7 +99,9 @@ pub(super) fn move_one<'a>(
     new: &Address,
 ) -> Result<(), Refusal> {
     if old.type_name != new.type_name {
-        return Err("a block that moves to another module keeps its type; move it first, and change the type afterwards".into());
+        return Err(
+            "a block that moves to another module keeps its type; move it first, and change the type afterwards".into(),
+        );
     }
     let mut cargo = Cargo::new(source);
     cargo.add(old, new)?;

@@ -45,6 +45,10 @@ pub(super) fn keep_source<'a>(
             Ok(())
         }
         Some(_) => Ok(()),
-        None => Err(reason!("the source at ", written, " is computed, and may lead elsewhere after the move; write it as a plain path first")),
+        None => Err(reason!(
+            "the source at ",
+            written,
+            " is computed, and may lead elsewhere after the move; write it as a plain path first"
+        )),
     }
 }

@@ -182,7 +182,13 @@ impl<'a> Passage<'_, 'a> {
             Position::Provider => return Ok(None),
             Position::Value(Limit::Anything) => match output {
                 Some(output) => (output, self.border.output_value(output.name())),
-                None if is_the_call => return Err(reason!("the block reads all of `{address}`, at ", *node, "; read single outputs there first")),
+                None if is_the_call => {
+                    return Err(reason!(
+                        "the block reads all of `{address}`, at ",
+                        *node,
+                        "; read single outputs there first"
+                    ));
+                }
                 None => (*node, None),
             },
             Position::Address(AddressRole::DependsOn) if is_the_call && output.is_none() => {
@@ -193,7 +199,13 @@ impl<'a> Passage<'_, 'a> {
                 ));
             }
             Position::Address(AddressRole::DependsOn) if node.kind() != Kind::String => (*node, None),
-            _ => return Err(reason!("`{address}` at ", *node, " names something that stays behind; move that too")),
+            _ => {
+                return Err(reason!(
+                    "`{address}` at ",
+                    *node,
+                    " names something that stays behind; remove that reference first, or move both"
+                ));
+            }
         };
         let Some(code) = known else { return Ok(Some(Read::of(self.cargo.module, used))) };
         let code = replace::shielded(self.target(), code, place);

@@ -94,7 +94,13 @@ fn is_configured_inside(call: Call<'_>, provider: &Address) -> bool {
 }
 
 fn differs(call: Call<'_>, provider: &Address) -> Refusal {
-    reason!("`", provider.reference(), "` is another configuration on the other side of ", call.address(), "; make its `providers` pass the same one first")
+    reason!(
+        "`",
+        provider.reference(),
+        "` is another configuration on the other side of ",
+        call.address(),
+        "; make its `providers` pass the same one first"
+    )
 }
 
 /// The callee's name for a configuration of the caller. It is passed if it is not yet.
@@ -134,7 +140,11 @@ fn choose(rewrites: &mut Rewrites, item: Node<'_>, provider: &Address) -> Result
 
 fn rename(rewrites: &mut Rewrites, value: Node<'_>, provider: &Address) -> Result<(), Refusal> {
     if value.kind() == Kind::Index {
-        return Err(reason!("the provider at ", value, " has several instances, and another name on the other side; move the block by hand"));
+        return Err(reason!(
+            "the provider at ",
+            value,
+            " has several instances, and another name on the other side; move the block by hand"
+        ));
     }
     rewrites.repoint(value, provider);
     Ok(())
@@ -155,7 +165,11 @@ pub(super) fn require_like<'a>(
             return Ok(());
         }
     } else if is_written || (name != "terraform" && !to.local_names(&source::provider(name)).is_empty()) {
-        return Err(reason!("`{name}` is another provider in ", to.shown(), "; give it the same source in both `required_providers`"));
+        return Err(reason!(
+            "`{name}` is another provider in ",
+            to.shown(),
+            "; give it the same source in both `required_providers`"
+        ));
     }
     let version = from.constraints(&wanted).into_iter().find(|version| version.string().is_some());
     let setting = version.map(|version| format!("version = {}", version.text())).unwrap_or_default();

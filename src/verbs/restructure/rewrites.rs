@@ -47,7 +47,8 @@ impl Rewrites {
         let shifted = inside.map(|(_, Edit { span: edited, text })| {
             Edit::replace(Span::new(edited.start - span.start, edited.end - span.start), text.clone())
         });
-        let patch = Patch::new(shifted.collect()).ok_or("this takes two edits to the same code; make this change by hand")?;
+        let patch =
+            Patch::new(shifted.collect()).ok_or("this takes two edits to the same code; make this change by hand")?;
         Ok(patch.apply(span.of(document.text())))
     }
 

@@ -23,7 +23,11 @@ pub(super) fn move_to_file<'a>(fix: &mut FixBuilder<'a>, selected: &Selected<'a>
         let document = item.document();
         let is_plain = !document.is_json() && !module.is_override(document) && !module.has_twin(document);
         if !is_plain || extension(module.name_of(document)) != extension(name) {
-            return Err(reason!("the code at ", *item, " would not be read in the same way in {name}; choose a file of the same kind"));
+            return Err(reason!(
+                "the code at ",
+                *item,
+                " would not be read in the same way in {name}; choose a file of the same kind"
+            ));
         }
     }
     let text = text_of(&items, &Rewrites::default())?;

@@ -37,7 +37,7 @@ pub(super) fn redirect<'a>(
                     member.old,
                     "` is named at ",
                     node,
-                    ", which can name nothing in another module; move both together"
+                    ", which can name nothing in another module; remove that first, or move both"
                 ));
             }
             UsageKind::Shared(reason) => return Err(reason),
@@ -102,7 +102,11 @@ fn can_wait_for_all<'a>(passage: &Passage<'_, 'a>, node: Node<'a>) -> Result<boo
     if waiting == call.address()
         || call.argument("depends_on").is_some_and(|order| flow::needs(call.caller, order, &waiting))
     {
-        return Err(reason!("with the dependency at ", node, ", the move would make a cycle; move that block too, or remove the dependency"));
+        return Err(reason!(
+            "with the dependency at ",
+            node,
+            ", the move would make a cycle; move that block too, or remove the dependency"
+        ));
     }
     Ok(!flow::needs(call.caller, call.block, &waiting) && !flow::may_read_data(call.caller, node.top()))
 }
@@ -129,7 +133,11 @@ fn redirect_path<'a>(
         && let Some(provider) = block::named(node.top(), "provider").next()
     {
         if provider.value().and_then(Address::of_provider_reference) != passage.cargo.module.provider_of(member.item) {
-            return Err(reason!("the import at ", node, " has another provider than the resource; make the two agree first"));
+            return Err(reason!(
+                "the import at ",
+                node,
+                " has another provider than the resource; make the two agree first"
+            ));
         }
         edits.remove(&[provider], edit::delete);
     }

@@ -106,7 +106,10 @@ pub(in crate::verbs) fn inline<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) ->
 fn check(call: Call<'_>) -> Result<(), Refusal> {
     let Call { caller, block, callee } = call;
     if caller.is_repeated(block) || !caller.find(block, &["lifecycle", "enabled"]).is_empty() {
-        return Err(reason!(call.shown(), " has several instances or none, so its blocks would each need them too; inline it by hand"));
+        return Err(reason!(
+            call.shown(),
+            " has several instances or none, so its blocks would each need them too; inline it by hand"
+        ));
     }
     if caller.declarations(&call.address()).len() > 1 || block.document().is_json() {
         return Err(reason!("the call at ", block, " cannot be replaced as it is written; inline it by hand"));
@@ -120,9 +123,11 @@ fn check(call: Call<'_>) -> Result<(), Refusal> {
         ));
     }
     match callee.blocks("provider").find(|provider| !is_empty_provider(*provider)) {
-        Some(provider) => {
-            Err(reason!("the module has its own provider at ", provider, "; run `tfmod apply -c terraform/hoist-providers` first"))
-        }
+        Some(provider) => Err(reason!(
+            "the module has its own provider at ",
+            provider,
+            "; run `tfmod apply -c terraform/hoist-providers` first"
+        )),
         None => Ok(()),
     }
 }

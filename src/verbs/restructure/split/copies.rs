@@ -76,7 +76,13 @@ impl<'c, 'a> Copier<'c, 'a> {
                     orders.push(node.following_steps().last().unwrap_or(*node));
                 }
                 (_, Position::Value(Limit::Anything)) if has_state => self.crossing.push(Read::of(self.source, used)),
-                _ if has_state => return Err(reason!("`{address}` at ", *node, " names something that stays behind; move that too")),
+                _ if has_state => {
+                    return Err(reason!(
+                        "`{address}` at ",
+                        *node,
+                        " names something that stays behind; remove that reference first, or move both"
+                    ));
+                }
                 _ => {
                     let new = self.bring(fix, address)?;
                     self.rewrites.repoint(*node, &new);

@@ -83,7 +83,12 @@ fn check_roots<'a>(fix: &mut FixBuilder<'a>, source: Module<'a>, target: Module<
     }
     for root in [source, target] {
         if let Some(call) = root.callers().first() {
-            return Err(reason!(root.described(), " is no root: it is called by ", call.shown(), "; blocks can move only between roots"));
+            return Err(reason!(
+                root.described(),
+                " is no root: it is called by ",
+                call.shown(),
+                "; blocks can move only between roots"
+            ));
         }
         let has_workspaces = root.documents().any(|document| document.text().contains("terraform.workspace"));
         if root.environments().len() > 1 || has_workspaces {

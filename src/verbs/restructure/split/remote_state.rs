@@ -23,7 +23,11 @@ pub(super) fn send<'a>(
 ) -> Result<String, Refusal> {
     let Parcel { module, source, .. } = *parcel;
     if module.marked(source, Mark::Ephemeral) >= Marked::Possibly {
-        return Err(reason!("the value at ", source, " is ephemeral, so no state can carry it to the other root; move what gives it and what reads it together"));
+        return Err(reason!(
+            "the value at ",
+            source,
+            " is ephemeral, so no state can carry it to the other root; move what gives it and what reads it together"
+        ));
     }
     let data = data_source(fix, owner, reader, source)?;
     let marked = module.marked(source, Mark::Sensitive);
