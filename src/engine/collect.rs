@@ -8,9 +8,10 @@ use super::pending::{Decision, PendingFinding, Review, Status};
 use super::rule_instance::RuleInstance;
 use super::{second_opinion, select};
 use crate::codemod::Catalogue;
+use crate::codemod::rule::Action;
 use crate::finding::FileEdit;
 use crate::pattern::Holes;
-use crate::reason::{FileRange, Refusal, reason};
+use crate::reason::{FileRange, Refusal, listed, reason};
 use crate::syntax::{Document, Kind, Node};
 use crate::terraform::{FileId, FileKind, FolderId, Module, Overlay, Problem, Repository, paths};
 use crate::text::{self, Span};
@@ -133,7 +134,7 @@ impl Collector<'_> {
         }
         collected.findings.retain(|finding| !finding.is_note());
         for finding in &mut collected.findings {
-            finding.refuse(reason!("this depends on ", first.path, ", which cannot be used"));
+            finding.refuse(reason!("this depends on ", first.path, ", which cannot be used; mend that file first"));
             finding.effects = Effects::default();
         }
     }
@@ -148,11 +149,15 @@ impl Collector<'_> {
     ) -> Option<PendingFinding> {
         let RuleInstance { rule, call, .. } = self.instance;
         let overlay = site.module.overlay;
+        let problem = || match &rule.action {
+            Action::Verb(verb) => verb.problem(site, &found.holes),
+            _ => None,
+        };
         let mut finding = PendingFinding {
             codemod: call.codemod.name.clone(),
             module: site.module.id,
             place: headline(place),
-            message: found.message.clone().unwrap_or_else(|| call.codemod.summary.clone()),
+            message: found.message.clone().or_else(problem).unwrap_or_else(|| call.codemod.summary.clone()),
             status: Status::Note,
             effects: Effects::default(),
             review: Review::Due,
@@ -225,11 +230,10 @@ impl Collector<'_> {
                 [] => break,
                 [only] => inner = only.caller,
                 several => {
-                    let calls: Vec<_> = several.iter().map(|call| call.shown()).collect();
                     return Err(reason!(
-                        "this would change ",
-                        calls.join(" and "),
-                        " alike; to do that, run it in ",
+                        "this would change these calls alike: ",
+                        listed(several.iter().map(|call| call.shown())),
+                        "; to do that, run it in ",
                         module.shown()
                     ));
                 }

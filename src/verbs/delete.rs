@@ -89,7 +89,7 @@ pub(super) fn retire<'a>(
         }
     }
     if !users.is_empty() {
-        return Err(reason!("`{address}` is still used at ", Reason::list(users)));
+        return Err(reason!("`{address}` is still used at ", Reason::list(users), "; remove those uses first"));
     }
     if address.kind == AddressKind::Output {
         fix.assume_outputs_may_change(module, &address.name);
@@ -103,7 +103,7 @@ pub(super) fn retire<'a>(
         return Err(reason!(
             "its resources need the provider block at ",
             provider,
-            "; run `terraform/hoist-providers` and apply first"
+            "; run `tfmod apply -c terraform/hoist-providers` and apply first"
         ));
     }
     fix.effects.retired.push(address.reference());

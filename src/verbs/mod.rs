@@ -103,6 +103,20 @@ impl Verb {
         }
     }
 
+    /// What is wrong at a site, where the verb can tell better than a rule. It heads a finding that has no `message`.
+    pub fn problem<'a>(&'a self, site: &Site<'a>, holes: &Holes<'a>) -> Option<String> {
+        let filler = Filler { holes, is_never_null: &|_| false };
+        let text = |argument: &'a Pattern| filler.plain(evaluate(argument.node(), &filler)).interpolated();
+        match self {
+            Self::BumpProvider { provider, to, .. } => Some(bump::problem(site.module, &text(provider)?, &text(to)?)),
+            Self::Wire(provider) => match &provider.fill(holes).ok()?[..] {
+                [name, alias] => wire::problem(site.module, &Address::new(AddressKind::Provider, name, alias)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// Whether only the first rule of a run reports a place. A recipe raises a constraint once for each version that it
     /// passes through, and one finding there says it all.
     pub fn reports_once(&self) -> bool {
