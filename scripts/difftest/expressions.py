@@ -144,11 +144,15 @@ class Writer:
 
     def joined(self, depth: int) -> str:
         earlier = len(self.used)
-        collection = self.expression(self.dice.choice([Kind.LIST, Kind.SET]), depth)
+        kind = self.dice.choice([Kind.LIST, Kind.SET])
+        collection = self.expression(kind, depth)
         parts = self.used[earlier:]
         # Terraform rejects `join` of a sensitive value whose type is not known yet.
         if any(part.sensitive for part in parts) and not all(part.known for part in parts):
             return f"jsonencode({collection})"
+        # It also rejects a set that is made in this module of elements whose types are not known yet.
+        if kind is Kind.SET and collection.startswith(("local.", "toset(")) and '"' not in collection:
+            collection = f"tolist({collection})"
         return f'join(",", {collection})'
 
     def legacy_string(self) -> str:

@@ -228,6 +228,12 @@ impl<'a> Module<'a> {
         self.test_files().into_iter().flat_map(TestFile::blocks).collect()
     }
 
+    /// The runs of tests that apply this module, and do not only plan it.
+    pub fn applying_runs(self) -> Vec<Node<'a>> {
+        let plans = |run| block::attribute(run, "command").is_some_and(|command| command.as_name() == "plan");
+        self.test_blocks().into_iter().filter(|run| run.name() == "run" && !plans(*run)).collect()
+    }
+
     /// The uses of an address in the module's tests.
     pub fn test_references(self, address: &Address) -> Vec<Node<'a>> {
         self.test_files().into_iter().flat_map(|file| file.references(address)).collect()

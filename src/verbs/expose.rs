@@ -46,6 +46,12 @@ fn pass_through<'a>(
     let is_constant = today.descendants().all(|node| node.kind() != Kind::Variable && node.as_call().is_none());
     let default = Some(today).filter(|value| is_constant && value.peeled().kind() != Kind::Null);
     let declaration = declaration(&name, inner, default);
+    // `terraform test` cannot apply with an ephemeral variable that is left to its default, even one of null.
+    if inner.is_some_and(Variable::is_ephemeral) {
+        for run in caller.applying_runs() {
+            fix.assume(reason!("you set the ephemeral `{name}` for the test at ", run, ", which fails without it"));
+        }
+    }
 
     match given {
         Some(value) => {

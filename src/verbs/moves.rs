@@ -36,6 +36,7 @@ pub(super) fn record_moves<'a>(
     moves: &[Move],
     near: Option<Node<'a>>,
 ) -> Result<(), Refusal> {
+    follow_moves(fix, module, moves)?;
     let mut edits = Edits::default();
     let mut blocks = Vec::new();
     for Move { from, to } in moves {
@@ -69,6 +70,156 @@ pub(super) fn record_moves<'a>(
     }
     fix.apply(edits)?;
     if blocks.is_empty() { Ok(()) } else { place(fix, module, "moved", &blocks.join("\n\n"), near) }
+}
+
+/// Respells the older moves that would run at the wrong time.
+///
+/// Terraform makes a move that names `module.old.x` before that of `module.old`, and the called module's own moves after
+/// it. So a move out would come before the module's own `w -> x`, and find nothing. And on a way back, a move in would
+/// put `x` in `module.old`, which cannot then join a `module.new` that is in the state already.
+fn follow_moves<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, moves: &[Move]) -> Result<(), Refusal> {
+    let mut edits = Edits::default();
+    for Move { from, to } in moves {
+        let way_there = way(module, to, from);
+        for record in &way_there {
+            let away = spelling(record.to);
+            let ends = ends_within(module, &away, to);
+            for end in ends.iter().filter(|end| end.inner().is_some() || end.is_arrival(&ends)) {
+                end.respell(fix, &mut edits)?;
+            }
+        }
+        if way_there.is_empty() {
+            let ends = ends_within(module, from, to);
+            let callee = callee(module, to).or_else(|| callee(module, from));
+            let comes_too_soon = |end: &End<'a>| {
+                end.is_start && end.inner().is_some_and(|inner| callee.is_none_or(|callee| moves_to(callee, inner)))
+            };
+            if ends.iter().any(comes_too_soon) {
+                // All of them, since a chain with links on both sides of the call's move could be a circle.
+                for end in ends.iter().filter(|end| end.inner().is_some() && !end.is_in_moved_instance(&ends)) {
+                    end.respell(fix, &mut edits)?;
+                }
+            }
+        }
+    }
+    fix.apply(edits)
+}
+
+/// One end of an older move, at or within an address that is given up.
+struct End<'a> {
+    module: Module<'a>,
+    node: Node<'a>,
+    is_start: bool,
+    /// What follows that address: the `[0].a.b` of `module.old[0].a.b`.
+    rest: String,
+    /// With the new address. `None` if its module cannot name that.
+    respelled: Option<String>,
+}
+
+impl<'a> End<'a> {
+    /// What it names inside a call.
+    fn inner(&self) -> Option<&str> {
+        split_key(&self.rest).1.strip_prefix('.')
+    }
+
+    /// Whether something from elsewhere becomes an instance here.
+    fn is_arrival(&self, ends: &[Self]) -> bool {
+        !self.is_start
+            && !self.rest.is_empty()
+            && !ends.iter().any(|other| other.is_start && other.node.top() == self.node.top())
+    }
+
+    /// Such an instance has another address by the time that its call moves.
+    fn is_in_moved_instance(&self, ends: &[Self]) -> bool {
+        let key = split_key(&self.rest).0;
+        ends.iter().any(|other| other.is_start && other.module == self.module && other.rest == key)
+    }
+
+    fn respell(&self, fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>) -> Result<(), Refusal> {
+        let Some(text) = &self.respelled else {
+            return Err(reason!("the move at ", self.node, " would run too early, and cannot name the new address"));
+        };
+        fix.cover(self.module);
+        if self.node.document().is_json() && !text.contains('"') {
+            edits.retype(self.node.document(), self.node.span(), text);
+        } else {
+            edits.replace(self.node, text.clone());
+        }
+        Ok(())
+    }
+}
+
+/// The ends that name `old`, an instance of it or something inside it, in any module.
+fn ends_within<'a>(module: Module<'a>, old: &str, new: &str) -> Vec<End<'a>> {
+    let Some((owner, declared)) = module.resolve(&without_keys(old)) else { return Vec::new() };
+    let mut ends = Vec::new();
+    // A caller that is out of sight is the concern of the verb that changes the address.
+    for usage in usages(owner, &declared).seen(|_| {}) {
+        let is_start = matches!(usage.kind, UsageKind::MovedFrom);
+        if !is_start && !matches!(usage.kind, UsageKind::MovedTo) {
+            continue;
+        }
+        let node = usage.node.following_steps().last().unwrap_or(usage.node);
+        let (head, whole) = (spelling(usage.node), spelling(node));
+        let name = old.strip_suffix(']').and_then(|_| old.rfind(&format!("{}[", declared.name)));
+        let name = name.map_or(old, |at| &old[..at + declared.name.len()]);
+        let rest = whole.strip_prefix(&head).and_then(|rest| rest.strip_prefix(&old[name.len()..]));
+        // A key at either end of the new move makes it a move of one instance.
+        let is_of_instance = old.ends_with(']') || new.ends_with(']');
+        let Some(rest) = rest.filter(|rest| !(is_of_instance && rest.starts_with('['))) else { continue };
+        let respelled = match head.strip_suffix(name) {
+            Some(above) if above.is_empty() == (usage.module == module) => Some(format!("{above}{new}{rest}")),
+            None if usage.module != module && name.ends_with(&format!(".{head}")) => None,
+            _ => continue,
+        };
+        ends.push(End { module: usage.module, node, is_start, rest: rest.to_owned(), respelled });
+    }
+    ends
+}
+
+fn callee<'a>(module: Module<'a>, address: &str) -> Option<Module<'a>> {
+    let (owner, declared) = module.resolve(&without_keys(address))?;
+    Some(owner.call(owner.declaration(&declared)?)?.callee)
+}
+
+/// Whether a module, or one on the way to an address in it, may move something to that address.
+fn moves_to(module: Module<'_>, address: &str) -> bool {
+    let wanted = without_keys(address) + ".";
+    let ends = module.blocks("moved").filter_map(|record| block::attribute(record, "to"));
+    if ends
+        .map(|end| without_keys(&spelling(end)) + ".")
+        .any(|end| end.starts_with(&wanted) || wanted.starts_with(&end))
+    {
+        return true;
+    }
+    let Some((name, rest)) = wanted.strip_prefix("module.").and_then(|path| path.split_once('.')) else { return false };
+    !rest.is_empty() && module.call_named(name).is_some_and(|call| moves_to(call.callee, rest.trim_end_matches('.')))
+}
+
+/// The key that a text starts with, if any, and what follows it.
+fn split_key(text: &str) -> (&str, &str) {
+    if !text.starts_with('[') {
+        return ("", text);
+    }
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    for (at, letter) in text.char_indices() {
+        match letter {
+            '"' if !is_escaped => is_quoted = !is_quoted,
+            ']' if !is_quoted => return text.split_at(at + 1),
+            _ => {}
+        }
+        is_escaped = letter == '\\' && !is_escaped;
+    }
+    (text, "")
+}
+
+fn without_keys(mut address: &str) -> String {
+    let mut names = String::new();
+    while let Some(at) = address.find('[') {
+        names += &address[..at];
+        address = split_key(&address[at..]).1;
+    }
+    names + address
 }
 
 /// Whether [`record_moves`] would take this move.

@@ -11,6 +11,7 @@ mod names;
 mod outline;
 mod pins;
 mod records;
+mod sets;
 mod versions;
 
 pub(crate) use outline::{Reach, outline};
@@ -45,6 +46,8 @@ pub(crate) enum Mistake {
     Cycle,
     Sensitive,
     Ephemeral,
+    /// A set whose elements have no type yet, where a list of strings is needed.
+    UntypedSet,
     /// `moved`, `removed` and `import` blocks that conflict with each other, or with what is declared.
     Record,
 }
@@ -130,6 +133,7 @@ impl<'a> Checker<'a> {
         }
         self.check_names(block);
         self.check_marks(block);
+        self.check_sets(block);
         self.check_own_call(block);
     }
 
