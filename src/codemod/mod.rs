@@ -15,6 +15,7 @@ pub(crate) mod rule;
 mod source;
 mod state;
 mod table;
+mod tasks;
 mod test;
 
 use std::collections::HashMap;
@@ -29,6 +30,7 @@ pub(crate) use message::Message;
 pub(crate) use param::{Argument, Param};
 pub(crate) use program::{Call, Chosen, Program, Request, Step};
 pub(crate) use provider_facts::provider_facts;
+pub(crate) use tasks::tasks;
 pub(crate) use test::Test;
 
 use crate::finding::Failure;

@@ -3,14 +3,38 @@
 use std::sync::Arc;
 
 use super::hunks::Comparison;
-use super::style::{BOLD, GREEN, PLAIN, Page, RED};
+use super::style::{BOLD, CYAN, GREEN, PLAIN, Page, RED};
 use crate::codemod::{Codemod, Safety, Test};
 
-pub(crate) fn list(page: &mut Page, codemods: &[Arc<Codemod>]) {
-    let width = codemods.iter().map(|codemod| codemod.name.chars().count()).max().unwrap_or(0);
-    for codemod in codemods {
-        page.put(BOLD, &format!("{:width$}", codemod.name));
-        page.line(PLAIN, &format!("  {:6}  {}", kind(codemod), codemod.summary));
+/// The codemods for one task.
+pub(crate) struct Group {
+    pub title: String,
+    pub codemods: Vec<Arc<Codemod>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    Headings,
+    RowsOnly,
+}
+
+pub(crate) fn list(page: &mut Page, groups: &[Group], layout: Layout) {
+    let codemods = groups.iter().flat_map(|group| &group.codemods);
+    let width = codemods.map(|codemod| codemod.name.chars().count()).max().unwrap_or(0);
+    for group in groups {
+        if layout == Layout::Headings {
+            page.line(CYAN, &format!("{}:", group.title));
+        }
+        for codemod in &group.codemods {
+            page.put(BOLD, &format!("{:width$}", codemod.name));
+            page.line(PLAIN, &format!("  {:6}  {}", kind(codemod), codemod.summary));
+        }
+        if layout == Layout::Headings {
+            page.blank();
+        }
+    }
+    if layout == Layout::Headings {
+        page.line(PLAIN, "`tfmod explain NAME` describes a codemod, and `tfmod apply -c NAME --dry-run` tries it.");
     }
 }
 
