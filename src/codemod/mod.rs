@@ -17,6 +17,7 @@ mod shared;
 mod source;
 mod state;
 mod table;
+mod tasks;
 mod test;
 mod written;
 
@@ -32,6 +33,7 @@ pub(crate) use message::Message;
 pub(crate) use param::{Argument, Param};
 pub(crate) use program::{Call, Chosen, Program, Request, Step};
 pub(crate) use provider_facts::provider_facts;
+pub(crate) use tasks::tasks;
 pub(crate) use test::Test;
 
 use crate::finding::Failure;
