@@ -24,6 +24,7 @@ mod files;
 mod formats;
 mod limits;
 mod mistakes;
+mod reference;
 mod split;
 mod terminal;
 mod verify;
