@@ -159,6 +159,7 @@ fn spelled(value: &Value<'_>) -> String {
         }
         // A block's whole code would hide the rest.
         Value::Map(_) if value.field("block").is_some() => spelled(value.field("address").unwrap_or(&Value::Unknown)),
+        Value::Code(code) => code.on_one_line(),
         _ => match value.code() {
             Some(code) => code.text.split_whitespace().collect::<Vec<_>>().join(" "),
             None => "unknown".to_owned(),

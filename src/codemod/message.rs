@@ -73,9 +73,7 @@ impl Message {
 
 fn shown(value: &Value<'_>) -> String {
     match value {
-        Value::Code(code) => literal(*code)
-            .interpolated()
-            .unwrap_or_else(|| code.text().split_whitespace().collect::<Vec<_>>().join(" ")),
+        Value::Code(code) => literal(*code).interpolated().unwrap_or_else(|| code.on_one_line()),
         Value::List(elements) | Value::OpenList(elements) => elements.iter().map(shown).collect::<Vec<_>>().join(", "),
         other => other
             .interpolated()

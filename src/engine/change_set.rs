@@ -122,6 +122,14 @@ impl<'c> Locator<'c> {
         Self { changes, version, lines: HashMap::new() }
     }
 
+    /// Whether a range lies in what a fix adds, and so is missing from the version that is shown.
+    pub fn is_yet_to_be_written(&self, range: &FileRange) -> bool {
+        self.version == Version::Original
+            && !range.span.is_empty()
+            && !holds_values(&range.path)
+            && self.changes.follow(range, Version::Original).span.is_empty()
+    }
+
     pub fn location(&mut self, range: &FileRange) -> Location {
         let FileRange { path, text, span } = self.changes.follow(range, self.version);
         let counted =

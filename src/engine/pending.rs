@@ -101,7 +101,10 @@ impl PendingFinding {
         let mut render = |reason: &Reason| {
             reason.render(|place| {
                 let found = locator.location(place);
-                let shown = format!("{}:{}", text::escape_controls(&found.path), found.position.line);
+                let mut shown = format!("{}:{}", text::escape_controls(&found.path), found.position.line);
+                if locator.is_yet_to_be_written(place) {
+                    shown.push_str(" (in code that this run adds)");
+                }
                 if !related.contains(&found) {
                     related.push(found);
                 }

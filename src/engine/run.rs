@@ -411,8 +411,11 @@ impl Run<'_> {
     }
 
     fn never_settles(&self, instance: &RuleInstance<'_>, taken: &[PendingFinding]) -> Failure {
-        let message =
-            format!("`{}` never settles: its result matches again, so nothing was changed", instance.codemod());
+        let message = format!(
+            "`{}` never settles: its result matches again, so nothing was changed; \
+             to change each match once, give `rewrite` --once or a rule `once = true`",
+            instance.codemod()
+        );
         match taken.first() {
             Some(finding) => {
                 Failure::At(Locator::new(&self.state.changes, Version::Original).location(&finding.place), message)

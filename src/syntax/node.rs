@@ -201,6 +201,19 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Its code for a person to read in a sentence. Comments are left out, since they would seem to take in the rest.
+    pub fn on_one_line(self) -> String {
+        let text = self.document.text();
+        let mut words = Vec::new();
+        let mut start = self.span().start;
+        for comment in self.document.comments_in(self.span()) {
+            words.extend(Span::new(start, comment.start).of(text).split_whitespace());
+            start = comment.end;
+        }
+        words.extend(Span::new(start, self.span().end).of(text).split_whitespace());
+        words.join(" ")
+    }
+
     /// The text without its quotes. A name or a label, but no string, is also without JSON's escapes.
     pub fn as_name(self) -> &'a str {
         let written = || self.inside_quotes().of(self.document.text());

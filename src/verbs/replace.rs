@@ -198,7 +198,11 @@ fn overriding_body<'a>(module: Module<'a>, target: Node<'a>, names: &[String]) -
         return Ok(None);
     }
     if names.len() > 1 {
-        return Err(reason!("the override at ", last, " would come to hide more or less than it does; merge it into the block that it overrides first"));
+        return Err(reason!(
+            "the override at ",
+            last,
+            " would come to hide more or less than it does; merge it into the block that it overrides first"
+        ));
     }
     Ok(block::outer_body(last))
 }

@@ -16,6 +16,13 @@ fn every_built_in_has_tests_and_passes_them() {
     assert!(!tested.contains(NO_TESTS), "{tested}");
 }
 
+/// These are copies from version 0.1.0, and are never edited. They stand for the codemods that users wrote with it.
+#[test]
+fn released_codemods_still_pass_their_tests() {
+    let command = format!("tfmod test '{}/tests/released'", env!("CARGO_MANIFEST_DIR"));
+    Repo::bare().sh(&command).exits(0).says("ok    helm-v3 (").never_says(NO_TESTS);
+}
+
 #[test]
 fn a_codemod_without_tests_is_named() {
     Repo::new(&[]).sh("tfmod test grow.toml").exits(0).says(&format!("grow {NO_TESTS}"));
