@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 use crate::text::Span;
 
 /// A range in a file, with the text that the file had when the range was taken.
@@ -18,6 +18,17 @@ impl FileRange {
     pub fn of(node: Node<'_>) -> Self {
         let document = node.document();
         Self { path: document.path().clone(), text: document.shared_text().clone(), span: node.span() }
+    }
+
+    /// The same, but of a block only its header.
+    pub fn headline(node: Node<'_>) -> Self {
+        let mut range = Self::of(node);
+        if node.kind() == Kind::Block
+            && let Some(last) = node.labels().last().or(node.name_node())
+        {
+            range.span.end = last.span().end;
+        }
+        range
     }
 }
 

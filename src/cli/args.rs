@@ -45,6 +45,8 @@ pub(super) enum Command {
         #[command(flatten)]
         common: Common,
     },
+    /// Show the versions in use, and what the built-in codemods would do
+    Status(StatusArguments),
     /// Rename a resource, module call, variable, local or output, with all that refers to it
     Rename(Rename),
     /// Move blocks to another file, module or root, or a folder to another place
@@ -81,6 +83,23 @@ pub(super) enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub(super) struct StatusArguments {
+    /// The folders to look at, in one repository or several
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// What to print on standard output
+    #[arg(long, default_value = "text")]
+    pub format: StatusFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum StatusFormat {
+    Text,
+    Json,
+    Markdown,
 }
 
 #[derive(Args)]

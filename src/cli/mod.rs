@@ -15,6 +15,7 @@ mod review;
 mod run;
 #[cfg(test)]
 mod schemas;
+mod status;
 mod test;
 mod write;
 
@@ -57,6 +58,7 @@ fn dispatch(command: Command, console: &Console) -> Result<Status, Failure> {
         Command::Inline(inline) => Invocation::inline(inline),
         Command::Bump(bump) => Invocation::bump(bump),
         Command::Rewrite(rewrite) => Invocation::rewrite(rewrite),
+        Command::Status(arguments) => return status::status(&arguments, console),
         Command::List => return catalogue::list(console),
         Command::Explain { codemod } => return catalogue::explain(&codemod, console),
         Command::New { name } => return new::new(&name, console),

@@ -1,6 +1,7 @@
 //! Works out a command's changes to one repository, and writes nothing.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::affected_roots::affected_roots;
 use super::args::FileLine;
@@ -49,6 +50,7 @@ pub(super) fn plan(
         let exclusions: Vec<_> = excluded.iter().chain(&config.exclusions).collect();
         let repository = latest.insert(listing.repository(&exclusions, all.as_ref().map_or(&[], |all| &all.changes)));
         repository.targets = invocation.targets(&config);
+        repository.unlisted = Some(Arc::new(workspace.clone()));
         repository.user_place = match current.strip_prefix(&workspace.repo_root) {
             Ok(inner) => UserPlace::Inside(inner.to_string_lossy().into_owned()),
             Err(_) => UserPlace::Outside(relative(&workspace.repo_root, current)),

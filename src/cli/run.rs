@@ -1,6 +1,6 @@
 //! Runs a command in each repository. A dry run and a real one differ only in the last step.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::console::{Console, Stream};
 use super::invocation::Invocation;
@@ -15,8 +15,7 @@ use crate::report::{Mode, Progress, Run, Status, count, findings};
 use crate::workspace::{self, Located, ReadLock, Scope, Workspace, WriteLock, cause, transaction};
 
 pub(super) fn run(invocation: &Invocation, console: &Console) -> Result<Status, Failure> {
-    let unusable = |error| Failure::General(format!("cannot use the current folder: {}", cause(&error)));
-    let current = Path::new(".").canonicalize().map_err(unusable)?;
+    let current = current_folder()?;
     if let Some((_, folder)) = invocation.split() {
         patches::check_empty(folder)?;
     }
@@ -53,6 +52,11 @@ pub(super) fn run(invocation: &Invocation, console: &Console) -> Result<Status, 
     }
     let status = runs.iter().map(Run::status).max().unwrap_or(Status::Done);
     Ok(if status == Status::Left && invocation.common.exit_zero { Status::Done } else { status })
+}
+
+pub(super) fn current_folder() -> Result<PathBuf, Failure> {
+    let unusable = |error| Failure::General(format!("cannot use the current folder: {}", cause(&error)));
+    Path::new(".").canonicalize().map_err(unusable)
 }
 
 /// What lasts from one repository to the next.

@@ -163,6 +163,8 @@ pub(super) struct RuleFile {
     pub argument: Option<Text>,
     /// A dotted path in the block that is read.
     pub reads: Option<Text>,
+    /// Selects the locals, variables and data sources that nothing uses.
+    pub unused: bool,
     /// A list. The rule runs for each element, which is `$each`.
     pub each: Option<Text>,
     pub r#let: BTreeMap<String, Text>,
@@ -218,6 +220,10 @@ pub(super) struct RuleFile {
     pub r#move: Option<MoveFile>,
     /// Puts what the selected call's module declares in place of the call.
     pub inline: bool,
+    /// Deletes a declaration that nothing reads, with the arguments and keys that set it.
+    pub prune: bool,
+    /// Reports what Terraform would reject in each module.
+    pub validate: bool,
     /// Runs another codemod: a built-in, or a file relative to this one.
     pub r#use: Option<Text>,
     /// The arguments of `use` or of `steps`.

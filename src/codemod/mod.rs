@@ -33,7 +33,7 @@ pub(crate) use message::Message;
 pub(crate) use param::{Argument, Param};
 pub(crate) use program::{Call, Chosen, Program, Request, Step};
 pub(crate) use provider_facts::provider_facts;
-pub(crate) use tasks::tasks;
+pub(crate) use tasks::{tasks, worth_trying};
 pub(crate) use test::Test;
 
 use crate::finding::Failure;

@@ -57,12 +57,15 @@ pub(crate) enum Selector {
     Find(Vec<Pattern>),
     Item(Path, Side),
     Spelling(Spelling),
+    Unused,
 }
 
 pub(crate) enum Action {
     Nothing,
     Verb(Box<Verb>),
     Use(Arc<Codemod>, Vec<(String, Argument)>),
+    /// Its findings are the model's own.
+    Validate,
 }
 
 pub(crate) struct Guard {
@@ -128,7 +131,7 @@ impl Rule {
     pub fn place<'a>(&'a self, site: &Site<'a>, holes: &Holes<'a>) -> Option<Node<'a>> {
         match &self.action {
             Action::Verb(verb) => verb.place(site, holes),
-            Action::Nothing | Action::Use(..) => site.reported_at(),
+            Action::Nothing | Action::Use(..) | Action::Validate => site.reported_at(),
         }
     }
 

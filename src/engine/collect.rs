@@ -12,7 +12,7 @@ use crate::codemod::rule::Action;
 use crate::finding::FileEdit;
 use crate::pattern::Holes;
 use crate::reason::{FileRange, Refusal, listed, reason};
-use crate::syntax::{Document, Kind, Node};
+use crate::syntax::{Document, Node};
 use crate::terraform::{FileId, FileKind, FolderId, Module, Overlay, Problem, Repository, paths};
 use crate::text::{self, Span};
 use crate::verbs::{Effects, FixBuilder, RunScope, Site, ignored_at, is_ignored};
@@ -57,6 +57,9 @@ impl Collector<'_> {
         let whole = Site::of_module(module);
         if context.rules_out(rule, &whole, &holes) {
             return collected;
+        }
+        if matches!(rule.action, Action::Validate) {
+            return self.validate(context, &whole, &holes);
         }
         let version_guards = self.instance.version_guards();
         for candidate in select::candidates(rule, &whole, &holes, &self.documents(folder, module, files)) {
@@ -157,7 +160,7 @@ impl Collector<'_> {
             codemod: call.codemod.name.clone(),
             module: site.module.id,
             place: headline(place),
-            message: found.message.clone().or_else(problem).unwrap_or_else(|| call.codemod.summary.clone()),
+            message: found.message.clone().or_else(problem).unwrap_or_else(|| call.codemod.summary.clone()).into(),
             status: Status::Note,
             effects: Effects::default(),
             review: Review::Due,
@@ -168,7 +171,7 @@ impl Collector<'_> {
             if found.refusal.is_some() {
                 return None;
             }
-            finding.message = found.note?;
+            finding.message = found.note?.into();
         } else if !overlay.is_shared(place.document()) {
             finding.effects.notes.push("the file is ignored by git, so it is left alone".into());
         } else if rule.only_reports() {
@@ -257,13 +260,9 @@ pub(super) fn first_byte(node: Node<'_>) -> Span {
 
 /// The part of a node that a report underlines: a block's header, or only the key in a file of values.
 pub(super) fn headline(place: Node<'_>) -> FileRange {
-    let mut range = FileRange::of(place);
+    let mut range = FileRange::headline(place);
     if FileKind::of(paths::name(&range.path)) == Some(FileKind::Variables) {
         range.span = place.top().name_node().map_or(Span::at(0), Node::span);
-    } else if place.kind() == Kind::Block
-        && let Some(last) = place.labels().last().or(place.name_node())
-    {
-        range.span.end = last.span().end;
     }
     range
 }

@@ -151,7 +151,7 @@ impl<'a> RuleContext<'a> {
         }
         let mut next_site = None;
         match &rule.action {
-            Action::Nothing => {}
+            Action::Nothing | Action::Validate => {}
             Action::Verb(verb) if verb.stays_in_file() && site.scope.is_some_and(is_secret) => {
                 next_site = verb.apply(fix, site, &found.holes)?;
             }

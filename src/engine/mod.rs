@@ -7,6 +7,7 @@ mod constraints;
 mod context;
 mod holds;
 mod links;
+mod mistakes;
 mod once;
 mod options;
 mod pending;

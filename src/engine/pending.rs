@@ -15,7 +15,7 @@ pub(super) struct PendingFinding {
     pub codemod: Arc<str>,
     pub module: FolderId,
     pub place: FileRange,
-    pub message: String,
+    pub message: Reason,
     pub status: Status,
     pub effects: Effects,
     pub review: Review,
@@ -64,6 +64,10 @@ impl PendingFinding {
         !self.edits().is_empty() || self.effects.folder_move.is_some()
     }
 
+    pub fn only_deletes(&self) -> bool {
+        self.edits().iter().flat_map(|file| file.patch.edits()).all(|edit| edit.text.is_empty())
+    }
+
     pub fn is_note(&self) -> bool {
         matches!(self.status, Status::Note)
     }
@@ -91,7 +95,7 @@ impl PendingFinding {
             Status::HasFix { .. } | Status::Note => None,
         };
         let Effects { assumptions, notes, .. } = &mut self.effects;
-        refusal.into_iter().chain(assumptions).chain(notes).flat_map(Reason::places_mut)
+        refusal.into_iter().chain([&mut self.message]).chain(assumptions).chain(notes).flat_map(Reason::places_mut)
     }
 
     /// The finding as reports show it.
@@ -111,6 +115,7 @@ impl PendingFinding {
                 shown
             })
         };
+        let message = render(&self.message);
         let verdict = match self.status {
             Status::HasFix { edits, decision } => {
                 let assumptions = self.effects.assumptions.iter().map(&mut render).collect();
@@ -126,7 +131,7 @@ impl PendingFinding {
             Status::Note => Verdict::Note,
         };
         let notes = self.effects.notes.iter().map(&mut render).collect();
-        Finding { codemod: self.codemod, location, message: self.message, verdict, notes, related }
+        Finding { codemod: self.codemod, location, message, verdict, notes, related }
     }
 }
 

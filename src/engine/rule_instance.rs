@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::target::{self, TargetModule};
 use super::words::{self, Clauses};
-use crate::codemod::rule::{Needs, Rule, VersionGuard};
+use crate::codemod::rule::{Action, Needs, Rule, VersionGuard};
 use crate::codemod::{Call, Program, RunContext, Step};
 use crate::finding::Failure;
 use crate::pattern::{Holes, Scope, Value, evaluate};
@@ -19,6 +19,8 @@ pub(super) struct RuleInstance<'p> {
     pub given: Vec<(&'p str, Value<'p>)>,
     pub clauses: Clauses,
     pub target: Option<TargetModule>,
+    /// Whether it may have a site in a module that only calls one which has changed.
+    pub looks_at_callers: bool,
     /// Whether the user named its codemod, or a recipe that leads to it.
     is_asked_for: bool,
 }
@@ -62,7 +64,8 @@ impl<'p> RuleInstance<'p> {
             }
         }
         let clauses = words::clauses(rule, &holes);
-        Some(Self { rule, call: &step.call, given, clauses, target, is_asked_for: false })
+        let looks_at_callers = rule.looks_at_callers() || (has_earlier && matches!(rule.action, Action::Validate));
+        Some(Self { rule, call: &step.call, given, clauses, target, looks_at_callers, is_asked_for: false })
     }
 
     pub fn codemod(&self) -> &'p Arc<str> {

@@ -182,7 +182,9 @@ impl Run<'_> {
                     Some(waiting.iter().map(|finding| OriginalRange::of(finding, &self.state.changes)).collect());
             }
             let proposed = taken.len() + waiting.len();
-            stalled = if proposed < fewest { 0 } else { stalled + 1 };
+            // Deleting must come to an end, however long a chain of dead code is.
+            let only_deletes = !taken.is_empty() && taken.iter().all(PendingFinding::only_deletes);
+            stalled = if proposed < fewest || only_deletes { 0 } else { stalled + 1 };
             fewest = fewest.min(proposed);
             if stalled >= MAX_STALLED_PASSES {
                 return Err(self.never_settles(instance, &taken));
@@ -407,7 +409,7 @@ impl Run<'_> {
     }
 
     fn key(&self, finding: &PendingFinding) -> SiteKey {
-        SiteKey { place: self.original_place(finding), message: finding.message.clone() }
+        SiteKey { place: self.original_place(finding), message: finding.message.render(|_| String::new()) }
     }
 
     fn never_settles(&self, instance: &RuleInstance<'_>, taken: &[PendingFinding]) -> Failure {

@@ -56,7 +56,7 @@ impl SearchScope {
             called = &configuration_below(modules().chain(modules().flat_map(Module::modules_served))) - &files;
         }
         let mut calling = Files::new();
-        if instances.iter().any(|instance| instance.rule.looks_at_callers()) && is_partial() {
+        if instances.iter().any(|instance| instance.looks_at_callers) && is_partial() {
             let callers = modules().flat_map(Module::transitive_callers);
             calling.extend(callers.flat_map(|caller| caller.files(FileKind::Configuration)).map(|(_, id)| id));
             calling.retain(|id| repository.file(*id).access == Access::Writable);
@@ -89,7 +89,7 @@ impl SearchScope {
             let supplying: Files = overlay.module(id).supplying_files().collect();
             return Modules::from([(id, own.chain(supplying).collect())]);
         }
-        if instance.rule.looks_at_callers() {
+        if instance.looks_at_callers {
             self.among(repository, instance, &[&self.files, &self.called, &self.calling])
         } else if instance.rule.compares_with_commit() {
             self.among(repository, instance, &[&self.files, &self.called])

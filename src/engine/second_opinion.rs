@@ -237,7 +237,7 @@ fn subtract(after: Vec<Error>, before: Vec<Error>) -> Vec<Error> {
 impl Error {
     /// `overlay` must be without the fix.
     fn in_words(self, overlay: &Overlay<'_>) -> AddedError {
-        let Diagnostic { mistake, place, message } = self.diagnostic;
+        let Diagnostic { mistake, place, message, .. } = self.diagnostic;
         let is_new_name = matches!(&mistake, Mistake::Undeclared(address) if overlay.module(self.module).declaration(address).is_none());
         AddedError { message: reason!("at ", place, ", ", message), is_new_name }
     }

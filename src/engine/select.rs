@@ -58,6 +58,9 @@ pub(super) fn candidates<'a>(
                 }
                 vec![site]
             }
+            Selector::Unused => {
+                module.unused_in(scope.document()).into_iter().map(|item| Site::of_scope(module, item)).collect()
+            }
             Selector::Spelling(spelling) => {
                 let nodes = scope.descendants().filter(|node| spelling.is_old(*node));
                 nodes.map(|node| site_of_match(rule, module, scope, node)).collect()

@@ -4,7 +4,9 @@ use super::change_set::{ChangeSet, Locator, Version};
 use super::collect::{Collector, first_byte, headline};
 use super::context::RuleContext;
 use super::options::Question;
+use super::pending::PendingFinding;
 use super::trace::Trace;
+use crate::codemod::rule::Action;
 use super::{second_opinion, select};
 use crate::finding::{Explanation, Reach};
 use crate::pattern::Holes;
@@ -73,6 +75,16 @@ impl Collector<'_> {
             RuleContext { codemod: &self.instance.call.codemod, earlier: earlier.as_ref(), trace: Some(&trace) };
         let holes = Holes::new(&self.instance.given);
         let mut locator = Locator::new(changes, Version::Original);
+        if matches!(rule.action, Action::Validate) {
+            let mut findings = self.collect_fixes(folder.id, &files).findings;
+            let is_on_line = |place: &FileRange| line.span.holds(place.span.start) && place.path == *line.document.path();
+            findings.retain(|finding| is_on_line(&finding.place));
+            let selected = |finding: PendingFinding| {
+                let finding = Box::new(finding.finish(&mut locator));
+                Reach::Selected { place: finding.location.clone(), trace: Vec::new(), finding: Some(finding) }
+            };
+            return Some(findings.into_iter().map(selected).collect());
+        }
 
         let mut reaches = Vec::new();
         let documents = self.documents(folder, module, &files);

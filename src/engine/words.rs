@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::codemod::rule::{Rule, Selector};
 use crate::finding::Failure;
-use crate::pattern::{Hole, Holes, Segment};
+use crate::pattern::{Hole, Holes, Segment, Value};
 use crate::syntax::{Kind, Node};
 use crate::terraform::{FileId, FileKind, Instance, Problem, Repository};
 use crate::text;
@@ -22,6 +22,7 @@ const COMMON: [&str; 5] = ["resource", "data", "module", "var", "local"];
 /// What a file must contain for a rule to have a site in it.
 pub(super) fn clauses<'a>(rule: &'a Rule, holes: &Holes<'a>) -> Clauses {
     let of_hole = |name: &str| match holes.get(name) {
+        Some(Value::Map(entries)) => Some(entries.iter().map(|(key, _)| key.clone()).collect()),
         Some(value) => value
             .elements()
             .iter()
@@ -47,7 +48,7 @@ pub(super) fn clauses<'a>(rule: &'a Rule, holes: &Holes<'a>) -> Clauses {
         }
         Selector::Spelling(spelling) => vec![spelling.words()],
         // Readers and overrides may be in any other file.
-        Selector::Scope | Selector::Item(_, Side::Both | Side::Argument | Side::Reads) => Vec::new(),
+        Selector::Scope | Selector::Unused | Selector::Item(_, Side::Both | Side::Argument | Side::Reads) => Vec::new(),
     });
     // Terragrunt may take a source from another file.
     if rule.files == FileKind::Configuration {

@@ -177,6 +177,7 @@ impl<'a> Holes<'a> {
         match self.get(hole) {
             Some(Value::Code(node)) => node.string().is_some_and(|text| text == name) || node.text() == name,
             Some(Value::List(any_of)) => any_of.iter().any(|value| value.text() == Some(name)),
+            Some(Value::Map(any_of)) => any_of.iter().any(|(key, _)| key == name),
             Some(value) => value.text() == Some(name),
             None => {
                 let value = if syntax::is_identifier(name) { Value::Name } else { Value::Text };

@@ -104,7 +104,7 @@ fn others(entries: usize) -> String {
     if entries <= ENTRIES { String::new() } else { format!("\nAnd {}.\n", count(entries - ENTRIES, "other")) }
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let fence = fence(text, 1);
     let padding = if text.contains('`') { " " } else { "" };
     format!("{fence}{padding}{}{padding}{fence}", style::printable(text))

@@ -10,6 +10,7 @@ pub(crate) mod markdown;
 mod progress;
 pub(crate) mod sarif;
 pub(crate) mod split;
+pub(crate) mod status;
 pub(crate) mod style;
 pub(crate) mod summary;
 pub(crate) mod why;

@@ -1,5 +1,6 @@
 //! The versions of a provider, or of Terraform, that a module may be run with.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::PoisonError;
 
@@ -132,11 +133,16 @@ impl<'a> Module<'a> {
     }
 
     fn locked_here(self, provider: &str) -> Option<Range> {
+        Range::series(&self.locked_version(provider)?)
+    }
+
+    /// The version in this folder's own lock file, as it is written.
+    pub(super) fn locked_version(self, provider: &str) -> Option<Cow<'a, str>> {
         let (_, file) = self.files(FileKind::Lock).next()?;
         let lock = self.overlay.document(file)?;
         let entry =
             lock.root().children().find(|entry| Self::is_provider(&source::provider(entry.label(0)), provider))?;
-        Range::series(&block::attribute(entry, "version")?.string()?)
+        block::attribute(entry, "version")?.string()
     }
 
     /// What its own constraints, its callers' and their lock files admit, narrowed by the user's target.

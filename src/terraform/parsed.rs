@@ -154,7 +154,7 @@ impl Parsed {
 /// What one top-level item adds to an index.
 type Entries<K> = for<'a> fn(Node<'a>) -> Vec<(K, Node<'a>)>;
 
-fn declaring_items(top: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+pub(super) fn declaring_items(top: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let declares = move |item: &Node<'_>| matches!((top.name(), item.kind()), ("locals", _) | ("check", Kind::Block));
     let inner = matches!(top.name(), "locals" | "check").then(|| block::items(top).filter(declares));
     std::iter::once(top).chain(inner.into_iter().flatten())

@@ -21,6 +21,14 @@ const MAX_SEARCHES: u8 = 100;
 /// Reads the file at a path in the repository, or says why it cannot.
 pub(crate) type Loader = Box<dyn Fn(&str) -> Result<Vec<u8>, String> + Send + Sync>;
 
+/// Answers for the paths that a repository's listing leaves out.
+pub(crate) trait Unlisted: Send + Sync {
+    /// Whether a module is at this path, or would be in another checkout.
+    fn may_be_module(&self, path: &str) -> bool;
+
+    fn file_names(&self, folder: &str) -> Vec<String>;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     Writable,
@@ -119,6 +127,8 @@ pub(crate) struct Repository {
     /// The versions that the user says are in use, by provider.
     pub targets: Vec<(String, Range)>,
     pub user_place: UserPlace,
+    /// `None` where the listing is all that there is.
+    pub unlisted: Option<Arc<dyn Unlisted>>,
     /// By a provider's source.
     pub provider_facts: fn(&str) -> Option<&'static ProviderFacts>,
 }
@@ -163,7 +173,7 @@ impl Repository {
     pub fn discard_edits(&mut self) {
         let listing = std::mem::take(&mut self.listing);
         let fresh = Self::with_loader(listing, std::mem::take(&mut self.folder_links), self.load.clone());
-        *self = Self { targets: std::mem::take(&mut self.targets), user_place: self.user_place.clone(), ..fresh };
+        *self = Self { targets: std::mem::take(&mut self.targets), user_place: self.user_place.clone(), unlisted: self.unlisted.take(), ..fresh };
     }
 
     fn with_loader(mut listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Arc<Loader>) -> Self {
@@ -184,6 +194,7 @@ impl Repository {
             surroundings: Surroundings::default(),
             targets: Vec::new(),
             user_place: UserPlace::Inside(String::new()),
+            unlisted: None,
             provider_facts: |_| None,
         };
         listing.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
@@ -192,6 +203,21 @@ impl Repository {
         }
         repository.listing = listing;
         repository
+    }
+
+    /// A repository of one folder's code, which this one's listing leaves out.
+    pub(super) fn of_unlisted_folder(&self, folder: &str) -> Self {
+        let mut listing = Vec::new();
+        for name in self.unlisted.iter().flat_map(|unlisted| unlisted.file_names(folder)) {
+            if FileKind::of(&name) == Some(FileKind::Configuration) {
+                listing.push(Listed { path: paths::child(folder, &name), target: None, access: Access::Outside });
+            }
+        }
+        Self::with_loader(listing, BTreeMap::new(), self.load.clone())
+    }
+
+    pub(super) fn may_have_unlisted_module(&self, path: &str) -> bool {
+        self.unlisted.as_ref().is_some_and(|unlisted| unlisted.may_be_module(path))
     }
 
     /// Makes a folder known, so that a fix can put a module there.
@@ -327,6 +353,11 @@ impl Repository {
         let prefix = paths::child(path, "");
         let below = self.folder_ids.range(prefix.clone()..).take_while(move |(path, _)| path.starts_with(&prefix));
         below.filter(|(path, _)| !path.is_empty()).map(|(_, id)| *id)
+    }
+
+    /// False for a folder that is excluded or ignored as a whole.
+    pub fn has_writable_file(&self, folder: FolderId) -> bool {
+        self.folder(folder).members.iter().any(|(_, id)| self.file(*id).access == Access::Writable)
     }
 
     /// Whether there is a folder at `path` that has a file, at any depth.

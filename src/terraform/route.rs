@@ -79,6 +79,11 @@ impl<'a> Route<'a> {
         Some((*last, Self { calls: rest.to_vec(), module: last.caller }))
     }
 
+    /// This route, and then one of its module's calls.
+    pub fn down(&self, call: Call<'a>) -> Self {
+        Self { calls: [&self.calls[..], &[call]].concat(), module: call.callee }
+    }
+
     /// What tells this route from the others, now and at another commit.
     pub fn key(&self) -> String {
         self.calls.iter().fold(self.root().shown().to_owned(), |key, call| format!("{key} module.{}", call.name()))

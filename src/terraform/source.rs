@@ -15,6 +15,7 @@ pub(crate) fn is_remote(source: &str) -> bool {
 }
 
 /// A source without what only says how to fetch it.
+#[derive(PartialEq)]
 pub(crate) struct Location {
     /// The repository, or the registry address, in lower case.
     pub package: String,

@@ -148,3 +148,12 @@ pub(crate) fn escape_controls(name: &str) -> std::borrow::Cow<'_, str> {
     };
     name.chars().map(shown).collect::<String>().into()
 }
+
+/// A text as one word of a shell command.
+pub(crate) fn shell_word(word: &str) -> String {
+    match shlex::try_quote(word) {
+        Ok(quoted) if !word.contains(char::is_control) => quoted.into(),
+        // Only this kind of quotes keeps a line break on one line.
+        _ => format!("$'{}'", word.as_bytes().escape_ascii()),
+    }
+}

@@ -17,8 +17,10 @@ mod hoist;
 mod ignore;
 mod import;
 mod instances;
+mod json;
 mod moves;
 mod placement;
+mod prune;
 mod record;
 mod rekey;
 mod rename;
@@ -37,6 +39,7 @@ pub(crate) use collapse::Shape;
 pub(crate) use comment::Comment;
 pub(crate) use extract::{Apart, Companion, Extraction};
 pub(crate) use ignore::{ignored_at, is_ignored};
+pub(crate) use json::spliced_strings;
 use rename::NewName;
 pub(crate) use rename::{Renaming, State};
 pub(crate) use respell::Spelling;
@@ -75,6 +78,7 @@ pub(crate) enum Verb {
     Move(Moving),
     Inline,
     Record(Pattern),
+    Prune,
     Unindex,
     Respell(Spelling),
 }
@@ -198,6 +202,7 @@ impl Verb {
             Self::Move(moving) => moving.apply(fix, module, &value)?,
             Self::Inline => restructure::inline(fix, site)?,
             Self::Record(moves) => record::record(fix, site, &value(moves))?,
+            Self::Prune => prune::prune(fix, site)?,
             Self::Unindex => unindex::unindex(fix, site)?,
             Self::Respell(spelling) => spelling.apply(fix, site)?,
         }

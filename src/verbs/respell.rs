@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::builder::Edits;
-use super::{FixBuilder, Site, Subject, replace};
+use super::{FixBuilder, Site, Subject, json, replace};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, FunctionCall, Kind, Node, Slot};
 use crate::terraform::flow::{Mark, Marked, Type};
@@ -27,6 +27,8 @@ pub(crate) enum Spelling {
     Types,
     /// `lookup(m, k)` to `m[k]`.
     Lookups,
+    /// JSON in a heredoc to `jsonencode({ ... })`.
+    Json,
 }
 
 impl Spelling {
@@ -39,6 +41,7 @@ impl Spelling {
             Self::Pairs => &["map"],
             Self::Types => &["\"string\"", "\"list\"", "\"map\""],
             Self::Lookups => &["lookup"],
+            Self::Json => &["<<"],
         };
         words.iter().map(|word| (*word).to_owned()).collect()
     }
@@ -55,6 +58,7 @@ impl Spelling {
             Self::Pairs => node.as_call().is_some_and(|call| call.name == "map") && position(node).is_value(),
             Self::Types => unquoted_type(node).is_some(),
             Self::Lookups => node.function() == Some("lookup") && node.arguments().count() == 2,
+            Self::Json => json::is_json_heredoc(node),
         }
     }
 
@@ -80,6 +84,7 @@ impl Spelling {
                 }
             }
             Self::Pairs => map_literal(&mut edits, node)?,
+            Self::Json => json::encode(fix, &mut edits, site.module, node)?,
         }
         fix.apply(edits)
     }

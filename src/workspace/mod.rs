@@ -14,6 +14,7 @@ pub(crate) mod signals;
 mod since;
 mod sparse;
 pub(crate) mod transaction;
+mod unlisted;
 pub(crate) mod verify;
 mod walk;
 
@@ -25,7 +26,7 @@ pub(crate) use listing::{IgnoreFiles, Listing};
 pub(crate) use lock::{ReadLock, WriteLock};
 pub(crate) use owners::Owners;
 pub(crate) use relocation::relocate;
-pub(crate) use scope::{Depth, Located, Scope, locate};
+pub(crate) use scope::{Depth, Located, Scope, Selection, locate};
 pub(crate) use since::Since;
 
 /// A repository on disk.

@@ -238,6 +238,7 @@ impl Checker<'_> {
             ("move", file.r#move.as_ref().map(|moving| self.moving(moving, bound))),
             ("inline", file.inline.then_some(Ok(Verb::Inline))),
             ("record", file.record.as_ref().map(|moves| argument(Some(moves)).map(Verb::Record))),
+            ("prune", file.prune.then_some(Ok(Verb::Prune))),
             ("unindex", file.unindex.then_some(Ok(Verb::Unindex))),
             ("respell", file.respell.map(|spelling| Ok(Verb::Respell(spelling)))),
         ];
@@ -250,6 +251,9 @@ impl Checker<'_> {
         if file.r#use.is_some() {
             keys.push("use");
         }
+        if file.validate {
+            keys.push("validate");
+        }
         if let [one, other, ..] = keys[..] {
             return Err(self.at_key(
                 other,
@@ -258,6 +262,9 @@ impl Checker<'_> {
         }
         if let Some((_, verb)) = verbs.pop() {
             return Ok(Action::Verb(Box::new(verb?)));
+        }
+        if file.validate {
+            return Ok(Action::Validate);
         }
         let Some(name) = &file.r#use else { return Ok(Action::Nothing) };
         let member = (self.load)(name).map_err(|failure| match failure {

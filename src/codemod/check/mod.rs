@@ -172,6 +172,9 @@ impl Checker<'_> {
         if let Some(spelling) = file.respell.filter(|_| file.find.is_empty()) {
             selectors.push(("respell", Selector::Spelling(spelling)));
         }
+        if file.unused {
+            selectors.push(("unused", Selector::Unused));
+        }
         match &selectors[..] {
             [(one, _), (other, _), ..] => {
                 Err(self.at_key(other, format!("a rule selects in one way, and this has `{one}` and `{other}`")))

@@ -16,6 +16,12 @@ impl Checker<'_> {
             ("once", is_inner && file.once, "is for a top-level rule; any other runs once as it is"),
             ("once", file.once && file.each.is_some(), "does not go with `each`; put `each` under `then`"),
             ("table", file.table.is_some(), "is for a top-level rule without `in` or `find`"),
+            ("unused", file.unused && (is_inner || !file.r#in.is_empty()), "is for a top-level rule without `in`"),
+            (
+                "validate",
+                file.validate && (is_inner || selects || names_item || file.unused),
+                "stands in a top-level rule that selects nothing",
+            ),
             ("optional", !is_inner && file.optional, "is for a `then` rule"),
             (
                 "elsewhere",
@@ -61,6 +67,7 @@ impl Checker<'_> {
             ("ensure", file.ensure.is_some()),
             ("add", file.add.is_some()),
             ("delete", file.delete),
+            ("prune", file.prune),
             ("comment", file.comment.is_some()),
             ("companion", file.companion.is_some()),
             ("extract", file.extract.is_some()),

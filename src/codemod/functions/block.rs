@@ -21,7 +21,8 @@ pub(super) const ALL: &[Function] = &[
     function("commented", &[Text], |call| {
         any_item(call, |item| !item.document().comments_in(edit::extent(item)).is_empty())
     }),
-    function("ignores", &[Text], ignores),
+    function("comments", &[], comments),
+    function("ignores", &[Text, OptionalBlock], ignores),
     function("is_trigger", &[], |call| {
         answer(usages(call.module(), &call.address()?).any(|usage| matches!(usage.kind, UsageKind::Trigger))?)
     }),
@@ -69,8 +70,17 @@ fn any_item<'a>(call: &Arguments<'_, 'a>, test: fn(Node<'a>) -> bool) -> Option<
     answer(call.module().find(call.site.scope?, &call.path(0)?).into_iter().any(test))
 }
 
+fn comments<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let top = call.top()?;
+    let document = top.document();
+    let comments: Vec<_> = document.comments_in(edit::extent(top)).iter().map(|span| span.of(document.text())).collect();
+    Some(Value::Text(comments.join("\n")))
+}
+
 fn ignores<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let (module, top, path) = (call.module(), call.top()?, call.path(0)?);
+    let Located { module, node } = call.block(1)?;
+    let top = node.top();
+    let path = call.path(0)?;
     let mut settings = module.find(top, &["lifecycle", "ignore_changes"]).into_iter().filter_map(Node::value);
     let ignores_all = settings.any(|value| matches!(value.text(), "all" | "\"all\"" | "[\"*\"]"));
     answer(ignores_all || module.parts(top).into_iter().any(|part| !block::ignored_changes(part, &path).is_empty()))

@@ -3,6 +3,7 @@
 use super::Takes::{Any, List};
 use super::{Arguments, Function, answer, any, function};
 use crate::pattern::{self, Value};
+use crate::syntax::{Kind, Node};
 
 pub(super) const ALL: &[Function] = &[
     function("anytrue", &[List], |call| answer(any(truths(call).into_iter())?)).named_as_in_terraform(),
@@ -11,6 +12,7 @@ pub(super) const ALL: &[Function] = &[
     function("one", &[List], one).named_as_in_terraform(),
     function("length", &[Any], length).named_as_in_terraform(),
     function("contains", &[List, Any], contains).named_as_in_terraform(),
+    function("elements", &[Any], elements),
     function("other_than", &[List, Any], other_than),
 ];
 
@@ -38,6 +40,13 @@ fn length<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 fn contains<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let wanted = call.value(1);
     answer(any(call.data(0).elements().iter().map(|element| pattern::equal(element, &wanted, call.scope)))?)
+}
+
+fn elements<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    match call.value(0).node().map(Node::peeled) {
+        Some(list) if list.kind() == Kind::List => Some(Value::List(list.children().map(Value::Code).collect())),
+        _ => Some(call.data(0)),
+    }
 }
 
 fn other_than<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {

@@ -9,6 +9,7 @@ mod module;
 mod moves;
 mod neighbours;
 mod provider;
+mod rivals;
 mod source;
 mod text;
 mod value;
@@ -120,6 +121,7 @@ fn all() -> impl Iterator<Item = &'static Function> {
         module::ALL,
         provider::ALL,
         neighbours::ALL,
+        rivals::ALL,
         source::ALL,
         history::ALL,
         moves::ALL,

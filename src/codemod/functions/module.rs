@@ -10,6 +10,7 @@ use crate::text;
 
 pub(super) const ALL: &[Function] = &[
     function("root", &[], |call| answer(call.module().is_root())).needing(Needs::Module),
+    function("applied", &[], applied),
     function("folder", &[], |call| Some(Value::Text(paths::shown(call.module().path()).to_owned()))),
     function("folder_argument", &[], |call| Some(Value::Text(call.module().as_argument()))),
     function("version", &[Text, Constraint], |call| {
@@ -24,6 +25,16 @@ pub(super) const ALL: &[Function] = &[
     }),
     function("resembles", &[Code], |call| answer(address(call).is_some_and(|address| is_misspelt(call, &address)))),
 ];
+
+fn applied<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let module = call.module();
+    if module.is_surely_root() || !module.is_root() {
+        return answer(module.is_surely_root());
+    }
+    // A module for others to call takes inputs or gives outputs.
+    let has_interface = module.blocks("variable").chain(module.blocks("output")).next().is_some();
+    if has_interface { None } else { answer(true) }
+}
 
 fn ask_for_target(source: &str, condition: &str) -> String {
     let name = source.rsplit('/').next().unwrap_or(source);

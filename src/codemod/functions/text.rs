@@ -5,6 +5,7 @@ use heck::ToSnakeCase;
 use super::Takes::{Any, Regex, Text};
 use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
+use crate::text;
 
 pub(super) const ALL: &[Function] = &[
     function("matches", &[Any, Regex], |call| answer(!is_null(call) && call.regex(1)?.is_match(&call.text(0)?))),
@@ -19,7 +20,7 @@ pub(super) const ALL: &[Function] = &[
     function("lower", &[Text], |call| Some(Value::Text(call.text(0)?.to_lowercase()))).named_as_in_terraform(),
     function("upper", &[Text], |call| Some(Value::Text(call.text(0)?.to_uppercase()))).named_as_in_terraform(),
     function("snake_case", &[Text], snake_case),
-    function("shell", &[Text], shell),
+    function("shell", &[Text], |call| Some(Value::Text(text::shell_word(&call.text(0)?)))),
 ];
 
 fn is_null(call: &Arguments<'_, '_>) -> bool {
@@ -31,14 +32,3 @@ fn snake_case<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     Some(Value::Text(call.text(0)?.split('_').map(str::to_snake_case).collect::<Vec<_>>().join("_")))
 }
 
-fn shell<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let word = call.text(0)?;
-    if !word.contains(char::is_control) {
-        return Some(Value::Text(shlex::try_quote(&word).ok()?.into()));
-    }
-    // Only this kind of quotes keeps a line break on one line.
-    Some(Value::Text(format!(
-        "$'{}'",
-        word.bytes().map(std::ascii::escape_default).map(|byte| byte.to_string()).collect::<String>()
-    )))
-}

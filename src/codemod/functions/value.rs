@@ -3,10 +3,10 @@
 use super::Takes::{self, Any, Code, Text};
 use super::{Arguments, Function, Shape, answer, any, function};
 use crate::pattern::{self, Hole, Holes, Value};
-use crate::syntax::Kind;
+use crate::syntax::{Kind, Node};
 use crate::terraform::flow::{self, Mark, Marked, Origin, Type};
-use crate::terraform::{Address, reference};
-use crate::verbs::Subject;
+use crate::terraform::{Address, block, reference};
+use crate::verbs::{Subject, spliced_strings};
 
 pub(super) const ALL: &[Function] = &[
     function("surely", &[Any], |call| answer(call.data(0).truth() == Some(true))),
@@ -25,6 +25,9 @@ pub(super) const ALL: &[Function] = &[
     function("tried", &[], |call| {
         answer(matches!(call.site.subject, Subject::Match(node) if reference::is_tried(node)))
     }),
+    function("spliced", &[], spliced).giving_code(),
+    function("code", &[], |call| Some(Value::Text(matched(call)?.on_one_line()))).giving_code(),
+    function("holder", &[], holder),
     function("like", &[Any, Code], like),
     function("refers_to", &[Any, Text], refers_to),
     function("origins", &[Any], list_origins),
@@ -35,6 +38,19 @@ pub(super) const ALL: &[Function] = &[
     function("any_ingredient", &[Any, Takes::Shape], |call| answer(ingredients(call)?.contains(&true))),
     function("all_ingredients", &[Any, Takes::Shape], |call| answer(!ingredients(call)?.contains(&false))),
 ];
+
+fn matched<'a>(call: &Arguments<'_, 'a>) -> Option<Node<'a>> {
+    if let Subject::Match(node) = call.site.subject { Some(node) } else { None }
+}
+
+fn spliced<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    Some(Value::List(spliced_strings(call.module(), matched(call)?).into_iter().map(Value::Code).collect()))
+}
+
+fn holder<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let item = matched(call)?.ancestors().find(|outer| outer.kind().is_item())?;
+    Some(Value::Text(block::path_of(item).join(".")))
+}
 
 fn is_list<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     match call.value(0) {

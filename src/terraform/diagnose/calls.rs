@@ -2,35 +2,56 @@
 
 use std::collections::BTreeSet;
 
-use super::{Checker, Mistake};
+use super::{Checker, Mistake, hints};
 use crate::reason::reason;
 use crate::syntax::Node;
-use crate::terraform::{Address, Call, RESERVED_VARIABLES, block, is_empty_provider, paths, source};
+use crate::terraform::reference::{self, Reference};
+use crate::text;
+use crate::terraform::{Address, AddressKind, Call, RESERVED_VARIABLES, block, is_empty_provider, paths, source};
 
 impl<'a> Checker<'a> {
     pub(super) fn check_call(&mut self, block: Node<'a>) {
         let Some(call) = self.module.call(block) else { return self.check_source(block) };
-        let callee = call.callee.described();
+        self.check_arguments(call);
+        self.check_providers(call);
+    }
+
+    pub(super) fn check_arguments(&mut self, call: Call<'a>) {
+        let Call { block, callee, .. } = call;
+        let is_out_of_sight = |name| callee.may_declare_unseen(&Address::named(AddressKind::Variable, name));
         let arguments =
             self.module.argument_scopes(block).into_iter().flat_map(block::items).filter(|item| item.value().is_some());
         for argument in arguments.filter(|argument| !RESERVED_VARIABLES.contains(&argument.name())) {
-            if call.callee.variable(argument.name()).is_none() {
-                self.report(
-                    Mistake::UnknownArgument,
-                    argument,
-                    format!("{callee} has no variable `{}`", argument.name()),
-                );
+            let name = argument.name();
+            if callee.variable(name).is_none() && !is_out_of_sight(name) {
+                let unset = callee.blocks("variable").filter(|variable| call.argument(variable.label(0)).is_none());
+                let message = format!("{} has no variable `{name}`", callee.described());
+                self.report_with(Mistake::UnknownArgument, argument, message, hints::among_blocks(name, unset));
             }
         }
-        let names: BTreeSet<_> = call.callee.blocks("variable").map(|variable| variable.label(0)).collect();
+        let names: BTreeSet<_> = callee.blocks("variable").map(|variable| variable.label(0)).collect();
         for name in names {
             if call.argument(name).is_none()
-                && call.callee.variable(name).is_some_and(|variable| variable.default().is_none())
+                && let Some(variable) = callee.variable(name).filter(|variable| variable.default().is_none())
             {
-                self.report(Mistake::MissingArgument, block, format!("{callee} needs a value for `{name}`"));
+                let hint = reason!("the variable at ", variable.block, " has no default");
+                let message = format!("{} needs a value for `{name}`", callee.described());
+                self.report_with(Mistake::MissingArgument, block, message, Some(hint));
             }
         }
-        self.check_providers(call);
+    }
+
+    /// For a read of an output, through a reference to the call.
+    pub(super) fn check_output(&mut self, call: Call<'a>, used: &Reference<'a>) {
+        if !reference::is_tried(used.node)
+            && let Some(name) = used.output_read(self.module.is_repeated(call.block))
+            && call.callee.output(name).is_none()
+            && !call.callee.may_declare_unseen(&Address::named(AddressKind::Output, name))
+        {
+            let message = format!("{} has no output `{name}`", call.callee.described());
+            let hint = hints::among_blocks(name, call.callee.blocks("output"));
+            self.report_with(Mistake::UnknownOutput, used.node, message, hint);
+        }
     }
 
     fn check_source(&mut self, block: Node<'a>) {
@@ -38,9 +59,11 @@ impl<'a> Checker<'a> {
         // A path that leaves the repository is out of sight.
         if let Some(text) = value.string()
             && source::is_local(&text)
-            && paths::join(self.module.path(), &text).is_some()
+            && let Some(path) = paths::join(self.module.path(), &text)
+            && !self.module.overlay.repository().may_have_unlisted_module(&path)
         {
-            self.report(Mistake::DanglingSource, value, format!("there is no module at {text}"));
+            let message = format!("there is no module at {}", text::escape_controls(&text));
+            self.report_with(Mistake::DanglingSource, value, message, hints::moved_module(self.module, &path));
         }
     }
 

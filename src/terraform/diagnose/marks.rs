@@ -25,7 +25,7 @@ impl<'a> Checker<'a> {
             }
             if is_plain_output(Mark::Sensitive) && self.has(Mark::Sensitive, value) && module.is_applied() {
                 self.report(
-                    Mistake::Sensitive,
+                    Mistake::OnlyInRoot,
                     value,
                     "a root's output of a sensitive value must say `sensitive = true`",
                 );

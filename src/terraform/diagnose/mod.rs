@@ -1,21 +1,26 @@
 //! What Terraform would reject, as far as that can be told without a provider's schema.
 //!
 //! This is the second opinion on every fix, so it shares no logic with the verbs. It reports only what is certain: what
-//! is out of sight is never an error.
+//! is out of sight is never an error. [`validate`] is the same for a person to read.
 
 mod calls;
 mod cycles;
 mod declarations;
+mod grammar;
+mod hints;
+mod installed;
 mod marks;
 mod names;
 mod outline;
 mod pins;
 mod records;
 mod sets;
+mod validate;
 mod versions;
 
 pub(crate) use outline::{Reach, outline};
 pub(crate) use pins::changes_only_a_pin;
+pub(crate) use validate::validate;
 pub(crate) use versions::{VersionConflict, version_conflicts};
 
 use super::flow::{Mark, MarkTracker};
@@ -28,6 +33,7 @@ pub(crate) struct Diagnostic {
     pub mistake: Mistake,
     pub place: FileRange,
     pub message: Reason,
+    pub notes: Vec<Reason>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +56,13 @@ pub(crate) enum Mistake {
     UntypedSet,
     /// `moved`, `removed` and `import` blocks that conflict with each other, or with what is declared.
     Record,
+    Versions,
+    /// What a module may have only if another calls it.
+    OnlyInRoot,
+    /// What is wrong with a block whatever else the module has.
+    Grammar,
+    /// What Terraform accepted before version 0.15.
+    Obsolete,
 }
 
 /// All the mistakes in a module's own files.
@@ -144,6 +157,11 @@ impl<'a> Checker<'a> {
     }
 
     fn report(&mut self, mistake: Mistake, node: Node<'_>, message: impl Into<Reason>) {
-        self.found.push(Diagnostic { mistake, place: FileRange::of(node), message: message.into() });
+        self.report_with(mistake, node, message, None);
+    }
+
+    fn report_with(&mut self, mistake: Mistake, node: Node<'_>, message: impl Into<Reason>, hint: Option<Reason>) {
+        let notes = hint.into_iter().collect();
+        self.found.push(Diagnostic { mistake, place: FileRange::headline(node), message: message.into(), notes });
     }
 }

@@ -81,7 +81,7 @@ impl<'a> Checker<'a> {
         let module = self.module;
         if !address.name.is_empty() && module.locate(address).is_none() && module.is_root() && module.units().is_empty()
         {
-            self.report(Mistake::Provider, *node, format!("no provider block configures `{}`", address.reference()));
+            self.report(Mistake::OnlyInRoot, *node, format!("no provider block configures `{}`", address.reference()));
         }
     }
 
@@ -138,17 +138,8 @@ impl<'a> Checker<'a> {
                 format!("an instance of `{address}` is read with `.name`, not with an index"),
             );
         }
-        if is_call
-            && !reference::is_tried(used.node)
-            && let Some(call) = self.module.call(block)
-            && let Some(name) = used.output_read(is_repeated)
-            && call.callee.output(name).is_none()
-        {
-            self.report(
-                Mistake::UnknownOutput,
-                used.node,
-                format!("{} has no output `{name}`", call.callee.described()),
-            );
+        if is_call && let Some(call) = self.module.call(block) {
+            self.check_output(call, used);
         }
     }
 

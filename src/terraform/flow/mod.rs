@@ -10,6 +10,7 @@ mod dependencies;
 mod facts;
 mod forward;
 mod holder;
+mod identity;
 mod ingredients;
 mod keys;
 mod maps;
@@ -17,6 +18,7 @@ mod marks;
 mod origins;
 mod readers;
 mod received;
+mod rivals;
 mod types;
 
 pub(crate) use dependencies::{
@@ -28,7 +30,8 @@ pub(crate) use maps::map_parts;
 pub(super) use marks::Tracker as MarkTracker;
 pub(crate) use marks::{Mark, Marked};
 pub(crate) use origins::{Origin, origins};
-pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, readers, whole_uses};
+pub(crate) use readers::{Consumer, Reader, ReaderKind, consumers, consumers_of_value, readers, whole_uses};
 pub(super) use readers::{Start, readers_from};
 pub(crate) use received::{Conversion, Received};
+pub(crate) use rivals::{Link, attached, may_exist, rivals};
 pub(crate) use types::Type;

@@ -184,6 +184,14 @@ pub(crate) fn consumers<'a>(
     found
 }
 
+/// The references in sight by which resources take the value of one expression, or the expression itself if it is in one.
+pub(crate) fn consumers_of_value<'a>(module: Module<'a>, node: Node<'a>) -> Vec<Consumer<'a>> {
+    let start = Holder { module, node, steps: Vec::new(), reference: node };
+    let walk = Walk::run(Goal::Consumers { passes_on: &|_| false }, vec![start]);
+    let consumed = walk.arrivals.into_iter().filter(|arrival| arrival.end == End::Consumed);
+    consumed.map(|arrival| Located { module: arrival.module, node: arrival.node }).collect()
+}
+
 impl<'a> Start<'a> {
     fn holders(&self, steps: &[Step<'a>]) -> Vec<Holder<'a>> {
         let (Self::Block(Located { module, node })

@@ -20,6 +20,7 @@ const MAX_COPIES: usize = 100_000;
 #[derive(Default)]
 pub(in crate::terraform) struct UnitIndex {
     units: Vec<Record>,
+    by_folder: HashMap<FolderId, Vec<usize>>,
     by_module: HashMap<FolderId, Vec<usize>>,
     /// By each Terragrunt file and tfvars file that they read.
     by_file: HashMap<FileId, Vec<usize>>,
@@ -56,6 +57,7 @@ impl UnitIndex {
         let repository = unit.folder.overlay.repository();
         let number = unit.number;
         let targets = &self.units[number].targets;
+        self.by_folder.entry(unit.folder.id).or_default().push(number);
         for module in &targets.modules {
             self.by_module.entry(*module).or_default().push(number);
         }
@@ -87,6 +89,11 @@ impl UnitIndex {
 
     fn several<'a, 'n>(&self, overlay: &'a Overlay<'a>, numbers: impl IntoIterator<Item = &'n usize>) -> Vec<Unit<'a>> {
         numbers.into_iter().filter_map(|number| self.unit(overlay, *number)).collect()
+    }
+
+    /// The units whose file is in a folder.
+    pub fn in_folder<'a>(&self, folder: Module<'a>) -> Vec<Unit<'a>> {
+        self.several(folder.overlay, self.by_folder.get(&folder.id).into_iter().flatten())
     }
 
     pub fn all<'a>(&self, overlay: &'a Overlay<'a>) -> Vec<Unit<'a>> {

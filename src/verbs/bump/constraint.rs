@@ -2,8 +2,8 @@
 
 use super::Raise;
 use crate::reason::{FileRange, Refusal, reason};
-use crate::syntax::Node;
-use crate::terraform::{Constraint, FileKind, Module, Range, TERRAFORM, Version};
+use crate::syntax::{Node, edit};
+use crate::terraform::{Constraint, FileKind, Module, Range, TERRAFORM, Version, block};
 use crate::verbs::declare::require_provider;
 use crate::verbs::{FixBuilder, Site};
 
@@ -54,7 +54,11 @@ pub(in crate::verbs) fn provider<'a>(
     let mut raise = Raise::default();
     let constraints = module.constraints(provider);
     for value in constraints.iter().filter(|value| is_to_be_raised(**value, &wanted)) {
-        raise.constraint(*value, to)?;
+        if adds_floor {
+            raise.floor(*value, to)?;
+        } else {
+            raise.constraint(*value, to)?;
+        }
     }
     let unread = unread_constraints(module, provider);
     if let Some(place) = unread.first() {
@@ -63,12 +67,17 @@ pub(in crate::verbs) fn provider<'a>(
         fix.assume(assumption);
     }
     let needs_floor = adds_floor
-        && provider != TERRAFORM
         && constraints.is_empty()
         && unread.is_empty()
         && module.is_module()
         && module.guaranteed(provider).satisfies(&wanted) != Some(true);
-    let unconstrained = if needs_floor { module.local_names(provider) } else { Vec::new() };
+    let mut unconstrained = Vec::new();
+    if needs_floor && provider != TERRAFORM {
+        unconstrained = module.local_names(provider);
+    } else if needs_floor && let Some(body) = module.blocks("terraform").next().and_then(block::outer_body) {
+        let attributes = vec![format!("required_version = \"{floor}\"")];
+        raise.edits.add(body, edit::add(body, edit::Additions { attributes, ..edit::Additions::default() }));
+    }
     if raise.edits.is_empty() && unconstrained.is_empty() {
         return Ok(());
     }
@@ -143,12 +152,7 @@ pub(in crate::verbs) fn guarantee_terraform<'a>(
     let mut raise = Raise::default();
     if module.admitted(TERRAFORM).satisfies(&wanted).is_none() {
         for value in module.constraints(TERRAFORM).into_iter().filter(|value| !module.is_supplied(value.document())) {
-            // A bump keeps a constraint's precision, which here would leave it as it is.
-            if value.string().is_some_and(|text| text.replace(' ', "") == ">=1") {
-                raise.edits.retype(value.document(), value.inside_quotes(), &format!(">= {version}"));
-            } else {
-                raise.constraint(value, version)?;
-            }
+            raise.floor(value, version)?;
         }
     }
     if !raise.edits.is_empty() {

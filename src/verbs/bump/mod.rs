@@ -10,7 +10,7 @@ pub(crate) use pin::{comes_from, is_behind};
 use super::builder::Edits;
 use crate::reason::{Reason, Refusal, reason};
 use crate::syntax::{Kind, Node};
-use crate::terraform::Constraint;
+use crate::terraform::{Constraint, Version};
 
 /// The edits that raise a version, and what goes with them.
 #[derive(Default)]
@@ -21,6 +21,25 @@ struct Raise<'a> {
 }
 
 impl<'a> Raise<'a> {
+    /// Raises a constraint so that it rules out all below `to`. One that has too few numbers for that gains some.
+    ///
+    /// ```hcl
+    /// required_version = ">= 1"     # ">= 1.10", where `constraint` would keep the precision and change nothing
+    /// ```
+    fn floor(&mut self, value: Node<'a>, to: &str) -> Result<(), Refusal> {
+        let shortest = to.trim_end_matches(".0");
+        let text = value.string().unwrap_or_default();
+        let is_too_short = |bound: &&str| {
+            bound.matches('.').count() < shortest.matches('.').count()
+                && Version::parse(bound).is_some_and(|bound| Some(bound) < Version::parse(to))
+        };
+        match text.trim().strip_prefix(">=").map(str::trim).filter(is_too_short) {
+            Some(bound) => self.edits.rename(value, &text.replace(bound, shortest)),
+            None => self.constraint(value, to)?,
+        }
+        Ok(())
+    }
+
     fn constraint(&mut self, value: Node<'a>, to: &str) -> Result<(), Refusal> {
         let value = value.peeled();
         let old = value.inside_quotes().of(value.document().text());

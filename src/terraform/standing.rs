@@ -1,0 +1,54 @@
+//! What a folder of code is for: a root, a module for others to call, or only a part of other modules.
+
+use super::{Address, FileKind, Module, is_empty_provider, paths};
+
+/// The folders in which a module's makers show or test how it is called.
+const SAMPLE_FOLDERS: [&str; 8] =
+    ["example", "examples", "fixtures", "sample", "samples", "test", "tests", "wrappers"];
+
+impl Module<'_> {
+    /// Whether it has something that only a root has. Without that, a module that nothing here calls may be called from
+    /// another repository.
+    pub fn is_surely_root(self) -> bool {
+        let has_own_settings = || {
+            self.blocks("provider").any(|provider| !is_empty_provider(provider))
+                || !self.readable_units().is_empty()
+                || [FileKind::Variables, FileKind::Lock].into_iter().any(|kind| self.files(kind).next().is_some())
+        };
+        self.has_backend() || (self.is_root() && has_own_settings())
+    }
+
+    /// Whether its only callers are examples or tests, so that its real ones must be elsewhere.
+    pub fn is_published(self) -> bool {
+        let is_sample = |root: &Self| {
+            paths::relative(self.path(), root.path()).split('/').any(|name| SAMPLE_FOLDERS.contains(&name))
+        };
+        let is_library = |root: &Self| *root != self && !root.is_surely_root() && root.path().is_empty();
+        let callers = self.callers();
+        let is_shown = callers.iter().any(|call| is_sample(&call.caller));
+        is_shown && callers.iter().all(|call| is_sample(&call.caller) || is_library(&call.caller))
+    }
+
+    /// False for code that is run only together with more: files that Terragrunt copies over a module from elsewhere, and
+    /// files that are kept here for other folders to link to.
+    pub fn is_whole(self) -> bool {
+        let repository = self.overlay.repository();
+        let is_lent = |(_, id)| {
+            let file = repository.file(id);
+            file.folders.len() > 1 && paths::parent(&file.path) == self.path()
+        };
+        let is_part = self.files(FileKind::Configuration).any(is_lent)
+            || (repository.terragrunt_folders.contains(&self.id) && self.readable_units().is_empty());
+        !is_part || !self.is_root() || (self.has_backend() && !repository.terragrunt_folders.contains(&self.id))
+    }
+
+    /// Whether Terragrunt may give it a declaration that tfmod cannot read.
+    pub fn may_declare_unseen(self, address: &Address) -> bool {
+        let may_generate = |module: Self| !module.unread_code_using(address).is_empty();
+        let mut own = self.readable_units().into_iter();
+        let mut uncertain = self.uncertain_units().into_iter();
+        may_generate(self)
+            || own.any(|unit| !unit.unread_includes_with(&address.name).is_empty())
+            || uncertain.any(|unit| unit.folder.declaration(address).is_some() || may_generate(unit.folder))
+    }
+}

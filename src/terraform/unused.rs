@@ -1,0 +1,70 @@
+//! The declarations that nothing reads.
+
+use super::{Address, AddressKind, Module, UsageKind, parsed, usages};
+use crate::syntax::{Document, Node};
+
+impl<'a> Module<'a> {
+    /// The locals, variables and data sources of a file that no code in sight reads. A variable may still be set.
+    pub fn unused_in(self, document: &'a Document) -> Vec<Node<'a>> {
+        let repository = self.overlay.repository();
+        let Some(file) = repository.file_at(document.path()).filter(|_| !self.is_supplied(document)) else {
+            return Vec::new();
+        };
+        // A linked file is part of several modules, and what one of them reads is in use.
+        let mut readers: Vec<_> = repository.file(file).folders.iter().map(|id| self.overlay.module(*id)).collect();
+        readers.extend(repository.supplied_by(file).map(|id| self.overlay.module(id)));
+        let mut unused = Vec::new();
+        for item in document.root().children().flat_map(parsed::declaring_items) {
+            let Some(address) = Address::of(item) else { continue };
+            let may_go = matches!(address.kind, AddressKind::Local | AddressKind::Variable | AddressKind::Data)
+                && item.top().name() != "check";
+            if may_go && readers.iter().all(|module| !module.reads(&address)) && self.declaration(&address) == Some(item) {
+                unused.push(item);
+            }
+        }
+        if unused.is_empty() || readers.iter().any(|module| module.is_whole()) { unused } else { Vec::new() }
+    }
+
+    fn reads(self, address: &Address) -> bool {
+        // A variable's validation names the variable itself.
+        let is_outside = |node: Node<'a>| !node.ancestors().any(|outer| Address::of(outer).as_ref() == Some(address));
+        if self.references(address).into_iter().any(is_outside) {
+            return true;
+        }
+        // What is out of sight does not keep a declaration from being reported. It makes the deletion unsafe.
+        let seen = usages(self, address).seen(drop);
+        seen.iter().any(|usage| !usage.kind.only_sets() && is_outside(usage.node))
+    }
+}
+
+impl UsageKind<'_> {
+    /// Whether it gives a variable a value, or belongs to a key that does.
+    pub fn only_sets(&self) -> bool {
+        match self {
+            Self::Argument
+            | Self::ValueFile
+            | Self::TestVariable
+            | Self::TestDeclaration
+            | Self::UnitInput
+            | Self::KeyRead(_)
+            | Self::Shared(_) => true,
+            Self::Value
+            | Self::DependsOn
+            | Self::Trigger
+            | Self::ActionTrigger
+            | Self::ImportTarget
+            | Self::MovedFrom
+            | Self::MovedTo
+            | Self::Removed
+            | Self::RemovedFromInside
+            | Self::ProviderChoice
+            | Self::PassedProvider
+            | Self::TestProvider
+            | Self::TestValue
+            | Self::TestTarget
+            | Self::ExpectedFailure
+            | Self::OutputRead(_)
+            | Self::StubbedOutput => false,
+        }
+    }
+}
