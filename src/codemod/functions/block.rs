@@ -9,6 +9,9 @@ use crate::terraform::flow::Reader;
 use crate::terraform::{Cause, Located, Module, UsageKind, block, usages};
 use crate::verbs::{Side, Site};
 
+/// Nested `dynamic` blocks multiply. More blocks than this count as an unknown number.
+const MAX_COPIES: usize = 1000;
+
 pub(super) const ALL: &[Function] = &[
     function("has", &[Text, OptionalBlock], has),
     function("attr", &[Text, OptionalBlock], attr).giving_code(),
@@ -30,12 +33,12 @@ pub(super) const ALL: &[Function] = &[
 ];
 
 fn has<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let Located { module, node } = call.block(1)?;
+    let Located { module, node } = existing_block(call)?;
     answer(!items(module, node, &call.path(0)?)?.is_empty())
 }
 
 fn attr<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let Located { module, node } = call.block(1)?;
+    let Located { module, node } = existing_block(call)?;
     match attribute(module, node, &call.path(0)?)? {
         // The names in another module's code mean something else here.
         Value::Code(code) if module != call.module() => Some(module.constant(code)),
@@ -60,9 +63,33 @@ fn blocks<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
             _ => true,
         });
         let dynamic = [("dynamic", Value::Bool(item.ancestors().any(block::is_dynamic)))];
-        records.extend(scopes.into_iter().map(|node| block_record(Located { module, node }, &dynamic)));
+        let copies = copies(module, item, outer);
+        may_have_more |= copies.is_none();
+        for _ in 0..copies.unwrap_or(1) {
+            records.extend(scopes.iter().map(|&node| block_record(Located { module, node }, &dynamic)));
+        }
     }
     Some(Value::list(records, may_have_more))
+}
+
+/// How many blocks `item` stands for in one `outer`, if each `dynamic` on the way goes through a constant.
+fn copies<'a>(module: Module<'a>, item: Node<'a>, outer: Node<'a>) -> Option<usize> {
+    let mut copies = 1_usize;
+    for dynamic in item.ancestors().filter(|above| block::is_dynamic(*above) && !above.contains(outer)) {
+        copies = copies.saturating_mul(match module.constant(block::dynamic_setting(dynamic, "for_each")?) {
+            Value::List(elements) => elements.len(),
+            Value::Map(entries) => entries.len(),
+            _ => return None,
+        });
+    }
+    Some(copies).filter(|copies| *copies <= MAX_COPIES)
+}
+
+/// The block that a function is asked about. Nothing is known of one that a `dynamic` may never make.
+fn existing_block<'a>(call: &Arguments<'_, 'a>) -> Option<Located<'a>> {
+    let found = call.block(1)?;
+    let selected = call.site.scope.filter(|scope| scope.top() == found.node.top());
+    copies(found.module, found.node, selected.unwrap_or(found.node.top())).map(|_| found)
 }
 
 fn any_item<'a>(call: &Arguments<'_, 'a>, test: fn(Node<'a>) -> bool) -> Option<Value<'a>> {

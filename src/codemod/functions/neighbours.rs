@@ -39,7 +39,8 @@ fn resources<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let module = call.module();
     let type_name = call.text(0)?;
     let blocks = module.resources(&type_name).filter(|block| module.parts(*block).first() == Some(block));
-    Some(Value::List(blocks.map(|node| block_record(Located { module, node }, &[])).collect()))
+    let may_have_more = !module.unread_code_with(&["resource", &type_name]).is_empty();
+    Some(Value::list(blocks.map(|node| block_record(Located { module, node }, &[])).collect(), may_have_more))
 }
 
 fn argument_path(used: Node<'_>) -> Vec<String> {

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use super::types::Type;
 use crate::reason::reason;
 use crate::syntax::{FunctionCall, Kind, Node};
 use crate::terraform::reference::{self, Binder, Reference};
 use crate::terraform::terragrunt::Term;
-use crate::terraform::{Address, AddressKind, Cause, FileKind, Module, Partial, block, is_secret};
+use crate::terraform::{Address, AddressKind, Cause, FileKind, Located, Module, Partial, block, is_secret};
 
 /// A value that is taken apart further than this is out of sight, which also ends cycles.
 const MAX_STEPS: usize = 16;
@@ -171,6 +172,37 @@ impl<'a> Tracer<'_, 'a> {
         Some(())
     }
 
+    /// Follows the defaults of a type's `optional` fields, but for those that `given` is seen to set.
+    fn field_defaults(
+        &mut self,
+        module: Module<'a>,
+        declared: &Type<'a>,
+        given: Option<Located<'a>>,
+        steps: &[Step<'a>],
+    ) {
+        let Some((step, rest)) = steps.split_last() else { return };
+        let Type::Object(fields) = declared else {
+            // After a splat, the field is that of each element.
+            let is_splat = matches!(step, Step::Field(_)) && !declared.is_mapping();
+            for part in declared.parts() {
+                self.field_defaults(module, part, None, if is_splat { steps } else { rest });
+            }
+            return;
+        };
+        for field in fields {
+            let name = field.entry.name();
+            if ![Step::AnyElement, Step::Field(name), Step::Key(name)].contains(step) {
+                continue;
+            }
+            let set =
+                given.and_then(|given| Some(Located { node: block::attribute(given.node.peeled(), name)?, ..given }));
+            if !set.is_some_and(|set| set.module.is_never_null(set.node)) {
+                self.follow(module, field.default, rest);
+            }
+            self.field_defaults(module, &field.value_type, set, rest);
+        }
+    }
+
     fn reference(&mut self, module: Module<'a>, address: &Address, mut steps: Vec<Step<'a>>) -> Option<()> {
         let fields =
             steps.iter().rev().filter_map(|step| if let Step::Field(name) = step { Some(*name) } else { None });
@@ -193,7 +225,10 @@ impl<'a> Tracer<'_, 'a> {
             }
             AddressKind::Variable => {
                 let default = module.attribute(module.declaration(address)?, "default");
+                let declared = module.variable(&address.name)?.declared_type();
                 for call in module.callers() {
+                    let given = call.argument(&address.name).map(|node| Located { module: call.caller, node });
+                    self.field_defaults(module, &declared, given, &steps);
                     self.follow(call.caller, call.argument(&address.name), &steps);
                     if call.received(&address.name).is_none_or(|received| Some(received.value) == default) {
                         // A value that is missing gives way to the default, and so may one that is null.
@@ -213,6 +248,7 @@ impl<'a> Tracer<'_, 'a> {
                 let constants = inputs.into_iter().filter(|value| Reference::within(*value).next().is_none());
                 self.follow(module, constants, &steps);
                 if module.is_applied() || !units.is_empty() {
+                    self.field_defaults(module, &declared, None, &steps);
                     // A private file must not decide what is written to shared ones.
                     let shared = module
                         .assignments(&address.name)
