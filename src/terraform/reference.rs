@@ -124,6 +124,8 @@ impl<'a> Reference<'a> {
     pub fn at(node: Node<'a>) -> Option<Self> {
         match node.kind() {
             Kind::Variable => Self::bare(node),
+            // The provider `null` is spelled like the keyword.
+            Kind::Null if position(node) == Position::Provider => Self::bare(node),
             Kind::String => Self::quoted(node),
             _ => None,
         }

@@ -8,6 +8,9 @@ use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Kind, Node};
 use crate::terraform::{Module, block};
 
+/// The blocks that Terraform rejects in an override file.
+const CHECKS: [&str; 3] = ["precondition", "postcondition", "validation"];
+
 pub(crate) struct Addition {
     pub blocks: Pattern,
     /// The argument that tells one such block from another. Without one, all the settings do.
@@ -48,6 +51,13 @@ impl Addition {
         }
         if existing.iter().any(|found| has_settings(module, *found, new)) {
             return Ok(());
+        }
+        if CHECKS.contains(&name) && module.is_override(home.document()) {
+            let path = [block::path_of(home), vec![name.to_owned()]].concat();
+            if module.find(home.top(), &path).into_iter().any(|found| has_settings(module, found, new)) {
+                return Ok(());
+            }
+            return Err(reason!("an override file can hold no `{name}`; add it to the block that this one overrides"));
         }
         if let Some(key) = &self.key
             && let Some(same) = with_same_key(fix, module, &existing, new, key)?

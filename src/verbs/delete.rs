@@ -4,7 +4,8 @@ use super::builder::Edits;
 use super::{FixBuilder, Side, Site, Subject};
 use crate::reason::{Reason, Refusal, reason};
 use crate::syntax::{Kind, Node, edit};
-use crate::terraform::{Address, AddressKind, Module, UsageKind, block, is_empty_provider, usages};
+use crate::terraform::flow::{self, Picker};
+use crate::terraform::{Address, AddressKind, Module, UsageKind, block, is_empty_provider, reference, usages};
 use crate::text::Span;
 
 pub(super) fn delete<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
@@ -18,15 +19,67 @@ pub(super) fn delete<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<()
     };
     let mut edits = Edits::default();
     if target.parent().is_some_and(|parent| parent.kind() == Kind::List) {
+        check_element(fix, site.module, target)?;
         edits.remove(&[target], edit::delete);
     } else if !target.kind().is_item() {
         return Err("only an attribute, a block or an element of a list can be deleted".into());
     } else if is_json_member(target) {
         edits.retype(target.document(), with_comma(target), "");
     } else {
+        check_entry(fix, site.module, target)?;
+        assume_unread(fix, site.module, target);
         edits.remove(&retire(fix, site.module, target)?, edit::delete);
     }
     fix.apply(edits)
+}
+
+/// The elements after a deleted one move up, so whatever takes one of those by its number would get another.
+fn check_element<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, element: Node<'a>) -> Result<(), Refusal> {
+    let Some(list) = element.parent() else { return Ok(()) };
+    let place = list.children().take_while(|other| *other != element).count();
+    for picker in flow::pickers(module, list, "") {
+        let Picker::Key(key) = picker else { continue };
+        match key.peeled().text().parse::<usize>() {
+            Ok(number) if number < place => {}
+            Ok(_) => return Err(reason!("the list is read by position at ", key, "; change that first")),
+            Err(_) => fix.assume(reason!("the index at ", key, " is right for the shorter list too")),
+        }
+    }
+    Ok(())
+}
+
+/// The key of an object must not be read, except by code that does without it.
+fn check_entry<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, item: Node<'a>) -> Result<(), Refusal> {
+    let Some(entry) = item.as_attribute().filter(|entry| entry.is_in_object()) else { return Ok(()) };
+    let name = item.name();
+    let pickers = flow::pickers(module, entry.container, name);
+    let is_optional = |field: Node<'a>| field.value().and_then(Node::function) == Some("optional");
+    let has_default = pickers.iter().any(|picker| matches!(picker, Picker::TypeField(field) if is_optional(*field)));
+    for picker in pickers {
+        match picker {
+            Picker::TypeField(field) if is_optional(field) => {}
+            Picker::TypeField(field) => {
+                return Err(reason!("the type at ", field, " requires `{name}`; change that first"));
+            }
+            Picker::Name(read) if has_default || reference::is_tried(read) || read.arguments().count() == 3 => {
+                fix.assume(reason!("the code at ", read, " is right without `{name}`"));
+            }
+            Picker::Name(read) => return Err(reason!("`{name}` is read at ", read, "; remove that use first")),
+            Picker::Key(key) => fix.assume(reason!("the key at ", key, " is never `{name}`")),
+        }
+    }
+    Ok(())
+}
+
+/// Only the provider knows what the readers of an argument get once it is no longer set.
+fn assume_unread<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, item: Node<'a>) {
+    if item == item.top() || item.value().is_some_and(|value| value.peeled().kind() == Kind::Null) {
+        return;
+    }
+    let uses = Site::uses(module, item.top(), &block::path_of(item), Side::Reads);
+    if let Some(reader) = uses.readers.seen(drop).first() {
+        fix.assume(reason!("the code at ", reader.node, " is right once `", uses.path.join("."), "` is not set"));
+    }
 }
 
 /// Whether this is a key at the top of a JSON file, as in a `.tfvars.json`.
@@ -116,6 +169,10 @@ fn drop_item<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, path: &[String], sid
     let uses = Site::uses(site.module, scope, path, side);
     if let Some(reader) = fix.attribute_readers(uses.readers).first() {
         return Err(reason!("`", path.join("."), "` is read at ", reader.node));
+    }
+    for &item in &uses.written {
+        check_entry(fix, site.module, item)?;
+        assume_unread(fix, site.module, item);
     }
     let mut edits = Edits::default();
     edits.remove(&uses.written, edit::delete);

@@ -5,9 +5,9 @@ use super::delete::{delete, retire};
 use super::{FixBuilder, Site, Subject};
 use crate::pattern::{Filler, Hole, Pattern, Value};
 use crate::reason::{Refusal, reason};
-use crate::syntax::{Code, Kind, Node, Slot, edit};
+use crate::syntax::{Code, Document, Kind, Node, Slot, edit};
 use crate::terraform::{Limit, Module, Position, block, position, reference};
-use crate::text::Edit;
+use crate::text::{Edit, Span};
 
 pub(super) fn replace<'a>(
     fix: &mut FixBuilder<'a>,
@@ -66,7 +66,7 @@ fn check_place(old: Node<'_>, new: Node<'_>) -> Result<(), Refusal> {
 
 /// Swaps `old` for `new`, and makes the fix unsafe if a comment would go. It has no other place amid an expression.
 pub(super) fn expression<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, old: Node<'a>, new: String) {
-    if !lost_comments(old, &new).is_empty() {
+    if !lost_comments(fix, old, &new).is_empty() {
         fix.assume(reason!("the comment in the code at ", old, " can go"));
     }
     edits.replace(old, new);
@@ -80,7 +80,7 @@ pub(super) fn expression<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, ol
 /// }
 /// ```
 fn keeping_comments<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, item: Node<'a>, old: Node<'a>, new: String) {
-    let lost: String = lost_comments(old, &new).iter().map(|comment| format!("{comment}\n")).collect();
+    let lost: String = lost_comments(fix, old, &new).iter().map(|comment| format!("{comment}\n")).collect();
     if lost.is_empty() || !edit::has_own_lines(item) {
         return expression(fix, edits, old, new);
     }
@@ -92,10 +92,27 @@ fn keeping_comments<'a>(fix: &mut FixBuilder<'a>, edits: &mut Edits<'a>, item: N
     edits.replace(old, new);
 }
 
-fn lost_comments<'a>(old: Node<'a>, new: &str) -> Vec<&'a str> {
-    let document = old.document();
-    let comments = document.comments_in(old.span()).iter().map(|comment| comment.of(document.text()).trim_end());
-    comments.filter(|comment| !new.contains(comment)).collect()
+/// The comments in `old` that are not comments of `new` too. Of two that say the same, each needs its own.
+fn lost_comments<'a>(fix: &FixBuilder<'a>, old: Node<'a>, new: &str) -> Vec<&'a str> {
+    let mut lost = comments(old.document(), old.span());
+    if lost.is_empty() {
+        return lost;
+    }
+    let overlay = fix.overlay;
+    // It is an expression, items, or the body of a block.
+    let parsed =
+        overlay.fragment(new).or_else(|| overlay.items(new)).or_else(|| overlay.items(&format!("block {new}")));
+    let Some(document) = parsed.map(Node::document) else { return lost };
+    for kept in comments(document, Span::new(0, document.text().len())) {
+        if let Some(position) = lost.iter().position(|comment| *comment == kept) {
+            lost.remove(position);
+        }
+    }
+    lost
+}
+
+fn comments(document: &Document, span: Span) -> Vec<&str> {
+    document.comments_in(span).iter().map(|comment| comment.of(document.text()).trim_end()).collect()
 }
 
 /// Swaps an attribute or a block for the items of a template.
