@@ -7,7 +7,7 @@ use crate::codemod::{Argument, Codemod, Context, Safety};
 use crate::pattern::{Filler, Hole, Holes, evaluate};
 use crate::reason::{Reason, Refusal, reason};
 use crate::terraform::{Address, FileKind, Overlay, is_secret};
-use crate::verbs::{FixBuilder, Site, Subject};
+use crate::verbs::{FixBuilder, Site, Subject, Verb};
 
 /// What stays the same for all the rules of one codemod.
 #[derive(Clone, Copy)]
@@ -27,10 +27,11 @@ pub(super) struct Match<'a> {
     pub assumptions: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 enum Ran {
     Nowhere,
     AtSomeSite,
+    /// It is optional, and a guard kept it from running at a site.
+    Undecided(Refusal),
 }
 
 impl<'a> RuleContext<'a> {
@@ -127,7 +128,7 @@ impl<'a> RuleContext<'a> {
         Some(Match { holes: context.into_holes(), message, note, refusal: refusal.map(Reason::from), assumptions })
     }
 
-    /// Applies the verb and the `then` rules.
+    /// Applies a top-level rule.
     pub fn apply(
         self,
         fix: &mut FixBuilder<'a>,
@@ -135,6 +136,14 @@ impl<'a> RuleContext<'a> {
         site: &Site<'a>,
         found: Match<'a>,
     ) -> Result<(), Refusal> {
+        self.check_overrides(fix, rule, site, &found, &|documents| {
+            select::candidates(rule, &Site::of_module(site.module), &found.holes.only_given(), documents)
+        })?;
+        self.act(fix, rule, site, found)
+    }
+
+    /// Applies the verb and the `then` rules.
+    fn act(self, fix: &mut FixBuilder<'a>, rule: &'a Rule, site: &Site<'a>, found: Match<'a>) -> Result<(), Refusal> {
         if let Some(refusal) = found.refusal {
             return Err(refusal);
         }
@@ -161,6 +170,10 @@ impl<'a> RuleContext<'a> {
                 RuleContext { codemod: member, ..self }.apply_codemod(fix, site, &holes)?;
             }
         }
+        // A companion in another module is not this rule's to change, so what follows has no place to go on.
+        if next_site.is_none() && matches!(&rule.action, Action::Verb(verb) if matches!(**verb, Verb::Companion(_))) {
+            return Ok(());
+        }
         let site = next_site.as_ref().unwrap_or(site);
         if !rule.steps.rules.is_empty() {
             let holes = with_arguments(&rule.steps, &found.holes);
@@ -169,9 +182,13 @@ impl<'a> RuleContext<'a> {
             }
         }
         for choice in &rule.first {
-            if self.follow(fix, choice, site, &found.holes)? == Ran::AtSomeSite {
-                break;
+            match self.follow(fix, choice, site, &found.holes)? {
+                Ran::Nowhere => continue,
+                Ran::AtSomeSite => {}
+                // No later choice is tried, and a note is shown only beside an edit.
+                Ran::Undecided(reason) => fix.effects.unsettled = Some(reason),
             }
+            break;
         }
         for next in &rule.then {
             self.follow(fix, next, site, &found.holes)?;
@@ -212,7 +229,7 @@ impl<'a> RuleContext<'a> {
         match ran {
             Ok(Ran::AtSomeSite) => trace.say("it ran".to_owned()),
             Ok(Ran::Nowhere) => trace.say("it has no site, and is skipped".to_owned()),
-            Err(_) => trace.say("it refused".to_owned()),
+            Ok(Ran::Undecided(_)) | Err(_) => trace.say("it refused".to_owned()),
         }
         trace.outdent();
         ran
@@ -233,19 +250,20 @@ impl<'a> RuleContext<'a> {
             documents.extend(outer.module.files(rule.files).filter_map(|(_, id)| fix.overlay.document(id)));
             documents.extend(outer.module.supplied_documents().filter(|_| rule.files == FileKind::Configuration));
         }
-        for Candidate { site, holes } in select::candidates(rule, &outer, holes, &documents) {
+        let candidates = select::candidates(rule, &outer, holes, &documents);
+        for Candidate { site, holes } in candidates.clone() {
             let Some(site) = site.refreshed() else { continue };
             let candidate = Candidate { site, holes };
             for found in self.matches(rule, &candidate) {
                 let Some(site) = candidate.site.refreshed() else { continue };
-                ran = Ran::AtSomeSite;
+                ran = found.refusal.clone().map_or(Ran::AtSomeSite, Ran::Undecided);
                 if !rule.is_optional {
-                    self.apply_step(fix, rule, &site, found)?;
+                    self.apply_step(fix, rule, &site, found, &candidates)?;
                     continue;
                 }
                 let savepoint = fix.overlay.savepoint();
                 let effects = fix.effects.clone();
-                if let Err(reason) = self.apply_step(fix, rule, &site, found) {
+                if let Err(reason) = self.apply_step(fix, rule, &site, found, &candidates) {
                     fix.overlay.roll_back(savepoint);
                     fix.effects = effects;
                     fix.note(reason);
@@ -262,10 +280,12 @@ impl<'a> RuleContext<'a> {
         rule: &'a Rule,
         site: &Site<'a>,
         found: Match<'a>,
+        candidates: &[Candidate<'a>],
     ) -> Result<(), Refusal> {
+        self.check_overrides(fix, rule, site, &found, &|_| candidates.to_vec())?;
         match found.message {
             Some(message) if rule.only_reports() => Err(found.refusal.unwrap_or(message.into())),
-            _ => self.apply(fix, rule, site, found),
+            _ => self.act(fix, rule, site, found),
         }
     }
 }

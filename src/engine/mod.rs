@@ -9,6 +9,7 @@ mod holds;
 mod links;
 mod once;
 mod options;
+mod overrides;
 mod pending;
 #[cfg(test)]
 mod properties;

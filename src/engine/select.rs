@@ -8,6 +8,7 @@ use crate::terraform::{Address, FileKind, Instance, Module, block, position};
 use crate::verbs::{Site, Subject};
 
 /// A site with the holes that `in` has bound. Those of `find` are bound when its turn comes.
+#[derive(Clone)]
 pub(super) struct Candidate<'a> {
     pub site: Site<'a>,
     pub holes: Holes<'a>,

@@ -136,6 +136,11 @@ impl<'a> Holes<'a> {
         Self { given, ..Self::default() }
     }
 
+    /// The parameters and data, without what a site has bound.
+    pub fn only_given(&self) -> Self {
+        Self::new(self.given)
+    }
+
     pub fn get(&self, name: &str) -> Option<&Value<'a>> {
         self.given.iter().chain(&self.bound).rev().find(|(bound, _)| *bound == name).map(|(_, value)| value)
     }

@@ -162,7 +162,7 @@ impl Verb {
             Self::Delete => delete::delete(fix, site)?,
             Self::Add(addition) => addition.apply(fix, site, filler)?,
             Self::Comment(comment) => comment.apply(fix, site, holes)?,
-            Self::Companion(companion) => return companion.apply(fix, site, filler).map(Some),
+            Self::Companion(companion) => return companion.apply(fix, site, filler),
             Self::Ensure(template) => ensure::ensure(fix, module, site.block()?, template.root(), filler)?,
             Self::Declare(template) => declare::declare(fix, module, template.root(), filler, site.scope)?,
             Self::Rename(renaming) => return renaming.apply(fix, site, filler),

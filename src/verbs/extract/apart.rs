@@ -19,6 +19,7 @@ use super::{
 };
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Slot, edit};
+use crate::terraform::flow::{Mark, Marked};
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::{Address, AddressKind, block, flow};
 use crate::verbs::FixBuilder;
@@ -217,6 +218,23 @@ fn instances<'a>(
             item,
             " are known before the apply, as `for_each` requires"
         ));
+    }
+    match host.module.marked(collection, Mark::Sensitive).max(host.module.marked(key, Mark::Sensitive)) {
+        Marked::Always | Marked::ForSomeCaller => {
+            return Err(reason!(
+                "the keys of the dynamic block at ",
+                item,
+                " are sensitive, which `for_each` does not allow; wrap them in `nonsensitive` first"
+            ));
+        }
+        Marked::Possibly => {
+            fix.assume(reason!(
+                "the keys of the dynamic block at ",
+                item,
+                " are not sensitive, as `for_each` requires"
+            ));
+        }
+        Marked::Unknown | Marked::No => {}
     }
     let uses = iterator_uses(item)?;
     let key_name = fresh_name("key", &[key]);

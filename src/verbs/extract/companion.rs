@@ -29,16 +29,30 @@ pub(crate) struct Companion {
 }
 
 impl Companion {
+    /// Returns the site of the companion, unless that is in another module.
     pub(in crate::verbs) fn apply<'a>(
         &'a self,
         fix: &mut FixBuilder<'a>,
         site: &Site<'a>,
         filler: &Filler<'_, 'a>,
-    ) -> Result<Site<'a>, Refusal> {
+    ) -> Result<Option<Site<'a>>, Refusal> {
         let host = Host::of(site, &self.copy)?;
         let Host { module, resource, .. } = host;
-        if let Some(existing) = host.linked(&self.type_name, &self.link) {
-            return self.complete(fix, &host, existing, filler);
+        let linked = host.linked(&self.type_name, &self.link);
+        // The best is one that is sure to exist, and then one that this rule may change.
+        if let Some(existing) = linked.iter().min_by_key(|one| (one.covers.is_empty(), one.resource.module != module)) {
+            if !host.is_covered_by(&linked) {
+                let node = existing.resource.node;
+                fix.assume(reason!("the one at ", node, " exists for every instance of `", host.address, "`"));
+                fix.effects.unsettled = Some(reason!(
+                    "the one at ",
+                    node,
+                    " may not exist for every instance of `",
+                    host.address,
+                    "`; give each instance its own"
+                ));
+            }
+            return self.complete(fix, &host, existing.resource, filler);
         }
         let like = Address::new(AddressKind::Resource, &self.type_name, &host.address.name);
         let address = first_free(fix, module, &like, std::slice::from_ref(&like.name), |_, _| true)?;
@@ -48,7 +62,7 @@ impl Companion {
         fix.announce(module, &address);
         fix.edit(resource, [edit::add_after(host.last_companion(), &text)])?;
         let block = module.declaration(&address).ok_or("the new resource does not parse")?;
-        Ok(Site::of_scope(module, block))
+        Ok(Some(Site::of_scope(module, block)))
     }
 
     /// Gives the settings to a companion that is there already.
@@ -58,10 +72,10 @@ impl Companion {
         host: &Host<'a>,
         Located { module, node }: Located<'a>,
         filler: &Filler<'_, 'a>,
-    ) -> Result<Site<'a>, Refusal> {
+    ) -> Result<Option<Site<'a>>, Refusal> {
         // That module may serve other resources too, so it is not this rule's to change.
         if module != host.module {
-            return Ok(Site::of_module(host.module));
+            return Ok(None);
         }
         if module.is_repeated(host.resource) && !module.is_repeated(node) {
             return Err(reason!(
@@ -74,6 +88,6 @@ impl Companion {
         if let Some(address) = Address::of(node) {
             fix.announce(module, &address);
         }
-        Ok(Site::of_scope(module, fix.fresh(node)?))
+        Ok(Some(Site::of_scope(module, fix.fresh(node)?)))
     }
 }

@@ -5,6 +5,7 @@
 use super::{fresh_name, substituted};
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Operator, Precedence, Slot};
+use crate::terraform::flow::{Mark, Marked};
 use crate::terraform::reference::{self, Reference};
 use crate::terraform::{AddressKind, Module, block, flow};
 use crate::verbs::FixBuilder;
@@ -185,6 +186,7 @@ impl Repetition {
             deciding.extend(for_each);
         }
         deciding.push(parsed);
+        let marked = deciding.iter().map(|code| module.marked(*code, Mark::Sensitive)).max().unwrap_or(Marked::No);
         if deciding.into_iter().any(|code| !flow::is_known_before_apply(module, code)) {
             fix.assume(format!("whether `{item}` is set is known before the apply, as `count` and `for_each` require"));
         }
@@ -192,7 +194,7 @@ impl Repetition {
             return Err(reason!("whether `{item}` is set depends on `count.index`, which a `count` cannot express"));
         }
         let argument = match for_each {
-            Some(collection) => format!("for_each = {}", gated_for_each(collection, parsed)),
+            Some(collection) => format!("for_each = {}", gated_for_each(collection, parsed, marked)),
             None => format!("count = {}", gated_count(count, gate)),
         };
         Ok(Self { argument: Some(argument), key })
@@ -234,7 +236,7 @@ fn gated_count(count: Option<Node<'_>>, gate: Code) -> String {
 /// ```hcl
 /// for_each = var.all     # { for key, value in var.all : key => value if value.acl != null }
 /// ```
-fn gated_for_each<'a>(collection: Node<'a>, gate: Node<'a>) -> String {
+fn gated_for_each<'a>(collection: Node<'a>, gate: Node<'a>, marked: Marked) -> String {
     let key = fresh_name("key", &[gate]);
     let value = fresh_name("value", &[gate]);
     let mut swaps = Vec::new();
@@ -245,6 +247,12 @@ fn gated_for_each<'a>(collection: Node<'a>, gate: Node<'a>) -> String {
         swaps.push((used, Code::term(&value)));
     }
     let condition = substituted(gate, gate.span(), swaps);
+    // Terraform takes a sensitive `count`, but no such `for_each`. Before 1.7 it also rejects a needless `nonsensitive`.
+    let condition = match marked {
+        Marked::Always => format!("nonsensitive({condition})"),
+        Marked::ForSomeCaller | Marked::Possibly => format!("nonsensitive(sensitive({condition}))"),
+        Marked::Unknown | Marked::No => condition,
+    };
     let collection = Code::of(collection).fit(Slot::ARGUMENT);
     format!("{{ for {key}, {value} in {collection} : {key} => {value} if {condition} }}")
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::gate::Repetition;
-use crate::pattern;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Node};
-use crate::terraform::{Address, Located, Module, block, flow};
+use crate::terraform::{Address, Module, block};
 use crate::verbs::Site;
 
 pub(super) struct Host<'a> {
@@ -24,6 +23,9 @@ impl<'a> Host<'a> {
         let (resource, address) = site.declaration()?;
         if !address.kind.is_typed() {
             return Err(reason!("`{address}` is not a resource, so it can have no companion"));
+        }
+        if resource != resource.top() {
+            return Err(reason!("`{address}` can be read only inside its `check`; move it out of that first"));
         }
         if let Some(other) = module.declarations(&address).into_iter().find(|other| *other != resource) {
             return Err(reason!("`{address}` has a second block, at ", other, "; merge the two first"));
@@ -52,36 +54,6 @@ impl<'a> Host<'a> {
         }
         self.lifecycle_setting("ignore_changes")
             .filter(|setting| setting.value().is_some_and(|all| all.text() == "all"))
-    }
-
-    /// A resource of a type that is tied to this one: by a reference, from any module, or by spelling its name.
-    pub fn linked(&self, type_name: &str, link: &BTreeMap<String, String>) -> Option<Located<'a>> {
-        let is_link = |used: &Node<'a>| {
-            used.top().label(0) == type_name
-                && block::enclosing_argument(*used)
-                    .is_some_and(|(argument, _)| link.contains_key(argument.name()) || argument.name() == "for_each")
-        };
-        // A rival in a remote module was at odds with the resource before, and is no more so afterwards.
-        let uses = flow::consumers(self.module, &self.address, &|_| false).seen(drop);
-        if let Some(used) = uses.into_iter().find(|used| is_link(&used.node)) {
-            return Some(Located { node: used.node.top(), ..used });
-        }
-        let node = self.module.resources(type_name).find(|other| self.is_named_by(*other, link))?;
-        Some(Located { module: self.module, node })
-    }
-
-    /// Whether a link of `other` repeats the code that names this resource, as `bucket = "logs"` in both.
-    fn is_named_by(&self, other: Node<'a>, link: &BTreeMap<String, String>) -> bool {
-        for (argument, attribute) in link {
-            let own = block::attribute(self.resource, argument).or_else(|| block::attribute(self.resource, attribute));
-            let Some(own) = own else { continue };
-            // `each` and `count` mean something else in each block.
-            let is_per_instance = own.descendants().any(|name| matches!(name.text(), "each" | "count"));
-            if !is_per_instance && block::attribute(other, argument).is_some_and(|given| pattern::same(own, given)) {
-                return true;
-            }
-        }
-        false
     }
 
     /// The text of a resource that is tied to this one and holds `body`.

@@ -14,6 +14,7 @@ mod apart;
 mod companion;
 mod gate;
 mod host;
+mod linked;
 
 use std::collections::BTreeMap;
 
@@ -125,17 +126,15 @@ impl Extraction {
         let name = &self.item;
         // The provider goes on reporting the attribute, so a reader that is out of sight keeps working.
         let readers = flow::readers(*module, *resource, &[name]).seen(drop);
-        let mut rival = host.linked(&self.into, &self.link);
-        if rival.is_none()
-            && let Some(apart) = &self.apart
-        {
-            rival = host.linked(&apart.into, &apart.link);
+        let mut rivals = host.linked(&self.into, &self.link);
+        if let Some(apart) = &self.apart {
+            rivals.extend(host.linked(&apart.into, &apart.link));
         }
 
         if items.is_empty() {
             return Err(reason!("`{name}` is not set"));
         }
-        if let Some(rival) = rival.map(|rival| rival.node) {
+        if let Some(rival) = rivals.first().map(|rival| rival.resource.node) {
             return Err(reason!("the `", rival.label(0), "` at ", rival, " sets this too; merge the two by hand"));
         }
         if let Some(taken) = module.declaration(companion) {
