@@ -10,6 +10,7 @@ mod links;
 mod mistakes;
 mod once;
 mod options;
+mod overrides;
 mod pending;
 #[cfg(test)]
 mod properties;
