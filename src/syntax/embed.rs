@@ -15,7 +15,7 @@ use super::node::{Kind, Node};
 use crate::text::{self, Span};
 
 /// The lines between a heredoc's two markers.
-pub(super) fn contents(heredoc: Node<'_>) -> Span {
+pub(crate) fn contents(heredoc: Node<'_>) -> Span {
     let source = heredoc.document().text();
     let start = text::next_line(source, heredoc.span().start);
     let marker = heredoc.span().start + heredoc.text().trim_end().len();

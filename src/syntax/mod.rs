@@ -18,6 +18,7 @@ mod string;
 mod views;
 
 pub(crate) use document::{Document, Form};
+pub(crate) use embed::contents as heredoc_contents;
 pub(crate) use json::JsonSchema;
 pub(crate) use layout::tidy;
 pub(crate) use node::{Kind, Node, Operator};

@@ -21,8 +21,11 @@ const MARK: char = '\u{fdd0}';
 const MAX_LOCALS: usize = 32;
 
 /// A heredoc's text as JSON.
+#[derive(Default)]
 struct Masked<'a> {
     json: String,
+    /// At the end of `json`.
+    is_in_string: bool,
     splices: Vec<Splice<'a>>,
 }
 
@@ -38,7 +41,7 @@ pub(super) fn is_json_heredoc(node: Node<'_>) -> bool {
     if node.kind() != Kind::Heredoc || node.document().heredoc().is_some() || !is_value() {
         return false;
     }
-    let start = node.child(0).filter(|first| first.kind() == Kind::Text).map_or("", Node::text).trim_start();
+    let start = syntax::heredoc_contents(node).of(node.document().text()).trim_start();
     let first_key = start.trim_start_matches(['[', '{']).trim_start().trim_start_matches('{').trim_start();
     start.starts_with(['{', '[']) && first_key.starts_with('"')
 }
@@ -69,7 +72,7 @@ pub(super) fn encode<'a>(
     module: Module<'a>,
     heredoc: Node<'a>,
 ) -> Result<(), Refusal> {
-    let Masked { json, splices } = mask(heredoc)?;
+    let Masked { json, splices, .. } = mask(heredoc)?;
     let invalid = |cause: String| reason!("this is not valid JSON ({cause}); mend it, or rewrite it by hand");
     serde_json::from_str::<serde::de::IgnoredAny>(&json).map_err(|error| invalid(error.to_string()))?;
     let wrapped = format!("{{\"value\": {json}}}");
@@ -91,27 +94,33 @@ fn mask(heredoc: Node<'_>) -> Result<Masked<'_>, Refusal> {
     if heredoc.text().contains(MARK) || heredoc.text().to_lowercase().contains("\\ufdd0") {
         return Err("the text has a Unicode noncharacter; rewrite it by hand".into());
     }
-    let mut masked = Masked { json: String::new(), splices: Vec::new() };
-    let mut is_in_string = false;
-    let mut is_escaped = false;
-    for part in heredoc.children() {
-        if part.kind() == Kind::Text {
-            for character in part.text().chars() {
-                is_in_string ^= character == '"' && !is_escaped;
-                is_escaped = character == '\\' && !is_escaped;
-            }
-            masked.json += &part.text().replace("$${", "${").replace("%%{", "%{");
-            continue;
-        }
+    let source = heredoc.document().text();
+    let mut rest = syntax::heredoc_contents(heredoc);
+    let mut masked = Masked::default();
+    for part in heredoc.children().filter(|part| part.kind() != Kind::Text) {
+        masked.add_text(Span::new(rest.start, part.span().start).of(source));
+        rest.start = part.span().end;
         let strips_space = part.text().starts_with("${~") || part.text().ends_with("~}");
         let Some(code) = part.child(0).filter(|_| part.kind() == Kind::Interpolation && !strips_space) else {
             return Err(reason!("the text is put together by the directive at ", part, "; rewrite it by hand"));
         };
-        let quote = if is_in_string { "" } else { "\"" };
+        let quote = if masked.is_in_string { "" } else { "\"" };
         masked.json += &format!("{quote}{MARK}{}{MARK}{quote}", masked.splices.len());
-        masked.splices.push(Splice { code, is_in_string });
+        masked.splices.push(Splice { code, is_in_string: masked.is_in_string });
     }
+    masked.add_text(rest.of(source));
     Ok(masked)
+}
+
+impl Masked<'_> {
+    fn add_text(&mut self, text: &str) {
+        let mut is_escaped = false;
+        for character in text.chars() {
+            self.is_in_string ^= character == '"' && !is_escaped;
+            is_escaped = character == '\\' && !is_escaped;
+        }
+        self.json += &text.replace("$${", "${").replace("%%{", "%{");
+    }
 }
 
 struct Writer<'w, 'a> {

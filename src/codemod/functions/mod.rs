@@ -158,10 +158,13 @@ fn record<'a>(fields: [(&str, String); 2]) -> Value<'a> {
 
 #[cfg(test)]
 #[test]
-fn the_reference_has_every_function() {
-    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/language")).unwrap();
-    let reference: String = pages.map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap()).collect();
+fn the_reference_has_every_function() -> std::io::Result<()> {
+    let mut reference = String::new();
+    for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/language"))? {
+        reference += &std::fs::read_to_string(page?.path())?;
+    }
     let missing: Vec<_> =
         all().map(|function| function.name).filter(|name| !reference.contains(&format!("# `{name}("))).collect();
     assert_eq!(missing, [""; 0]);
+    Ok(())
 }
