@@ -15,7 +15,9 @@ use crate::report::status::{self, Estate, Prospect};
 use crate::terraform::inventory::Inventory;
 use crate::terraform::{Repository, paths};
 use crate::text;
-use crate::workspace::{self, Config, Depth, IgnoreFiles, Listing, Located, ReadLock, Scope, Selection, Workspace, relative};
+use crate::workspace::{
+    self, Config, Depth, IgnoreFiles, Listing, Located, ReadLock, Scope, Selection, Workspace, relative,
+};
 
 pub(super) fn status(arguments: &StatusArguments, console: &Console) -> Result<Status, Failure> {
     let current = current_folder()?;
@@ -42,7 +44,13 @@ pub(super) fn status(arguments: &StatusArguments, console: &Console) -> Result<S
     Ok(Status::Done)
 }
 
-fn survey(workspace: &Workspace, listing: &Listing, scope: &Scope, current: &Path, estate: &mut Estate) -> Result<(), Failure> {
+fn survey(
+    workspace: &Workspace,
+    listing: &Listing,
+    scope: &Scope,
+    current: &Path,
+    estate: &mut Estate,
+) -> Result<(), Failure> {
     let catalogue = Catalogue::default();
     let config = match &scope.config {
         Some(file) => Config::load(file, workspace, &catalogue)?,
@@ -56,7 +64,8 @@ fn survey(workspace: &Workspace, listing: &Listing, scope: &Scope, current: &Pat
     folders.retain(|folder| repository.has_writable_file(*folder));
     estate.inventory.add(&mut repository, &folders);
 
-    let mut places: Vec<_> = scope.paths.iter().map(|path| relative(&workspace.repo_root.join(path), current)).collect();
+    let mut places: Vec<_> =
+        scope.paths.iter().map(|path| relative(&workspace.repo_root.join(path), current)).collect();
     places.retain(|place| place != "." || scope.paths.len() > 1);
     let providers = estate.inventory.providers.keys().map(|source| paths::name(source)).collect();
     for name in worth_trying(&providers)?.into_iter().filter(|name| !config.skip.contains(name)) {

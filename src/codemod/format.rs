@@ -321,6 +321,8 @@ pub(super) struct Row {
     pub report: Option<String>,
     /// A note for each block that does not set the path.
     pub unset: Option<String>,
+    /// The old default, as HCL. It is written down wherever the path is not set or may be null.
+    pub was: Option<Text>,
     /// A finding for each block that does not set the path.
     pub required: bool,
     /// Limits the row to where the path is set, or to where it is read.

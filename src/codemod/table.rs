@@ -53,6 +53,10 @@ pub(super) fn expand(table: &RuleFile, key: &Text, row: &Row) -> Result<RuleFile
     let mut wheres = row.r#where.to_vec();
     match target.path.first() {
         None => {}
+        Some(name) if row.was.is_some() => {
+            let name = quote(name);
+            wheres.push(key.with(TextOr::Text(format!("!has({name}) || sometimes_null(attr({name}))"))));
+        }
         Some(name) if is_about_absence(row) => wheres.push(key.with(TextOr::Text(format!("!has({})", quote(name))))),
         Some(_) => {
             let path = Some(key.with(target.path.join("."))).filter(|path| !path.is_empty());
@@ -73,7 +77,7 @@ pub(super) fn expand(table: &RuleFile, key: &Text, row: &Row) -> Result<RuleFile
 }
 
 fn is_about_absence(row: &Row) -> bool {
-    row.unset.is_some() || row.required
+    row.unset.is_some() || row.was.is_some() || row.required
 }
 
 impl<'k> Target<'k> {
@@ -119,7 +123,7 @@ impl<'k> Target<'k> {
 fn set_action(rule: &mut RuleFile, row: &Row, target: &Target<'_>) -> Result<(), String> {
     let Templates { value, read } = Templates::of(row, target.key)?;
     let is_rewrite = row.rename.is_some() || value.is_some() || read.is_some();
-    let asked = [is_rewrite, row.drop, row.report.is_some(), row.unset.is_some()];
+    let asked = [is_rewrite, row.drop, row.report.is_some(), row.unset.is_some(), row.was.is_some()];
     let action_count = asked.into_iter().filter(|is_asked| *is_asked).count();
     let has_path = !target.path.is_empty();
     let Target { key, shown, .. } = target;
@@ -132,10 +136,10 @@ fn set_action(rule: &mut RuleFile, row: &Row, target: &Target<'_>) -> Result<(),
         return Ok(());
     }
     let says_nothing = action_count == 0 && row.note.is_none();
-    let lacks_path = (is_rewrite || row.drop) && !has_path;
+    let lacks_path = (is_rewrite || row.drop || row.was.is_some()) && !has_path;
     if action_count > 1 || says_nothing || lacks_path {
         return Err("a row either rewrites a path (`rename`, `invert`, `map`, `value`), or has `drop`, `report`, \
-                    `required`, `unset` or only `note`"
+                    `required`, `unset`, `was` or only `note`"
             .to_owned());
     }
     if is_rewrite {
@@ -146,6 +150,9 @@ fn set_action(rule: &mut RuleFile, row: &Row, target: &Target<'_>) -> Result<(),
         }));
         let to = to.map(|to| key.with(to));
         rule.rename = Some(key.with(TextOr::Table(RenameFile { to, value, read, ..RenameFile::default() })));
+    } else if let Some(old) = &row.was {
+        rule.message = Some(key.with(format!("{shown} has another default now, so the old one must be written down")));
+        rule.first = Many(keeping_default(&target.path.join("."), old).map(|choice| key.with(choice)).into());
     } else if row.drop {
         rule.delete = true;
         rule.message = Some(key.with(format!("{shown} is obsolete")));
@@ -155,6 +162,20 @@ fn set_action(rule: &mut RuleFile, row: &Row, target: &Target<'_>) -> Result<(),
         rule.note = Some(key.with(format!("{shown}: {note}")));
     }
     Ok(())
+}
+
+/// The ways to write an old default down, of which the first that fits is taken.
+fn keeping_default(name: &str, old: &Text) -> [RuleFile; 3] {
+    let replacing = |found: &str, new: String| RuleFile {
+        find: Many(vec![old.with(format!("{name} = {found}"))]),
+        replace: Some(old.with(format!("{name} = {new}"))),
+        ..RuleFile::default()
+    };
+    [
+        replacing("null", old.value.clone()),
+        replacing("$given", format!("coalesce($given, {})", old.value)),
+        RuleFile { ensure: Some(old.with(format!("{name} = {}", old.value))), ..RuleFile::default() },
+    ]
 }
 
 impl Templates {

@@ -4,8 +4,8 @@ use super::collect::{Collected, Collector};
 use super::context::RuleContext;
 use super::pending::{PendingFinding, Review, Status};
 use crate::pattern::Holes;
-use crate::terraform::diagnose::{Diagnostic, validate};
-use crate::terraform::{Access, FileKind, Problem, paths};
+use crate::terraform::diagnose::{Diagnostic, Validation, validate};
+use crate::terraform::{Access, FileKind, Module, Problem, paths};
 use crate::text::Span;
 use crate::verbs::{Effects, Site, is_ignored};
 
@@ -17,31 +17,37 @@ impl Collector<'_> {
             return collected;
         }
         collected.has_site = true;
-        let diagnostics = validate(module);
+        let Validation { errors, latent } = validate(module);
         collected.problems = module.overlay.take_problems();
         // Code that does not parse may declare anything.
         let is_code = |problem: &Problem| FileKind::of(paths::name(&problem.path)) == Some(FileKind::Configuration);
         if collected.problems.iter().any(is_code) {
             return collected;
         }
-        for Diagnostic { place, message, notes, .. } in diagnostics {
-            let Some(id) = self.repository.file_at(&place.path) else { continue };
-            let Some(document) = module.overlay.document(id) else { continue };
-            let first_byte = Span::new(place.span.start, place.span.start + 1);
-            if self.repository.file(id).access != Access::Writable || is_ignored(document, first_byte, self.run.codemods) {
-                continue;
-            }
-            collected.findings.push(PendingFinding {
-                codemod: self.instance.codemod().clone(),
-                module: module.id,
-                place,
-                message,
-                status: Status::Unfixed(None),
-                effects: Effects { notes, ..Effects::default() },
-                review: Review::Done,
-                constrained: Vec::new(),
-            });
-        }
         collected
+            .findings
+            .extend(errors.into_iter().filter_map(|error| self.finding(module, error, Status::Unfixed(None))));
+        collected.findings.extend(latent.into_iter().filter_map(|mistake| self.finding(module, mistake, Status::Note)));
+        collected
+    }
+
+    fn finding(&self, module: Module<'_>, diagnostic: Diagnostic, status: Status) -> Option<PendingFinding> {
+        let Diagnostic { place, message, notes, .. } = diagnostic;
+        let id =
+            self.repository.file_at(&place.path).filter(|id| self.repository.file(*id).access == Access::Writable)?;
+        let first_byte = Span::new(place.span.start, place.span.start + 1);
+        if is_ignored(module.overlay.document(id)?, first_byte, self.run.codemods) {
+            return None;
+        }
+        Some(PendingFinding {
+            codemod: self.instance.codemod().clone(),
+            module: module.id,
+            place,
+            message,
+            status,
+            effects: Effects { notes, ..Effects::default() },
+            review: Review::Done,
+            constrained: Vec::new(),
+        })
     }
 }

@@ -6,8 +6,8 @@ use super::context::RuleContext;
 use super::options::Question;
 use super::pending::PendingFinding;
 use super::trace::Trace;
-use crate::codemod::rule::Action;
 use super::{second_opinion, select};
+use crate::codemod::rule::Action;
 use crate::finding::{Explanation, Reach};
 use crate::pattern::Holes;
 use crate::reason::FileRange;
@@ -77,7 +77,8 @@ impl Collector<'_> {
         let mut locator = Locator::new(changes, Version::Original);
         if matches!(rule.action, Action::Validate) {
             let mut findings = self.collect_fixes(folder.id, &files).findings;
-            let is_on_line = |place: &FileRange| line.span.holds(place.span.start) && place.path == *line.document.path();
+            let is_on_line =
+                |place: &FileRange| line.span.holds(place.span.start) && place.path == *line.document.path();
             findings.retain(|finding| is_on_line(&finding.place));
             let selected = |finding: PendingFinding| {
                 let finding = Box::new(finding.finish(&mut locator));

@@ -92,7 +92,8 @@ fn entries(folder: Module<'_>) -> Vec<Entry> {
     for unit in &units {
         found.extend(of_unit(unit));
     }
-    let is_own_root = folder.is_module() && folder.is_applied() && folder.is_whole() && !repository.only_supplies(folder.id);
+    let is_own_root =
+        folder.is_module() && folder.is_applied() && folder.is_whole() && !repository.only_supplies(folder.id);
     if units.is_empty() && is_own_root && folder.readable_units().is_empty() {
         found.extend(of_root(folder, folder, folder.path()));
     }

@@ -115,6 +115,7 @@ pub(crate) struct Repository {
     /// The files that it started with.
     listing: Vec<Listed>,
     caller_index: OnceLock<CallerIndex>,
+    unedited: OnceLock<Box<Self>>,
     /// The bytes of text that have been taken in since trees were last dropped.
     weight: AtomicUsize,
     pub(super) has_tests: bool,
@@ -165,7 +166,8 @@ impl Problem {
 }
 
 impl Repository {
-    pub fn new(listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Loader) -> Self {
+    pub fn new(mut listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Loader) -> Self {
+        listing.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
         Self::with_loader(listing, folder_links, Arc::new(load))
     }
 
@@ -173,10 +175,24 @@ impl Repository {
     pub fn discard_edits(&mut self) {
         let listing = std::mem::take(&mut self.listing);
         let fresh = Self::with_loader(listing, std::mem::take(&mut self.folder_links), self.load.clone());
-        *self = Self { targets: std::mem::take(&mut self.targets), user_place: self.user_place.clone(), unlisted: self.unlisted.take(), ..fresh };
+        *self = Self {
+            targets: std::mem::take(&mut self.targets),
+            user_place: self.user_place.clone(),
+            unlisted: self.unlisted.take(),
+            ..fresh
+        };
     }
 
-    fn with_loader(mut listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Arc<Loader>) -> Self {
+    /// The files as they were loaded.
+    pub fn unedited(&self) -> &Self {
+        self.unedited.get_or_init(|| {
+            let fresh = Self::with_loader(self.listing.clone(), self.folder_links.clone(), self.load.clone());
+            Box::new(Self { targets: self.targets.clone(), ..fresh })
+        })
+    }
+
+    /// `listing` is in order of path.
+    fn with_loader(listing: Vec<Listed>, folder_links: BTreeMap<String, String>, load: Arc<Loader>) -> Self {
         let mut repository = Self {
             files: Vec::with_capacity(listing.len()),
             folders: Vec::new(),
@@ -186,6 +202,7 @@ impl Repository {
             load,
             listing: Vec::new(),
             caller_index: OnceLock::new(),
+            unedited: OnceLock::new(),
             weight: AtomicUsize::new(0),
             pairings: super::pairing::Cache::default(),
             has_tests: false,
@@ -197,7 +214,6 @@ impl Repository {
             unlisted: None,
             provider_facts: |_| None,
         };
-        listing.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
         for listed in &listing {
             repository.add(listed);
         }
@@ -213,6 +229,7 @@ impl Repository {
                 listing.push(Listed { path: paths::child(folder, &name), target: None, access: Access::Outside });
             }
         }
+        listing.sort_by(|one, other| one.path.cmp(&other.path));
         Self::with_loader(listing, BTreeMap::new(), self.load.clone())
     }
 
@@ -317,6 +334,9 @@ impl Repository {
 
     /// Drops every tree if their texts weigh more than `budget` bytes. They are parsed again on demand.
     pub fn evict(&mut self, budget: usize) {
+        if let Some(unedited) = self.unedited.get_mut() {
+            unedited.evict(budget);
+        }
         if *self.weight.get_mut() > budget {
             *self.weight.get_mut() = 0;
             self.files.par_iter_mut().for_each(|file| drop((file.text.take(), file.parsed.take())));

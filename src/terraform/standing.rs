@@ -3,8 +3,7 @@
 use super::{Address, FileKind, Module, is_empty_provider, paths};
 
 /// The folders in which a module's makers show or test how it is called.
-const SAMPLE_FOLDERS: [&str; 8] =
-    ["example", "examples", "fixtures", "sample", "samples", "test", "tests", "wrappers"];
+const SAMPLE_FOLDERS: [&str; 8] = ["example", "examples", "fixtures", "sample", "samples", "test", "tests", "wrappers"];
 
 impl Module<'_> {
     /// Whether it has something that only a root has. Without that, a module that nothing here calls may be called from
@@ -37,9 +36,13 @@ impl Module<'_> {
             let file = repository.file(id);
             file.folders.len() > 1 && paths::parent(&file.path) == self.path()
         };
-        let is_part = self.files(FileKind::Configuration).any(is_lent)
-            || (repository.terragrunt_folders.contains(&self.id) && self.readable_units().is_empty());
-        !is_part || !self.is_root() || (self.has_backend() && !repository.terragrunt_folders.contains(&self.id))
+        let lends_files = self.files(FileKind::Configuration).any(is_lent) && self.is_root() && !self.has_backend();
+        !lends_files && !self.is_beside_foreign_unit()
+    }
+
+    /// Whether its folder has a Terragrunt unit that runs another module, over which these files are copied.
+    pub(super) fn is_beside_foreign_unit(self) -> bool {
+        self.overlay.repository().terragrunt_folders.contains(&self.id) && self.readable_units().is_empty() && self.is_root()
     }
 
     /// Whether Terragrunt may give it a declaration that tfmod cannot read.

@@ -18,11 +18,14 @@ impl<'a> Module<'a> {
             let Some(address) = Address::of(item) else { continue };
             let may_go = matches!(address.kind, AddressKind::Local | AddressKind::Variable | AddressKind::Data)
                 && item.top().name() != "check";
-            if may_go && readers.iter().all(|module| !module.reads(&address)) && self.declaration(&address) == Some(item) {
+            if may_go
+                && readers.iter().all(|module| !module.reads(&address))
+                && self.declaration(&address) == Some(item)
+            {
                 unused.push(item);
             }
         }
-        if unused.is_empty() || readers.iter().any(|module| module.is_whole()) { unused } else { Vec::new() }
+        if unused.is_empty() || !self.is_beside_foreign_unit() { unused } else { Vec::new() }
     }
 
     fn reads(self, address: &Address) -> bool {

@@ -6,13 +6,13 @@
 //! { "Resource": "${local.arn}/*", "Action": ${jsonencode(local.actions)} }     # { "Resource": "①/*", "Action": "②" }
 //! ```
 
-use super::builder::Edits;
 use super::FixBuilder;
+use super::builder::Edits;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{self, Code, Kind, Node, Slot};
 use crate::terraform::flow::Type;
 use crate::terraform::reference::Reference;
-use crate::terraform::{AddressKind, Module, parse_as, position, Position, Limit};
+use crate::terraform::{AddressKind, Limit, Module, Position, parse_as, position};
 use crate::text::Span;
 
 /// Stands on both sides of an interpolation's number. It is one of Unicode's noncharacters.
@@ -37,7 +37,8 @@ struct Splice<'a> {
 
 /// Whether this is a heredoc that holds a JSON object or array, or is meant to.
 pub(super) fn is_json_heredoc(node: Node<'_>) -> bool {
-    let is_value = || node.parent().and_then(Node::value) == Some(node) && position(node) == Position::Value(Limit::Anything);
+    let is_value =
+        || node.parent().and_then(Node::value) == Some(node) && position(node) == Position::Value(Limit::Anything);
     if node.kind() != Kind::Heredoc || node.document().heredoc().is_some() || !is_value() {
         return false;
     }
@@ -49,13 +50,16 @@ pub(super) fn is_json_heredoc(node: Node<'_>) -> bool {
 /// The values that a JSON heredoc puts inside its strings, as far as they could hold a quote or a backslash.
 pub(crate) fn spliced_strings<'a>(module: Module<'a>, heredoc: Node<'a>) -> Vec<Node<'a>> {
     let splices = mask(heredoc).map(|masked| masked.splices).unwrap_or_default();
-    let mut open: Vec<_> = splices.iter().rev().filter(|splice| splice.is_in_string).map(|splice| splice.code).collect();
+    let mut open: Vec<_> =
+        splices.iter().rev().filter(|splice| splice.is_in_string).map(|splice| splice.code).collect();
     let mut followed = 0;
     let mut found = Vec::new();
     while let Some(code) = open.pop().map(Node::peeled) {
         let local = Reference::exactly(code).filter(|used| used.address.kind == AddressKind::Local);
         let template = local.and_then(|used| module.local(&used.address.name)).map(Node::peeled).unwrap_or(code);
-        let is_plain = |part: Node<'_>| part.kind() == Kind::Interpolation || (part.kind() == Kind::Text && !part.text().contains('\\'));
+        let is_plain = |part: Node<'_>| {
+            part.kind() == Kind::Interpolation || (part.kind() == Kind::Text && !part.text().contains('\\'))
+        };
         if template.kind() == Kind::Template && template.children().all(is_plain) && followed < MAX_LOCALS {
             followed += 1;
             open.extend(template.children().filter_map(|part| part.child(0)));
@@ -147,7 +151,8 @@ impl<'a> Writer<'_, 'a> {
             if keys.contains(&text) {
                 return Err("an object has the same key twice; remove one first".into());
             }
-            let key = if text.contains(MARK) { format!("({})", self.string(entry.key)?) } else { syntax::object_key(&text) };
+            let key =
+                if text.contains(MARK) { format!("({})", self.string(entry.key)?) } else { syntax::object_key(&text) };
             entries.push(format!("{key} = {}", self.value(entry.value)?));
             keys.push(text);
         }
@@ -213,6 +218,7 @@ impl<'a> Writer<'_, 'a> {
 }
 
 fn decoded(string: Node<'_>) -> Result<String, Refusal> {
-    let written = string.span().of(string.document().text());
-    serde_json::from_str(written).map_err(|error| reason!("a string is not valid JSON ({error}); rewrite it by hand"))
+    let inside = string.inside_quotes().of(string.document().text());
+    serde_json::from_str(&format!("\"{inside}\""))
+        .map_err(|error| reason!("a string is not valid JSON ({error}); rewrite it by hand"))
 }

@@ -100,7 +100,8 @@ fn any_item<'a>(call: &Arguments<'_, 'a>, test: fn(Node<'a>) -> bool) -> Option<
 fn comments<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let top = call.top()?;
     let document = top.document();
-    let comments: Vec<_> = document.comments_in(edit::extent(top)).iter().map(|span| span.of(document.text())).collect();
+    let comments: Vec<_> =
+        document.comments_in(edit::extent(top)).iter().map(|span| span.of(document.text())).collect();
     Some(Value::Text(comments.join("\n")))
 }
 

@@ -5,7 +5,7 @@ use super::{Arguments, Function, answer, function};
 use crate::codemod::rule::Needs;
 use crate::pattern::{Filler, Value};
 use crate::syntax::{Kind, Slot};
-use crate::terraform::{Address, AddressKind, Module, block, paths};
+use crate::terraform::{Address, AddressKind, Module, Overlay, block, paths};
 use crate::text;
 
 pub(super) const ALL: &[Function] = &[
@@ -18,6 +18,7 @@ pub(super) const ALL: &[Function] = &[
     })
     .asking_for_version()
     .explaining_unknown(ask_for_target),
+    function("started", &[Text, Constraint], started).explaining_unknown(ask_for_target),
     function("generated", &[], |call| answer(call.module().is_supplied(call.site.scope?.document()))),
     function("locked", &[Text, Constraint], locked),
     function("declared", &[Code], |call| {
@@ -39,6 +40,12 @@ fn applied<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 fn ask_for_target(source: &str, condition: &str) -> String {
     let name = source.rsplit('/').next().unwrap_or(source);
     format!("the constraints do not settle `{condition}`; say what is in use with `--target {name}=VERSION`")
+}
+
+fn started<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let repository = call.module().overlay.repository().unedited();
+    let folder = repository.folder_at(call.module().path())?;
+    answer(Overlay::new(repository).module(folder).admitted(&call.text(0)?).satisfies(&call.range(1)?)?)
 }
 
 fn locked<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {

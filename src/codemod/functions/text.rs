@@ -31,4 +31,3 @@ fn is_null(call: &Arguments<'_, '_>) -> bool {
 fn snake_case<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     Some(Value::Text(call.text(0)?.split('_').map(str::to_snake_case).collect::<Vec<_>>().join("_")))
 }
-

@@ -22,6 +22,12 @@ pub(super) const ALL: &[Function] = &[
     function("is_list", &[Any], is_list),
     function("is_sensitive", &[Any], is_sensitive),
     function("may_be_empty", &[Any], may_be_empty),
+    function("sometimes_null", &[Any], |call| {
+        answer(match call.value(0) {
+            Value::Code(code) => call.module().is_sometimes_null(code),
+            value => matches!(value, Value::Null),
+        })
+    }),
     function("tried", &[], |call| {
         answer(matches!(call.site.subject, Subject::Match(node) if reference::is_tried(node)))
     }),

@@ -67,7 +67,13 @@ pub(crate) fn json(estates: &[Estate]) -> String {
 fn repository(estate: &Estate) -> Repository<'_> {
     let mut codemods = Vec::new();
     for one in &estate.prospects {
-        codemods.push(Codemod { name: &one.codemod, fixes: one.fixes, unsafe_fixes: one.held, findings: one.findings, command: &one.command });
+        codemods.push(Codemod {
+            name: &one.codemod,
+            fixes: one.fixes,
+            unsafe_fixes: one.held,
+            findings: one.findings,
+            command: &one.command,
+        });
     }
     Repository {
         path: &estate.path,

@@ -122,7 +122,11 @@ fn by_use(title: &'static str, all: &BTreeMap<String, Versions>, quote: Quote) -
     let mut sources: Vec<_> = all.iter().collect();
     sources.sort_by_key(|(_, versions)| Reverse(versions.values().map(Vec::len).sum::<usize>()));
     let row = |(source, versions): (&String, &Versions)| Row { name: quote(source), facts: spread(versions, quote) };
-    Section { title, rows: sources.into_iter().take(MAX_ROWS).map(row).collect(), more: all.len().saturating_sub(MAX_ROWS) }
+    Section {
+        title,
+        rows: sources.into_iter().take(MAX_ROWS).map(row).collect(),
+        more: all.len().saturating_sub(MAX_ROWS),
+    }
 }
 
 /// `3.27.0 locked (4); ~> 4.0 (1); 7 others (30); 6.2.0 locked (12); any (2)`

@@ -6,8 +6,8 @@ use super::{Checker, Mistake, hints};
 use crate::reason::reason;
 use crate::syntax::Node;
 use crate::terraform::reference::{self, Reference};
-use crate::text;
 use crate::terraform::{Address, AddressKind, Call, RESERVED_VARIABLES, block, is_empty_provider, paths, source};
+use crate::text;
 
 impl<'a> Checker<'a> {
     pub(super) fn check_call(&mut self, block: Node<'a>) {

@@ -117,12 +117,13 @@ impl<'a> Checker<'a> {
         }
         if let Some(quoted) = block::attribute(variable, "type").filter(|value| value.kind() == Kind::String) {
             let hint = "`tfmod apply -c modernize` takes the quotes away".into();
-            self.report_with(Mistake::Obsolete, quoted, "a type in quotes is no longer accepted", Some(hint));
+            self.report_with(Mistake::QuotedType, quoted, "a type in quotes is no longer accepted", Some(hint));
         }
     }
 
     fn check_items(&mut self, outer: &str, own: Node<'a>) {
-        let Some(Layout { required, optional }) = layout(outer, own.name()).filter(|_| own.kind() == Kind::Block) else {
+        let Some(Layout { required, optional }) = layout(outer, own.name()).filter(|_| own.kind() == Kind::Block)
+        else {
             return;
         };
         let kind = own.name();
@@ -167,7 +168,8 @@ impl<'a> Checker<'a> {
                 Entry::Vacant(free) => drop(free.insert(entry.key)),
                 Entry::Occupied(taken) => {
                     let name = text::escape_controls(taken.key());
-                    let message = reason!("the key `{name}` is at ", *taken.get(), " as well, and only the last counts");
+                    let message =
+                        reason!("the key `{name}` is at ", *taken.get(), " as well, and only the last counts");
                     self.report(Mistake::Grammar, entry.key, message);
                 }
             }
@@ -178,14 +180,27 @@ impl<'a> Checker<'a> {
     fn check_function_name(&mut self, call: Node<'a>) {
         let name = call.name();
         let is_gone = matches!(name, "list" | "map");
-        if (FUNCTIONS.binary_search(&name).is_ok() && !is_gone) || !position(call).is_value() || reference::is_tried(call) {
+        if (FUNCTIONS.binary_search(&name).is_ok() && !is_gone)
+            || !position(call).is_value()
+            || reference::is_tried(call)
+        {
             return;
         }
         if is_gone {
             let hint = "`tfmod apply -c modernize` rewrites it".into();
-            self.report_with(Mistake::Obsolete, call, format!("Terraform no longer has `{name}()`"), Some(hint));
+            self.report_with(
+                Mistake::Function { is_obsolete: true },
+                call,
+                format!("Terraform no longer has `{name}()`"),
+                Some(hint),
+            );
         } else if let Some(hint) = did_you_mean(name, FUNCTIONS) {
-            self.report_with(Mistake::Grammar, call, format!("there is no function `{name}`"), Some(hint));
+            self.report_with(
+                Mistake::Function { is_obsolete: false },
+                call,
+                format!("there is no function `{name}`"),
+                Some(hint),
+            );
         }
     }
 }

@@ -17,7 +17,8 @@ pub(super) fn among_blocks<'a>(name: &str, blocks: impl Iterator<Item = Node<'a>
 pub(super) fn other_address(module: Module<'_>, wanted: &Address) -> Option<Reason> {
     let can_be_named = |address: &Address| !matches!(address.kind, AddressKind::Output | AddressKind::Provider);
     let declared: Vec<_> = module.declared().filter(|(address, _)| can_be_named(address)).collect();
-    let alike = || declared.iter().filter(|(other, _)| other.kind == wanted.kind && other.type_name == wanted.type_name);
+    let alike =
+        || declared.iter().filter(|(other, _)| other.kind == wanted.kind && other.type_name == wanted.type_name);
     let namesakes = || declared.iter().filter(|(other, _)| other.name == wanted.name);
 
     let near_name = text::nearest(&wanted.name, alike().map(|(other, _)| &other.name));

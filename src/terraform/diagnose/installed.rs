@@ -51,7 +51,10 @@ pub(super) fn check_remote_calls(module: Module<'_>) -> Vec<Diagnostic> {
 fn installed_in(root: Module<'_>) -> Vec<Installed> {
     let text = root.overlay.repository().text_at(&paths::child(root.path(), MANIFEST));
     let Some(Manifest { modules }) = text.and_then(|text| serde_json::from_str(&text).ok()) else { return Vec::new() };
-    modules.into_iter().filter_map(|copy| Some(Installed { dir: paths::join(root.path(), &copy.dir)?, ..copy })).collect()
+    modules
+        .into_iter()
+        .filter_map(|copy| Some(Installed { dir: paths::join(root.path(), &copy.dir)?, ..copy }))
+        .collect()
 }
 
 impl Installed {
@@ -84,7 +87,9 @@ fn check_against(caller: Module<'_>, block: Node<'_>, folder: &str) -> Vec<Diagn
         return Vec::new();
     }
     for diagnostic in &mut checker.found {
-        diagnostic.notes.push(reason!("that is the installed copy; if it is out of date, run `terraform init -upgrade`"));
+        diagnostic
+            .notes
+            .push(reason!("that is the installed copy; if it is out of date, run `terraform init -upgrade`"));
     }
     checker.found
 }

@@ -20,7 +20,7 @@ mod versions;
 
 pub(crate) use outline::{Reach, outline};
 pub(crate) use pins::changes_only_a_pin;
-pub(crate) use validate::validate;
+pub(crate) use validate::{Validation, validate};
 pub(crate) use versions::{VersionConflict, version_conflicts};
 
 use super::flow::{Mark, MarkTracker};
@@ -61,8 +61,11 @@ pub(crate) enum Mistake {
     OnlyInRoot,
     /// What is wrong with a block whatever else the module has.
     Grammar,
-    /// What Terraform accepted before version 0.15.
-    Obsolete,
+    QuotedType,
+    /// A function that Terraform lacks, or had only before version 0.15.
+    Function {
+        is_obsolete: bool,
+    },
 }
 
 /// All the mistakes in a module's own files.

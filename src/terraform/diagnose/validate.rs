@@ -4,9 +4,20 @@
 //! cannot. This leaves out all that Terraform would accept if the module were run in another way than by itself.
 
 use super::{Diagnostic, Mistake, check_all_but_cycles, hints, installed, version_conflicts};
-use crate::terraform::{Constraint, FileKind, Module, TERRAFORM, paths};
+use crate::pattern::Value;
+use crate::syntax::Node;
+use crate::terraform::reference::Reference;
+use crate::terraform::{
+    Address, AddressKind, Constraint, Environment, FileKind, Module, Route, TERRAFORM, block, paths,
+};
 
-pub(crate) fn validate(module: Module<'_>) -> Vec<Diagnostic> {
+pub(crate) struct Validation {
+    pub errors: Vec<Diagnostic>,
+    /// The mistakes in code that Terraform does not evaluate yet. Each message says when it will.
+    pub latent: Vec<Diagnostic>,
+}
+
+pub(crate) fn validate(module: Module<'_>) -> Validation {
     let mut checker = check_all_but_cycles(module);
     checker.check_cycles();
     for top in module.documents().flat_map(|document| document.root().children()) {
@@ -16,12 +27,52 @@ pub(crate) fn validate(module: Module<'_>) -> Vec<Diagnostic> {
     found.extend(installed::check_remote_calls(module));
     found.extend(unsatisfiable_constraints(module));
     found.retain_mut(|diagnostic| is_certain(module, diagnostic));
-    for Diagnostic { mistake, notes, .. } in &mut found {
-        if let Mistake::Undeclared(address) = mistake {
-            notes.extend(hints::other_address(module, address));
+    let mut validation = Validation { errors: Vec::new(), latent: Vec::new() };
+    for mut diagnostic in found {
+        if let Mistake::Undeclared(address) = &diagnostic.mistake {
+            diagnostic.notes.extend(hints::other_address(module, address));
+        }
+        match evaluated_only(module, &diagnostic) {
+            Some(when) => {
+                diagnostic.message = diagnostic.message.then(&format!(", which is an error once {when}"));
+                validation.latent.push(diagnostic);
+            }
+            None => validation.errors.push(diagnostic),
         }
     }
-    found
+    validation
+}
+
+/// When Terraform comes to evaluate the code of a mistake, if it need not do so today.
+fn evaluated_only(module: Module<'_>, Diagnostic { mistake, place, .. }: &Diagnostic) -> Option<&'static str> {
+    use Mistake::{Function, InvalidReference, Undeclared, UnknownOutput};
+    if !matches!(mistake, Undeclared(_) | InvalidReference | UnknownOutput | Function { .. }) {
+        return None;
+    }
+    let node = module.overlay.original(&place.path)?.nodes_at(place.span.start).last()?;
+    for outer in node.ancestors().filter(|outer| block::is_dynamic(*outer)) {
+        let collection = block::dynamic_setting(outer, "for_each")?;
+        if !collection.contains(node) && !surely_has_elements(module, collection) {
+            return Some("the `dynamic` block has an element");
+        }
+    }
+    let provider = Address::of(node.top()).filter(|address| address.kind == AddressKind::Provider)?;
+    let is_inherited = provider.name.is_empty() && module.blocks("module").next().is_some();
+    let is_used = is_inherited
+        || !module.references(&provider).is_empty()
+        || module.declared().any(|(_, item)| module.provider_of(item).as_ref() == Some(&provider));
+    (!is_used).then_some("a resource uses this provider")
+}
+
+fn surely_has_elements<'a>(module: Module<'a>, collection: Node<'a>) -> bool {
+    let has_some = |route: &Route<'a>, environment: &Environment<'a>| match route.presumed(collection, environment) {
+        Value::List(elements) => !elements.is_empty(),
+        Value::Map(entries) => !entries.is_empty(),
+        _ => false,
+    };
+    let routes = module.routes().unwrap_or_default();
+    Reference::within(collection).next().is_none()
+        || routes.iter().any(|route| route.root().environments().iter().any(|environment| has_some(route, environment)))
 }
 
 fn unsatisfiable_constraints(module: Module<'_>) -> Vec<Diagnostic> {
@@ -45,8 +96,8 @@ fn is_certain(module: Module<'_>, diagnostic: &mut Diagnostic) -> bool {
         return false;
     }
     match &diagnostic.mistake {
-        Mistake::Grammar => admits(module, ">= 0.12"),
-        Mistake::Obsolete => admits(module, ">= 0.15"),
+        Mistake::Grammar | Mistake::Function { is_obsolete: false } => admits(module, ">= 0.12"),
+        Mistake::QuotedType | Mistake::Function { is_obsolete: true } => admits(module, ">= 0.15"),
         _ if !module.is_whole() => false,
         Mistake::Undeclared(address) => !module.may_declare_unseen(address),
         Mistake::MissingBase => module.unread_code_with(&[]).is_empty(),
@@ -71,5 +122,6 @@ fn is_certain(module: Module<'_>, diagnostic: &mut Diagnostic) -> bool {
 }
 
 fn admits(module: Module<'_>, versions: &str) -> bool {
-    Constraint::parse(versions).is_some_and(|wanted| module.admitted(TERRAFORM).satisfies(&wanted.range()) != Some(false))
+    Constraint::parse(versions)
+        .is_some_and(|wanted| module.admitted(TERRAFORM).satisfies(&wanted.range()) != Some(false))
 }

@@ -220,3 +220,32 @@ impl<'a> Module<'a> {
         }
     }
 }
+
+impl<'a> Module<'a> {
+    /// Whether the code shows a way for an expression to be null, such as a default of null or `try(x, null)`.
+    pub fn is_sometimes_null(self, expression: Node<'a>) -> bool {
+        let fuel = Fuel::new();
+        let mut open = vec![expression];
+        while let Some(node) = open.pop().map(Node::peeled).filter(|_| fuel.spend().is_some()) {
+            let field = node.base().filter(|_| node.kind() == Kind::GetAttr).map(|base| self.type_of(base));
+            let field = field.as_ref().and_then(|owner| owner.field(node.name()));
+            if node.kind() == Kind::Null || field.is_some_and(|field| field.is_optional && field.default.is_none()) {
+                return true;
+            }
+            open.extend(node.as_conditional().into_iter().flat_map(|choice| choice.arms()));
+            match node.function() {
+                Some("try") => open.extend(node.arguments()),
+                Some("lookup") => open.extend(node.arguments().nth(2)),
+                _ => {}
+            }
+            match Reference::exactly(node).map(|used| used.address) {
+                Some(local) if local.kind == AddressKind::Local => open.extend(self.local(&local.name)),
+                Some(variable) if variable.kind == AddressKind::Variable => {
+                    open.extend(self.variable(&variable.name).and_then(|variable| variable.default()));
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+}

@@ -30,7 +30,12 @@ impl Identity {
             let configured = route.configuration(&provider).map(|(above, block)| (above.key(), Address::of(block)));
             let region = route.module.attribute(resource, "region").map(Node::text);
             let object = format!("{configured:?} {region:?} {text}");
-            return (!text.is_empty()).then_some(Self { object, keys: Vec::new(), attribute: Vec::new(), is_of_provider: false });
+            return (!text.is_empty()).then_some(Self {
+                object,
+                keys: Vec::new(),
+                attribute: Vec::new(),
+                is_of_provider: false,
+            });
         }
         Search { route: route.clone(), steps: Vec::new(), keys: Vec::new() }.run(value)
     }
@@ -93,7 +98,9 @@ impl<'a> Search<'a> {
         }
         let call = node.as_call()?;
         match call.name {
-            "try" if call.node.arguments().skip(1).all(|other| Reference::within(other).next().is_none()) => call.argument(0),
+            "try" if call.node.arguments().skip(1).all(|other| Reference::within(other).next().is_none()) => {
+                call.argument(0)
+            }
             "one" => self.only_element(call.argument(0)?),
             "join" => self.only_element(call.argument(1)?),
             _ => None,

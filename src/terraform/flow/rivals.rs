@@ -62,7 +62,8 @@ pub(crate) fn rivals<'a>(resource: Located<'a>, name: &str, links: &[Link<'_>]) 
                 && Address::of(node).as_ref() == Some(&claim.resource);
             let other = &claim.identity;
             let same_instance = own.keys.ends_with(&other.keys) || other.keys.ends_with(&own.keys);
-            let same_name = own.attribute == other.attribute || (is_name(&own, name) && is_name(other, &claim.argument));
+            let same_name =
+                own.attribute == other.attribute || (is_name(&own, name) && is_name(other, &claim.argument));
             if !is_itself && same_instance && same_name {
                 found.extend(claim.existing_with(&route, node));
             }
@@ -94,7 +95,9 @@ fn claims(root: Module<'_>, links: &[Link<'_>]) -> Rc<Claims> {
                 claims.entry(claim.identity.object.clone()).or_default().push(claim);
             }
             let is_new = |callee| route.calls.iter().all(|call| call.caller != callee) && callee != route.module;
-            open.extend(route.module.calls().into_iter().filter(|call| is_new(call.callee)).map(|call| route.down(call)));
+            open.extend(
+                route.module.calls().into_iter().filter(|call| is_new(call.callee)).map(|call| route.down(call)),
+            );
         }
         claims
     })
