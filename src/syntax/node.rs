@@ -217,6 +217,9 @@ impl<'a> Node<'a> {
     /// The text without its quotes. A name or a label, but no string, is also without JSON's escapes.
     pub fn as_name(self) -> &'a str {
         let written = || self.inside_quotes().of(self.document.text());
+        if self.document.escaped_names.is_empty() {
+            return written();
+        }
         self.document.escaped_names.get(&self.index).map_or_else(written, String::as_str)
     }
 
@@ -291,8 +294,12 @@ impl<'a> Node<'a> {
 
     /// The same as comparing [`Self::name`], but the text is seldom read, and so need not be in the processor's cache.
     pub fn is_named(self, name: &str) -> bool {
-        let is_too_short = self.name_node().is_some_and(|own| own.span().end - own.span().start < name.len());
-        !is_too_short && self.name() == name
+        let Some(own) = self.name_node() else { return name.is_empty() };
+        let Span { start, end } = own.span();
+        if own.kind() == Kind::Name && !self.document.is_json() {
+            return end - start == name.len() && self.document.text().as_bytes().get(start..end) == Some(name.as_bytes());
+        }
+        self.name() == name
     }
 
     pub fn name_node(self) -> Option<Self> {

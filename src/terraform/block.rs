@@ -6,7 +6,7 @@ use crate::syntax::{self, Kind, Node};
 use crate::text::Span;
 
 pub(crate) fn is_dynamic(item: Node<'_>) -> bool {
-    item.kind() == Kind::Block && item.name() == "dynamic" && item.labels().count() == 1
+    item.kind() == Kind::Block && item.is_named("dynamic") && item.labels().count() == 1
 }
 
 /// The name under which an item reaches the provider.
@@ -66,7 +66,7 @@ pub(crate) fn items(scope: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 pub(crate) fn named<'a>(scope: Node<'a>, name: &str) -> impl Iterator<Item = Node<'a>> {
-    items(scope).filter(move |item| item_name(*item) == name)
+    items(scope).filter(move |item| if is_dynamic(*item) { item.label(0) == name } else { item.is_named(name) })
 }
 
 /// The value of an attribute of `scope`.

@@ -29,6 +29,10 @@ static COMPUTED_SOURCE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?-u)\bsource"?\s*[=:]\s*([^"\s]|"(\.[^"\n]*)?[$%]\{)"#).ok());
 
 impl SourceHints {
+    pub fn may_have_path(&self) -> bool {
+        self.may_compute_source || !self.paths.is_empty()
+    }
+
     pub fn of(bytes: &[u8]) -> Self {
         let path = |quote: usize| {
             let rest = &bytes[quote + 1..];

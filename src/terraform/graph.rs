@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::caller_index::SourceHints;
 use super::terragrunt::Config;
 use super::wording::{self, GAP, Wording};
 use super::{Address, AddressKind, FileId, FileKind, FolderId, Located, Module, RESERVED_VARIABLES, block, source};
@@ -129,10 +130,20 @@ impl<'a> Module<'a> {
     }
 
     pub fn calls(self) -> Vec<Call<'a>> {
+        if !self.may_call_locally() {
+            return Vec::new();
+        }
         self.blocks("module")
             .filter(|block| !self.is_override(block.document()))
             .filter_map(|block| self.call(block))
             .collect()
+    }
+
+    /// False if its text alone shows that every source is remote, which spares parsing it.
+    fn may_call_locally(self) -> bool {
+        let repository = self.overlay.repository();
+        let may_have_path = |(_, id)| repository.hints(id).is_none_or(SourceHints::may_have_path);
+        self.overlay.has_edits() || self.files(FileKind::Configuration).any(may_have_path) || self.supplying_files().next().is_some()
     }
 
     /// Only the files that name this folder are parsed, unless an override may change a source.

@@ -43,6 +43,7 @@ mod tfvars;
 mod unused;
 pub(crate) mod usages;
 mod variable;
+mod variable_index;
 mod version;
 mod word_index;
 pub(crate) mod wording;

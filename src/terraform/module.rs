@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::parsed::Parsed;
-use super::repository::{Folder, UserPlace};
+use super::repository::{Declarations, Folder, UserPlace};
 use super::{
     Access, Address, AddressKind, FileId, FileKind, FolderId, Overlay, RESERVED_VARIABLES, block, file_kind, paths,
 };
@@ -183,12 +183,43 @@ impl<'a> Module<'a> {
         self.parsed([]).flat_map(Parsed::declaring_items).filter_map(|item| Some((Address::of(item)?, item)))
     }
 
+    /// Makes a lookup take the same time however many files it has, for a caller that is about to look up every name.
+    pub fn index_declarations(self) {
+        let repository = self.overlay.repository();
+        let Folder { configuration, overrides, declarations, .. } = self.folder();
+        let mut index = Declarations::default();
+        for id in configuration.iter().chain(overrides).filter(|_| declarations.get().is_none()) {
+            let Ok(parsed) = repository.parsed(*id) else { return };
+            for item in parsed.declaring_items() {
+                if let Some(address) = Address::of(item) {
+                    index.entry(address).or_default().push((*id, item.index()));
+                }
+            }
+        }
+        declarations.get_or_init(|| Box::new(index));
+    }
+
+    fn indexed(self, address: &Address) -> Option<impl Iterator<Item = Node<'a>> + use<'a>> {
+        let index = self.folder().declarations.get()?;
+        if self.overlay.has_edits() || self.supplying_files().next().is_some() {
+            return None;
+        }
+        let places = index.get(address).into_iter().flatten();
+        Some(places.filter_map(move |(id, node)| Some(self.overlay.document(*id)?.node(*node))))
+    }
+
     /// The blocks or attributes that declare an address: one, and any twins and overrides.
     pub fn declarations(self, address: &Address) -> Vec<Node<'a>> {
+        if let Some(found) = self.indexed(address) {
+            return found.collect();
+        }
         self.parsed(address.declaring_words()).flat_map(|parsed| parsed.declarations(address)).collect()
     }
 
     pub fn declaration(self, address: &Address) -> Option<Node<'a>> {
+        if let Some(mut found) = self.indexed(address) {
+            return found.next();
+        }
         self.parsed(address.declaring_words()).find_map(|parsed| parsed.declarations(address).next())
     }
 

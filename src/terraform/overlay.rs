@@ -94,6 +94,10 @@ impl<'r> Overlay<'r> {
         self.latest.borrow().0.contains_key(&self.repository.file(id).path) || self.repository.may_hold(id, words)
     }
 
+    pub(super) fn has_edits(&self) -> bool {
+        !self.latest.borrow().0.is_empty()
+    }
+
     /// Whether it has no edit, and has met no file that cannot be used. Its answers are then the repository's own.
     pub(super) fn is_untouched(&self) -> bool {
         self.latest.borrow().0.is_empty() && self.problems.borrow().is_empty()

@@ -196,7 +196,8 @@ fn of_argument(file: FileKind, argument: Node<'_>, owner: Node<'_>) -> Position 
 
 /// The `string` of `convert(x, string)`.
 fn is_type_argument(node: Node<'_>) -> bool {
-    node.parent().and_then(Node::as_call).is_some_and(|call| call.name == "convert" && call.argument(1) == Some(node))
+    let is_conversion = |outer: &Node<'_>| matches!(outer.kind(), Kind::Call { .. }) && outer.is_named("convert");
+    node.parent().filter(is_conversion).is_some_and(|call| call.arguments().nth(1) == Some(node))
 }
 
 fn is_in_key(node: Node<'_>) -> bool {

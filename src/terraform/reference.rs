@@ -18,9 +18,10 @@ pub(crate) enum Binder<'a> {
 
 /// The collection of a `for` expression or directive.
 pub(crate) fn collection(each: Node<'_>) -> Option<Node<'_>> {
-    each.children()
-        .find(|child| child.kind() != Kind::Name)
-        .filter(|_| matches!(each.kind(), Kind::For { .. } | Kind::ForDirective))
+    if !matches!(each.kind(), Kind::For { .. } | Kind::ForDirective) {
+        return None;
+    }
+    each.children().find(|child| child.kind() != Kind::Name)
 }
 
 /// What binds `name` at the place where `node` stands.

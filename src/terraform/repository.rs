@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::caller_index::{self, CallerIndex, PossibleCaller, SourceHints};
 use super::parsed::Parsed;
 use super::surroundings::Surroundings;
 use super::word_index::{MANY_FILES, WordIndex};
 use super::wording::{self, GAP};
-use super::{FileKind, ProviderFacts, Range, paths};
+use super::{Address, FileKind, ProviderFacts, Range, paths};
 use crate::syntax::{Document, SyntaxError};
 use crate::text;
 
@@ -100,9 +101,14 @@ pub(crate) struct Folder {
     pub is_module: bool,
     /// Of its configuration, if that is many files.
     words: OnceLock<Box<WordIndex>>,
+    /// Built only for a module of which every name will be looked up.
+    pub(super) declarations: OnceLock<Box<Declarations>>,
     /// What its own constraints admit, by provider.
     pub(super) ranges: Mutex<BTreeMap<String, Range>>,
 }
+
+/// The files and nodes that declare each address, in the order of merging.
+pub(super) type Declarations = FxHashMap<Address, Vec<(FileId, usize)>>;
 
 pub(crate) struct Repository {
     files: Vec<File>,
@@ -250,6 +256,7 @@ impl Repository {
             overrides: Vec::new(),
             is_module: false,
             words: OnceLock::new(),
+            declarations: OnceLock::new(),
             ranges: Mutex::default(),
         });
         self.folder_ids.insert(path.to_owned(), id);
@@ -301,6 +308,7 @@ impl Repository {
         if kind == FileKind::Configuration {
             folder.is_module = true;
             folder.words.take();
+            folder.declarations.take();
             folder.ranges = Mutex::default();
             if super::file_kind::is_override(name) { &mut folder.overrides } else { &mut folder.configuration }
                 .push(id);
@@ -321,9 +329,10 @@ impl Repository {
         let file = &mut self.files[id.0];
         for folder in &file.folders {
             self.folders[folder.0].words.take();
+            self.folders[folder.0].declarations.take();
             self.folders[folder.0].ranges = Mutex::default();
         }
-        self.surroundings.forget(file.kind);
+        self.surroundings.forget(file.kind, &file.folders);
         *self.weight.get_mut() += text.len();
         // A file that has its role from the name of a link was parsed by its own name.
         let is_parsed_right = FileKind::of(paths::name(&file.path)) == Some(file.kind);
@@ -340,6 +349,7 @@ impl Repository {
         if *self.weight.get_mut() > budget {
             *self.weight.get_mut() = 0;
             self.files.par_iter_mut().for_each(|file| drop((file.text.take(), file.parsed.take())));
+            self.folders.par_iter_mut().for_each(|folder| drop(folder.declarations.take()));
         }
     }
 

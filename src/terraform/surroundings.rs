@@ -7,6 +7,7 @@ use super::remote_state::READING_TYPES;
 use super::supply::SupplyIndex;
 use super::terragrunt::UnitIndex;
 use super::test_files::TestIndex;
+use super::variable_index::{DeclarerIndex, KeyIndex};
 use super::{FileKind, FolderId, Repository};
 
 #[derive(Default)]
@@ -15,20 +16,29 @@ pub(super) struct Surroundings {
     supplies: OnceLock<SupplyIndex>,
     tests: OnceLock<TestIndex>,
     state_readers: OnceLock<BTreeSet<FolderId>>,
+    keys: OnceLock<KeyIndex>,
+    declarers: OnceLock<DeclarerIndex>,
 }
 
 impl Surroundings {
-    /// Drops what rests on a kind of file, of which one has changed.
-    pub fn forget(&mut self, changed: FileKind) {
+    /// Drops what rests on a kind of file, of which one has changed in these folders.
+    pub fn forget(&mut self, changed: FileKind, folders: &[FolderId]) {
         match changed {
             FileKind::Terragrunt | FileKind::Stack => {
                 self.units.take();
                 self.supplies.take();
+                self.declarers.take();
                 self.state_readers.take();
             }
             FileKind::Test => drop(self.tests.take()),
-            FileKind::Configuration => drop(self.state_readers.take()),
-            FileKind::Variables | FileKind::Query | FileKind::Lock => {}
+            FileKind::Configuration => {
+                self.state_readers.take();
+                if let Some(declarers) = self.declarers.get_mut() {
+                    declarers.others.extend(folders);
+                }
+            }
+            FileKind::Variables => drop(self.keys.take()),
+            FileKind::Query | FileKind::Lock => {}
         }
     }
 }
@@ -44,6 +54,14 @@ impl Repository {
 
     pub(super) fn tests(&self) -> &TestIndex {
         self.surroundings.tests.get_or_init(|| TestIndex::build(self))
+    }
+
+    pub(super) fn tfvars_keys(&self) -> &KeyIndex {
+        self.surroundings.keys.get_or_init(|| KeyIndex::build(self))
+    }
+
+    pub(super) fn declarers(&self) -> &DeclarerIndex {
+        self.surroundings.declarers.get_or_init(|| DeclarerIndex::build(self))
     }
 
     /// The modules that may read another root's outputs.

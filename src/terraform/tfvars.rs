@@ -139,7 +139,7 @@ impl<'a> Module<'a> {
         let is_applied =
             self.is_applied() || self.callers().iter().all(|call| paths::is_within(call.caller.path(), self.path()));
         let mut unclaimed = Vec::new();
-        for id in repository.file_ids().filter(|id| repository.file(*id).kind == FileKind::Variables) {
+        for id in repository.tfvars_keys().files_with(word) {
             let file = repository.file(id);
             let Some(folder) = file.folders.first().map(|folder| self.overlay.module(*folder)) else { continue };
             let nearest = folder.nearest_module();
@@ -179,17 +179,20 @@ impl<'a> Module<'a> {
             let is_sure = !is_below && document.root().children().any(is_setting);
             return if is_sure { Ownership::Others } else { Ownership::Uncertain };
         }
-        let modules = self.overlay.repository().module_folders().map(|id| self.overlay.module(id));
-        let rivals: Vec<_> =
-            modules.filter(|other| *other != self && other.declares(variable) && other.is_applied()).collect();
+        let rivals = self.overlay.remembered(self.id, format!("other roots with {variable}"), || {
+            let mut others = self.overlay.repository().declarers().modules_with(variable);
+            let is_rival = |other: Self| other != self && other.is_module() && other.declares(variable) && other.is_applied();
+            others.retain(|id| is_rival(self.overlay.module(*id)));
+            others
+        });
         // A file in a folder above several roots may serve them all.
         let is_above = paths::is_within(self.path(), paths::parent(document.path()));
-        let is_for_rival = |rival: &Self| {
+        let is_for_rival = |rival: Self| {
             let mut keys = document.root().children().map(Node::name);
             rival.fit(document).is_mostly() && keys.all(|key| rival.declares(key) || !self.declares(key))
         };
         let is_run = is_below || self.is_applied();
-        let is_of_another = !fit.is_mostly() && !is_below && !is_above && rivals.iter().any(is_for_rival);
+        let is_of_another = !fit.is_mostly() && !is_below && !is_above && rivals.iter().map(|id| self.overlay.module(*id)).any(is_for_rival);
         if rivals.is_empty() && fit.is_mostly() && self.declares(variable) && is_run && !may_be_for_backend {
             Ownership::Own
         } else if is_of_another || (!is_run && !rivals.is_empty()) {

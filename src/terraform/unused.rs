@@ -13,6 +13,7 @@ impl<'a> Module<'a> {
         // A linked file is part of several modules, and what one of them reads is in use.
         let mut readers: Vec<_> = repository.file(file).folders.iter().map(|id| self.overlay.module(*id)).collect();
         readers.extend(repository.supplied_by(file).map(|id| self.overlay.module(id)));
+        self.index_declarations();
         let mut unused = Vec::new();
         for item in document.root().children().flat_map(parsed::declaring_items) {
             let Some(address) = Address::of(item) else { continue };

@@ -15,11 +15,14 @@ use super::markdown::code;
 use super::style::{BOLD, CYAN, PLAIN, Page};
 use crate::reason::listed;
 use crate::terraform::inventory::{InUse, Inventory, Versions};
+use crate::terraform::source;
 
 /// How many providers and how many modules are shown.
 const MAX_ROWS: usize = 8;
 /// How many versions of one are shown: the oldest, which need the work, and the newest.
 const MAX_VERSIONS: usize = 4;
+/// A longer name pushes its own figures to the right, and not those of the other rows.
+const MAX_WIDTH: usize = 50;
 
 /// One repository.
 pub(crate) struct Estate {
@@ -63,7 +66,7 @@ pub(crate) fn text(page: &mut Page, estates: &[Estate]) {
         page.line(BOLD, &format!("{} in {}", count(estate.inventory.roots.len(), "root"), estate.path));
         for Section { title, rows, more } in sections(estate, str::to_owned) {
             page.blank().line(CYAN, &format!("{title}:"));
-            let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+            let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0).min(MAX_WIDTH);
             for Row { name, facts } in rows {
                 page.put(BOLD, &format!("  {name:width$}  ")).line(PLAIN, &facts);
             }
@@ -132,7 +135,8 @@ fn by_use(title: &'static str, all: &BTreeMap<String, Versions>, quote: Quote) -
 /// `3.27.0 locked (4); ~> 4.0 (1); 7 others (30); 6.2.0 locked (12); any (2)`
 fn spread(versions: &Versions, quote: Quote) -> String {
     let shown = |(version, folders): &(&InUse, &Vec<String>)| {
-        let text = version.text.as_deref().map_or("any".to_owned(), quote);
+        let short = |text: &str| quote(if source::is_commit(text) { &text[..7] } else { text });
+        let text = version.text.as_deref().map_or("any".to_owned(), short);
         format!("{text}{} ({})", if version.is_locked { " locked" } else { "" }, folders.len())
     };
     let (named, open): (Vec<_>, Vec<_>) = versions.iter().partition(|(version, _)| version.text.is_some());

@@ -44,6 +44,9 @@ enum Vertex {
 /// The edges of any number of modules, worked out as they are needed.
 #[derive(Default)]
 struct Graph {
+    /// Whether each output of a call is taken to wait for all that the call is given. Such a graph needs no look into the
+    /// called modules, and seldom has a cycle.
+    is_rough: bool,
     edges: FxHashMap<(FolderId, Vertex), Rc<[Vertex]>>,
     /// The variables and inherited providers that an output waits for. Without a name, those that any block does.
     inputs: FxHashMap<(FolderId, Option<String>), BTreeSet<Address>>,
@@ -59,9 +62,17 @@ struct Frame {
 impl Checker<'_> {
     pub(super) fn check_cycles(&mut self) {
         let module = self.module;
-        let mut graph = Graph::default();
+        let mut starts: Vec<_> = module.declared().collect();
+        // Nothing in a module reads its outputs, and its variables wait for nothing there.
+        starts.retain(|(address, _)| !matches!(address.kind, AddressKind::Variable | AddressKind::Output));
+        let mut rough = Graph { is_rough: true, ..Graph::default() };
         let mut visited = FxHashSet::default();
-        for (address, item) in module.declared() {
+        if starts.iter().all(|(start, _)| rough.cycle_from(module, Vertex::Declared(start.clone()), &mut visited).is_none()) {
+            return;
+        }
+        let mut graph = Graph::default();
+        visited.clear();
+        for (address, item) in starts {
             if let Some(cycle) = graph.cycle_from(module, Vertex::Declared(address), &mut visited) {
                 let mut names: Vec<_> = cycle.iter().map(|vertex| format!("`{vertex}`")).collect();
                 names.dedup();
@@ -109,6 +120,10 @@ impl Graph {
     }
 
     fn edges(&mut self, module: Module<'_>, vertex: &Vertex) -> Rc<[Vertex]> {
+        // A rough search comes to each vertex once.
+        if self.is_rough {
+            return self.find_edges(module, vertex).unwrap_or_default().into();
+        }
         let key = (module.id, vertex.clone());
         if let Some(known) = self.edges.get(&key) {
             return known.clone();
@@ -162,6 +177,12 @@ impl Graph {
 
     /// What an output, or all of the called module, waits for in the caller.
     fn edges_into_call(&mut self, call: Call<'_>, output: Option<&String>) -> Vec<Vertex> {
+        if self.is_rough {
+            let arguments = call.caller.argument_scopes(call.block).into_iter().flat_map(block::items);
+            let argument = |item: Node<'_>| Vertex::Argument { call: call.name().to_owned(), name: item.name().to_owned() };
+            let providers = call.caller.blocks("provider").filter_map(Address::of).map(Vertex::Declared);
+            return arguments.map(argument).chain(providers).collect();
+        }
         let outer = |input: Address| match input.kind {
             AddressKind::Provider => Vertex::Declared(call.passed(&input).unwrap_or(input)),
             _ => Vertex::Argument { call: call.name().to_owned(), name: input.name },
@@ -213,12 +234,13 @@ fn block_edges<'a>(module: Module<'a>, declaration: Node<'a>, address: &Address)
                 outer.kind() == Kind::Block && matches!(outer.name(), "provisioner" | "connection" | "lifecycle")
             };
             let is_own_result = used.address == *address && used.node.ancestors().any(is_later);
-            let item = used.node.ancestors().find(|item| *item == *part || item.parent_block() == Some(*part));
+            let item = || used.node.ancestors().find(|item| *item == *part || item.parent_block() == Some(*part));
             let is_replaced = parts.len() > 1
-                && item.is_some_and(|item| {
+                && item().is_some_and(|item| {
                     if item == *part { parts.last() != Some(part) } else { module.is_overridden(item) }
                 });
-            if !is_own_result && !is_replaced && position(used.node) != Position::Address(AddressRole::Action) {
+            let is_triggered = used.address.kind == AddressKind::Action && position(used.node) == Position::Address(AddressRole::Action);
+            if !is_own_result && !is_replaced && !is_triggered {
                 edges.push(vertex_of(used));
             }
         }

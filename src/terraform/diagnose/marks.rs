@@ -23,7 +23,7 @@ impl<'a> Checker<'a> {
                      use `nonsensitive()` if the keys are no secret",
                 );
             }
-            if is_plain_output(Mark::Sensitive) && self.has(Mark::Sensitive, value) && module.is_applied() {
+            if is_plain_output(Mark::Sensitive) && *self.is_applied.get_or_insert_with(|| module.is_applied()) && self.has(Mark::Sensitive, value) {
                 self.report(
                     Mistake::OnlyInRoot,
                     value,
@@ -33,6 +33,7 @@ impl<'a> Checker<'a> {
             let keeps_value = (repeats && top.name() != "ephemeral" && matches!(item.name(), "count" | "for_each"))
                 || is_plain_output(Mark::Ephemeral);
             if (keeps_value || top.name() == "module")
+                && self.may_have_ephemeral_values()
                 && self.has(Mark::Ephemeral, value)
                 && (keeps_value || takes_lasting_value(module, item))
             {
@@ -43,6 +44,12 @@ impl<'a> Checker<'a> {
                 );
             }
         }
+    }
+
+    fn may_have_ephemeral_values(&mut self) -> bool {
+        let module = self.module;
+        let has_word = |module: Module<'a>| module.mentions(["ephemeral"]);
+        *self.mentions_ephemeral.get_or_insert_with(|| has_word(module) || module.calls().iter().any(|call| has_word(call.callee)))
     }
 
     fn has(&mut self, mark: Mark, value: Node<'a>) -> bool {

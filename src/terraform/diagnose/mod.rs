@@ -130,6 +130,8 @@ struct Checker<'a> {
     module: Module<'a>,
     sensitive: MarkTracker,
     ephemeral: MarkTracker,
+    mentions_ephemeral: Option<bool>,
+    is_applied: Option<bool>,
     found: Vec<Diagnostic>,
 }
 
@@ -137,8 +139,10 @@ impl<'a> Checker<'a> {
     fn new(module: Module<'a>) -> Self {
         Self {
             module,
-            sensitive: MarkTracker::new(Mark::Sensitive),
-            ephemeral: MarkTracker::new(Mark::Ephemeral),
+            sensitive: MarkTracker::of_whole_values(Mark::Sensitive),
+            ephemeral: MarkTracker::of_whole_values(Mark::Ephemeral),
+            mentions_ephemeral: None,
+            is_applied: None,
             found: Vec::new(),
         }
     }

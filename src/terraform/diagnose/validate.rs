@@ -18,6 +18,7 @@ pub(crate) struct Validation {
 }
 
 pub(crate) fn validate(module: Module<'_>) -> Validation {
+    module.index_declarations();
     let mut checker = check_all_but_cycles(module);
     checker.check_cycles();
     for top in module.documents().flat_map(|document| document.root().children()) {

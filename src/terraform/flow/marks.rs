@@ -83,11 +83,22 @@ pub(in crate::terraform) struct Tracker {
     mark: Mark,
     known: FxHashMap<(FolderId, Address), Marked>,
     depth: usize,
+    /// Whether every answer below [`Marked::ForSomeCaller`] is as good as another, which spares most of the work.
+    seeks_whole_only: bool,
 }
 
 impl Tracker {
     pub fn new(mark: Mark) -> Self {
-        Self { mark, known: FxHashMap::default(), depth: 0 }
+        Self { mark, known: FxHashMap::default(), depth: 0, seeks_whole_only: false }
+    }
+
+    pub fn of_whole_values(mark: Mark) -> Self {
+        Self { seeks_whole_only: true, ..Self::new(mark) }
+    }
+
+    /// For a value that only holds what `inner` looks at, or may be taken from it.
+    fn part(&mut self, inner: impl FnOnce(&mut Self) -> Marked) -> Marked {
+        if self.seeks_whole_only { Marked::Unknown } else { inner(self).in_part() }
     }
 
     pub fn expression<'a>(&mut self, module: Module<'a>, node: Node<'a>) -> Marked {
@@ -106,10 +117,10 @@ impl Tracker {
                 let whole =
                     reference::collection(node).map_or(Marked::No, |collection| self.expression(module, collection));
                 let parts = node.children().filter(|part| Some(*part) != reference::collection(node));
-                whole.max(self.most(module, parts).in_part())
+                whole.max(self.part(|own| own.most(module, parts)))
             }
             Kind::List | Kind::Object | Kind::IfDirective | Kind::ForDirective => {
-                self.most(module, node.children()).in_part()
+                self.part(|own| own.most(module, node.children()))
             }
             _ => self.most(module, node.children()),
         }
@@ -120,7 +131,11 @@ impl Tracker {
     }
 
     fn call<'a>(&mut self, module: Module<'a>, call: FunctionCall<'a>) -> Marked {
-        let arguments = self.most(module, call.node.arguments());
+        let arguments = if CARRY_MARKS.contains(&call.name) || !self.seeks_whole_only {
+            self.most(module, call.node.arguments())
+        } else {
+            Marked::Unknown
+        };
         match (self.mark, call.name) {
             (Mark::Sensitive, "sensitive") => Marked::Always,
             (Mark::Sensitive, "issensitive") | (Mark::Ephemeral, "ephemeralasnull") => Marked::No,
@@ -145,7 +160,7 @@ impl Tracker {
     fn elements<'a>(&mut self, module: Module<'a>, collection: Option<Node<'a>>) -> Marked {
         // Only the names in it are looked at, or nested `for` expressions would take exponential time.
         let references = collection.into_iter().flat_map(Reference::within);
-        references.map(|used| self.reference(module, &used)).max().unwrap_or(Marked::No).in_part()
+        self.part(|own| references.map(|used| own.reference(module, &used)).max().unwrap_or(Marked::No))
     }
 
     fn traversal<'a>(&mut self, module: Module<'a>, node: Node<'a>) -> Marked {
@@ -156,7 +171,7 @@ impl Tracker {
             None => self.expression(module, start),
         };
         let keys = node.chain().filter_map(Node::as_index).map(|index| index.key);
-        base.max(self.most(module, keys).in_part())
+        base.max(self.part(|own| own.most(module, keys)))
     }
 
     fn reference<'a>(&mut self, module: Module<'a>, used: &Reference<'a>) -> Marked {
@@ -166,7 +181,7 @@ impl Tracker {
         let Some(call) = module.call_named(&used.address.name) else { return self.out_of_sight(module, &used.address) };
         let Some(name) = used.output_read(module.is_repeated(call.block)) else {
             let outputs = call.callee.blocks("output").filter_map(Address::of);
-            return outputs.map(|output| self.declared(call.callee, &output)).max().unwrap_or(Marked::No).in_part();
+            return self.part(|own| outputs.map(|output| own.declared(call.callee, &output)).max().unwrap_or(Marked::No));
         };
         match self.declared(call.callee, &Address::named(AddressKind::Output, name)) {
             // That caller may be another one, and a splat gives a list that only holds the output.
@@ -223,7 +238,7 @@ impl Tracker {
 
     /// A resource or a remote module may hand back the sensitive values that it is given, and may have its own.
     fn out_of_sight(&mut self, module: Module<'_>, address: &Address) -> Marked {
-        if self.mark == Mark::Ephemeral {
+        if self.mark == Mark::Ephemeral || self.seeks_whole_only {
             return Marked::No;
         }
         let mut most = Marked::Unknown;
