@@ -2,6 +2,7 @@
 
 mod cli;
 mod codemod;
+mod derive;
 mod engine;
 mod finding;
 #[cfg(any(fuzzing, test))]

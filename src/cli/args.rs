@@ -58,6 +58,9 @@ pub(super) enum Command {
     /// Raise the version of a module, a provider or Terraform
     #[command(subcommand)]
     Bump(Bump),
+    /// Print a codemod for an upgrade, worked out from the two versions
+    #[command(subcommand)]
+    Derive(Derive),
     /// Replace each match of a pattern with a template
     Rewrite(Rewrite),
     /// List the built-in codemods
@@ -168,21 +171,7 @@ pub(super) struct InModule {
 #[derive(Subcommand)]
 pub(super) enum Bump {
     /// Move the calls of a module to a newer release
-    Module {
-        /// The module's registry address or repository, without a version
-        source: String,
-        #[command(flatten)]
-        raise: Raise,
-        /// The commit of that release, for calls that pin one
-        #[arg(long, value_name = "SHA", display_order = 0)]
-        commit: Option<String>,
-        /// An input that the release renames
-        #[arg(long, value_name = "OLD=NEW", value_parser = pair, display_order = 0)]
-        input: Vec<(String, String)>,
-        /// An output that the release renames
-        #[arg(long, value_name = "OLD=NEW", value_parser = pair, display_order = 0)]
-        output: Vec<(String, String)>,
-    },
+    Module(BumpModule),
     /// Raise the constraints on a provider
     Provider {
         /// The provider's source, as NAMESPACE/TYPE
@@ -192,6 +181,57 @@ pub(super) enum Bump {
     },
     /// Raise required_version
     Terraform(Raise),
+}
+
+#[derive(Args)]
+pub(super) struct BumpModule {
+    /// The module's registry address or repository, without a version
+    pub source: String,
+    #[command(flatten)]
+    pub raise: Raise,
+    /// The module's git repository, as a folder or a URL; each call is carried over what has changed
+    #[arg(long, display_order = 0)]
+    pub repo: Option<String>,
+    /// Only the calls whose version satisfies this
+    #[arg(long, value_name = "CONSTRAINT", display_order = 0)]
+    pub from: Option<String>,
+    /// The commit of that release, to pin in place of a tag or an older commit
+    #[arg(long, value_name = "SHA", display_order = 0)]
+    pub commit: Option<String>,
+    /// An input that the release renames
+    #[arg(long, value_name = "OLD=NEW", value_parser = pair, display_order = 0)]
+    pub input: Vec<(String, String)>,
+    /// An output that the release renames
+    #[arg(long, value_name = "OLD=NEW", value_parser = pair, display_order = 0)]
+    pub output: Vec<(String, String)>,
+    /// An input to remove from each call
+    #[arg(long, value_name = "NAME", display_order = 0)]
+    pub drop_input: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Derive {
+    /// From two releases of a module
+    Module {
+        /// The module's registry address or repository, without a version
+        source: String,
+        /// The version to come from
+        old: String,
+        /// The version to move to
+        new: String,
+        /// The module's git repository, as a folder or a URL
+        #[arg(long)]
+        repo: String,
+    },
+    /// From two saved outputs of terraform providers schema -json
+    Provider {
+        /// The provider's source, as NAMESPACE/TYPE
+        source: String,
+        #[arg(value_name = "OLD.json")]
+        old: PathBuf,
+        #[arg(value_name = "NEW.json")]
+        new: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -297,6 +337,9 @@ pub(super) struct Common {
     /// Include the fixes that rest on something unproved
     #[arg(long = "unsafe")]
     pub allows_unsafe: bool,
+    /// Raise a written < or <= on a version, without consenting to anything else
+    #[arg(long = "lift-limits")]
+    pub lifts_limits: bool,
     /// The version in use of a provider or of terraform, where constraints do not say
     #[arg(long, value_name = "NAME=VERSION", value_parser = target)]
     pub target: Vec<Target>,

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::args::{
-    Bump, Choice, Common, Extract, InModule, Inline, Move, Paths, Rename, Rewrite, Split, Verify, Writing,
+    Bump, BumpModule, Choice, Common, Extract, InModule, Inline, Move, Paths, Rename, Rewrite, Split, Verify, Writing,
 };
+use super::carrying::{Carrying, Given};
 use crate::codemod::{Catalogue, Chosen, Codemod, Program, Request};
 use crate::finding::Failure;
 use crate::report::{Mode, Purpose};
@@ -22,6 +23,8 @@ pub(super) struct Invocation {
     /// The codemods on the command line.
     named: Vec<Arc<Codemod>>,
     set: Vec<(String, String)>,
+    /// For `bump module --repo`, whose codemod depends on the calls that there are.
+    pub carrying: Option<Carrying>,
     pub paths: Vec<PathBuf>,
     pub depth: Depth,
     pub common: Common,
@@ -44,6 +47,7 @@ impl Invocation {
             catalogue,
             named,
             set: choice.set,
+            carrying: None,
             paths: paths.paths,
             depth: Depth::Recursive,
             common,
@@ -113,12 +117,20 @@ impl Invocation {
     }
 
     pub fn bump(bump: Bump) -> Result<Self, Failure> {
+        let mut carrying = None;
         let (codemod, mut set, raise) = match bump {
-            Bump::Module { source, raise, commit, input, output } => {
-                let mut set = vec![("source", source)];
-                set.extend(commit.map(|commit| ("commit", commit)));
-                for (key, renames) in [("inputs", input), ("outputs", output)] {
-                    set.extend(renames.iter().map(|(old, new)| (key, format!("{old}={new}"))));
+            Bump::Module(BumpModule { source, raise, repo, from, commit, input, output, drop_input }) => {
+                let mut set = vec![("source", source.clone())];
+                if let Some(repo) = repo {
+                    let given = Given { source, to: raise.version.clone(), from, commit, input, output, drop_input };
+                    carrying = Some(Carrying::new(&repo, given)?);
+                } else {
+                    set.extend(commit.map(|commit| ("commit", commit)));
+                    set.extend(from.map(|from| ("from", from)));
+                    set.extend(drop_input.into_iter().map(|name| ("drop_inputs", name)));
+                    for (key, renames) in [("inputs", input), ("outputs", output)] {
+                        set.extend(renames.iter().map(|(old, new)| (key, format!("{old}={new}"))));
+                    }
                 }
                 ("module/upgrade", set, raise)
             }
@@ -128,7 +140,11 @@ impl Invocation {
         let purpose =
             Purpose::Bump { source: set.first().map(|(_, source)| source.clone()), version: raise.version.clone() };
         set.push(("to", raise.version));
-        Ok(Self { purpose, ..Self::chosen(choice(codemod, set), raise.paths, raise.common, Some(raise.writing))? })
+        Ok(Self {
+            purpose,
+            carrying,
+            ..Self::chosen(choice(codemod, set), raise.paths, raise.common, Some(raise.writing))?
+        })
     }
 
     pub fn rewrite(

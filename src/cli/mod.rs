@@ -2,8 +2,10 @@
 
 mod affected_roots;
 mod args;
+mod carrying;
 mod catalogue;
 mod console;
+mod derive;
 mod emptied;
 mod invocation;
 mod merge;
@@ -59,6 +61,7 @@ fn dispatch(command: Command, console: &Console) -> Result<Status, Failure> {
         Command::Bump(bump) => Invocation::bump(bump),
         Command::Rewrite(rewrite) => Invocation::rewrite(rewrite),
         Command::Status(arguments) => return status::status(&arguments, console),
+        Command::Derive(subject) => return derive::derive(subject, console),
         Command::List => return catalogue::list(console),
         Command::Explain { codemod } => return catalogue::explain(&codemod, console),
         Command::New { name } => return new::new(&name, console),

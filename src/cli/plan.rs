@@ -46,7 +46,7 @@ pub(super) fn plan(
             Some(file) => Config::load(file, workspace, &invocation.catalogue)?,
             None => Config::default(),
         };
-        let program = invocation.program(&config)?;
+        let mut program = invocation.program(&config)?;
         let exclusions: Vec<_> = excluded.iter().chain(&config.exclusions).collect();
         let repository = latest.insert(listing.repository(&exclusions, all.as_ref().map_or(&[], |all| &all.changes)));
         repository.targets = invocation.targets(&config);
@@ -63,6 +63,11 @@ pub(super) fn plan(
         let is_wanted = |folder| changed.as_ref().is_none_or(|changed| changed.contains(&folder));
         let selection = scope.select(repository, invocation.depth, is_wanted);
         empty_paths.extend(selection.empty_paths);
+        if let Some(carrying) = &invocation.carrying
+            && let Some(derived) = carrying.program(repository, &selection.folders, &invocation.catalogue)?
+        {
+            program = derived;
+        }
         let mut question = None;
         if let Some(asked) = &invocation.common.why {
             question =
@@ -74,6 +79,7 @@ pub(super) fn plan(
             folders: selection.folders.into_iter().collect(),
             earlier: since.as_ref().map(|since| &since.earlier),
             allows_unsafe: invocation.common.allows_unsafe,
+            lifts_limits: invocation.common.lifts_limits,
             locates_after: invocation.mode() == Mode::Write,
         };
         let mut outcome = engine::run(repository, &program, &options, observer)?;

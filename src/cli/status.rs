@@ -98,6 +98,7 @@ fn try_out(
         folders: selection.folders.iter().copied().collect(),
         earlier: None,
         allows_unsafe: false,
+        lifts_limits: false,
         locates_after: false,
         question: None,
     };

@@ -139,6 +139,12 @@ impl Catalogue {
         origins.iter().map(|origin| self.open(origin, &[])).collect()
     }
 
+    /// A codemod that is in no file, and may use the built-ins.
+    pub fn read_text(&self, name: &str, text: &str) -> Result<Arc<Codemod>, Failure> {
+        let member = |name: &str| self.open(&built_in(name).ok_or_else(|| unknown(name))?, &[]);
+        Codemod::read(name, &Source::new(name, text), &|name| Err(unknown(name)), &member).map(Arc::new)
+    }
+
     /// `users` are the recipes that are being loaded, outermost first.
     fn open(&self, origin: &Origin, users: &[Origin]) -> Result<Arc<Codemod>, Failure> {
         let identity = origin.identity();

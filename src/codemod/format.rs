@@ -114,6 +114,10 @@ pub(crate) enum ParamType {
     State,
     /// The output of `terraform show -json PLAN`, read as the addresses of the destroys and creates that pair up.
     Plan,
+    /// How a module's new release differs from the old, as `tfmod derive module` writes it.
+    Changes,
+    /// A version constraint, such as `~> 2.0`.
+    Constraint,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -191,6 +195,8 @@ pub(super) struct RuleFile {
     pub declare: Option<Text>,
     pub rename: Option<At<TextOr<RenameFile>>>,
     pub bump: Option<BumpFile>,
+    /// Carries the selected call over these changes to its module, as `tfmod derive module` writes them.
+    pub carry: Option<At<Plain>>,
     /// Passes `PROVIDER.ALIAS` down through module calls.
     pub wire: Option<Text>,
     /// Moves the provider block to the roots.

@@ -9,8 +9,9 @@ use super::format::{ParamFile, ParamType};
 use super::{disk, state};
 use crate::pattern::{Pattern, Value};
 use crate::syntax::{self, quote};
+use crate::terraform::changes::Changes;
 use crate::terraform::pairing::plan::Plan;
-use crate::terraform::{Instance, Tag};
+use crate::terraform::{Constraint, Instance, Tag};
 use crate::text::{self, BOM};
 
 pub(crate) struct Param {
@@ -94,6 +95,8 @@ impl Param {
             ParamType::Address | ParamType::Instance | ParamType::Input => "address",
             ParamType::Addresses => "list of addresses",
             ParamType::WorkspaceVariables | ParamType::State | ParamType::Plan => "file",
+            ParamType::Changes => "table of changes",
+            ParamType::Constraint => "version constraint",
             ParamType::Selection => "addresses",
             ParamType::Folder | ParamType::ExistingFolder => "relative path of a folder",
         }
@@ -150,6 +153,11 @@ impl Param {
             | (ParamType::Map, toml::Value::Table(_)) => data(value),
             (ParamType::Choice, toml::Value::String(text)) if self.choices.contains(text) => data(value),
             (ParamType::Version, toml::Value::String(text)) if Tag::parse(text).is_some() => data(value),
+            (ParamType::Constraint, toml::Value::String(text)) if Constraint::parse(text).is_some() => data(value),
+            (ParamType::Changes, toml::Value::Table(_)) => {
+                value.clone().try_into::<Changes>().map_err(|error| error.to_string().replace('\n', " "))?;
+                data(value)
+            }
             (ParamType::Name, toml::Value::String(text)) if syntax::is_identifier(text) => Value::Name(text.clone()),
             (ParamType::Address, toml::Value::String(text)) if is_address(text) => Value::Name(text.clone()),
             (ParamType::Selection, toml::Value::Array(all))

@@ -23,6 +23,7 @@ pub(super) struct ChangeSet {
 struct ChangedFile {
     change: Change,
     revisions: Vec<Revision>,
+    is_forgotten: bool,
 }
 
 /// What one pass did to a file.
@@ -48,6 +49,7 @@ impl ChangeSet {
         let file = self.files.entry(path.clone()).or_insert_with(|| ChangedFile {
             change: Change::new(path.clone(), spliced.base.clone(), text.clone()),
             revisions: Vec::new(),
+            is_forgotten: false,
         });
         let change = &mut file.change;
         if text.len() > change.before.as_deref().map_or(0, str::len) * MAX_GROWTH + SLACK {
@@ -63,13 +65,22 @@ impl ChangeSet {
         Ok(())
     }
 
+    /// Leaves a file as it was. Places in its later texts can still be followed back.
+    pub fn forget(&mut self, path: &str) {
+        if let Some(file) = self.files.get_mut(path) {
+            file.is_forgotten = true;
+        }
+    }
+
     pub fn get(&self, path: &str) -> Option<&Change> {
         self.files.get(path).map(|file| &file.change)
     }
 
     /// Where a range lies in another version of its file.
     pub fn follow(&self, range: &FileRange, version: Version) -> FileRange {
-        let Some(ChangedFile { change, revisions }) = self.files.get(&range.path) else { return range.clone() };
+        let Some(ChangedFile { change, revisions, is_forgotten }) = self.files.get(&range.path) else {
+            return range.clone();
+        };
         let made = revisions.iter().rposition(|revision| Arc::ptr_eq(&revision.result, &range.text));
         if made.is_none() && change.before.is_none() {
             // The range is in a fix's own draft of a new file.
@@ -78,7 +89,7 @@ impl ChangeSet {
         let (earlier, later) = revisions.split_at(made.map_or(0, |index| index + 1));
         let mut span = range.span;
         let text = match &change.before {
-            Some(before) if version == Version::Original => {
+            Some(before) if version == Version::Original || *is_forgotten => {
                 for Revision { patch, .. } in earlier.iter().rev() {
                     span = Span::new(patch.backward(span.start), patch.backward(span.end));
                 }
@@ -99,7 +110,7 @@ impl ChangeSet {
     }
 
     pub fn into_changes(self) -> Vec<Change> {
-        let changes = self.files.into_values().map(|file| file.change);
+        let changes = self.files.into_values().filter(|file| !file.is_forgotten).map(|file| file.change);
         changes.filter(|change| change.before.as_ref() != Some(&change.after)).collect()
     }
 }

@@ -16,7 +16,7 @@ use crate::text::{Edit, Patch, Span};
 /// For each module whose constraints must not change, the error that the change would add.
 pub(super) type Conflicts = BTreeMap<FolderId, Reason>;
 
-/// Notes in which modules a fix changes the blocks that have constraints, and holds it if that led to a conflict.
+/// Notes in which modules a fix changes the blocks that have constraints, and refuses it if that led to a conflict.
 pub(super) fn check(overlay: &Overlay<'_>, finding: &mut PendingFinding, conflicts: &Conflicts) {
     let repository = overlay.repository();
     let mut modules = Vec::new();
@@ -30,7 +30,12 @@ pub(super) fn check(overlay: &Overlay<'_>, finding: &mut PendingFinding, conflic
         modules.extend(repository.sharers(&file.path, &file.patch).contains(&finding.module).then_some(finding.module));
     }
     if let Some(error) = modules.iter().find_map(|module| conflicts.get(module)) {
-        finding.effects.assumptions.push(reason!("you mend the error that this run would add: ", *error));
+        // No consent makes this right, since the root could not even be initialised.
+        return finding.refuse(reason!(
+            "after this run ",
+            *error,
+            "; raise those together, or widen the one in the shared module"
+        ));
     }
     finding.constrained = modules;
 }

@@ -5,6 +5,7 @@ mod change_set;
 mod collect;
 mod constraints;
 mod context;
+mod floors;
 mod holds;
 mod links;
 mod mistakes;

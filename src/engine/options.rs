@@ -11,6 +11,7 @@ pub(crate) struct Options<'a> {
     /// The repository at the commit that rules compare with.
     pub earlier: Option<&'a Repository>,
     pub allows_unsafe: bool,
+    pub lifts_limits: bool,
     /// Whether positions are to be those of the changed files.
     pub locates_after: bool,
     /// The line at which each rule is to be explained.

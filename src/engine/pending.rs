@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::change_set::{ChangeSet, Locator, Version};
 use crate::finding::{FileEdit, Finding, Fix, Verdict};
-use crate::reason::{FileRange, Reason};
+use crate::reason::{FileRange, Reason, reason};
 use crate::terraform::FolderId;
 use crate::text;
-use crate::verbs::Effects;
+use crate::verbs::{Effects, Leftover};
 
 /// What a rule made of one site.
 #[derive(Clone)]
@@ -73,7 +73,7 @@ impl PendingFinding {
     }
 
     pub fn is_safe(&self) -> bool {
-        self.effects.assumptions.is_empty()
+        self.effects.assumptions.is_empty() && self.effects.leftovers.is_empty()
     }
 
     pub fn decide(&mut self, new: Decision) {
@@ -85,6 +85,7 @@ impl PendingFinding {
     pub fn refuse(&mut self, reason: Reason) {
         self.status = Status::Unfixed(Some(reason));
         self.effects.assumptions.clear();
+        self.effects.leftovers.clear();
         self.effects.folder_move = None;
     }
 
@@ -94,8 +95,35 @@ impl PendingFinding {
             Status::Unfixed(reason) => reason.as_mut(),
             Status::HasFix { .. } | Status::Note => None,
         };
-        let Effects { assumptions, notes, .. } = &mut self.effects;
-        refusal.into_iter().chain([&mut self.message]).chain(assumptions).chain(notes).flat_map(Reason::places_mut)
+        let Effects { assumptions, notes, leftovers, .. } = &mut self.effects;
+        let left = leftovers.iter_mut().flat_map(|Leftover { place, message }| message.places_mut().chain([place]));
+        refusal
+            .into_iter()
+            .chain([&mut self.message])
+            .chain(assumptions)
+            .chain(notes)
+            .flat_map(Reason::places_mut)
+            .chain(left)
+    }
+
+    /// For a fix that is made, what it leaves undone as findings of their own.
+    fn take_leftovers(&mut self) -> Vec<Self> {
+        if !matches!(self.status, Status::HasFix { decision: Decision::Make, .. }) || self.effects.leftovers.is_empty()
+        {
+            return Vec::new();
+        }
+        self.effects.assumptions.push("you deal with the findings that it leaves".into());
+        let finding = |Leftover { place, message }| Self {
+            codemod: self.codemod.clone(),
+            module: self.module,
+            place,
+            message,
+            status: Status::Unfixed(None),
+            effects: Effects::default(),
+            review: Review::Done,
+            constrained: Vec::new(),
+        };
+        std::mem::take(&mut self.effects.leftovers).into_iter().map(finding).collect()
     }
 
     /// The finding as reports show it.
@@ -118,7 +146,10 @@ impl PendingFinding {
         let message = render(&self.message);
         let verdict = match self.status {
             Status::HasFix { edits, decision } => {
-                let assumptions = self.effects.assumptions.iter().map(&mut render).collect();
+                let mut assumptions: Vec<_> = self.effects.assumptions.iter().map(&mut render).collect();
+                for Leftover { place, message } in &self.effects.leftovers {
+                    assumptions.push(render(&reason!("you deal with this at ", *place, ": ", *message)));
+                }
                 let Effects { announced, folder_move, .. } = self.effects;
                 let fix = Fix { edits, assumptions, announced, folder_move };
                 match decision {
@@ -136,7 +167,9 @@ impl PendingFinding {
 }
 
 /// The findings in order of place.
-pub(super) fn finish_all(pending: Vec<PendingFinding>, changes: &ChangeSet, version: Version) -> Vec<Finding> {
+pub(super) fn finish_all(mut pending: Vec<PendingFinding>, changes: &ChangeSet, version: Version) -> Vec<Finding> {
+    let leftovers: Vec<_> = pending.iter_mut().flat_map(PendingFinding::take_leftovers).collect();
+    pending.extend(leftovers);
     let mut locator = Locator::new(changes, version);
     let mut findings: Vec<_> = pending.into_iter().map(|finding| finding.finish(&mut locator)).collect();
     findings.sort_by(|one, other| {

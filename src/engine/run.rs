@@ -9,6 +9,7 @@ use super::batch::Batch;
 use super::change_set::{ChangeSet, Locator, Version};
 use super::collect::{Collector, PassedOver};
 use super::constraints::{Conflicts, added_conflicts};
+use super::floors;
 use super::holds::{self, Holds};
 use super::links::check_links;
 use super::once::{self, OriginalRange};
@@ -223,6 +224,7 @@ impl Run<'_> {
             folders: &self.scope.folders,
             held: &self.state.holds.modules,
             anchor: instance.target.as_ref().map(|target| target.anchor),
+            lifts_limits: self.options.lifts_limits,
         };
         Collector {
             repository: self.repository,
@@ -427,7 +429,9 @@ impl Run<'_> {
     }
 
     fn finish(self, named: &[Arc<str>]) -> Outcome {
-        let RunState { changes, findings, mut problems, matched, mut unmet_versions, explanations, .. } = self.state;
+        let RunState { mut changes, mut findings, mut problems, matched, mut unmet_versions, explanations, .. } =
+            self.state;
+        floors::take_back_needless(self.repository, &mut findings, &mut changes);
         problems.extend(self.scope.unreadable);
         let version = if self.options.locates_after { Version::Latest } else { Version::Original };
         // A recipe that has work to do says by its findings what keeps it from the rest.

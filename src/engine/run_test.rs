@@ -138,6 +138,7 @@ pub(super) fn run_on(tree: &Tree, program: &Program, test: &Test) -> Result<Outc
         folders,
         earlier: earlier.as_ref(),
         allows_unsafe: test.allows_unsafe,
+        lifts_limits: false,
         locates_after: false,
         question: None,
     };

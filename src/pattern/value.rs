@@ -95,6 +95,18 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// The same as JSON, for serde to read. What is not plain data becomes null.
+    pub fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Bool(truth) => (*truth).into(),
+            Self::Number(number) => (*number).into(),
+            Self::Text(text) | Self::Name(text) => text.clone().into(),
+            Self::List(elements) => elements.iter().map(Self::to_json).collect(),
+            Self::Map(entries) => entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
+            Self::Unknown | Self::Null | Self::OpenList(_) | Self::Code(_) => serde_json::Value::Null,
+        }
+    }
+
     /// An entry of a map.
     pub fn field(&self, name: &str) -> Option<&Self> {
         let Self::Map(entries) = self else { return None };

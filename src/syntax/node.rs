@@ -297,7 +297,8 @@ impl<'a> Node<'a> {
         let Some(own) = self.name_node() else { return name.is_empty() };
         let Span { start, end } = own.span();
         if own.kind() == Kind::Name && !self.document.is_json() {
-            return end - start == name.len() && self.document.text().as_bytes().get(start..end) == Some(name.as_bytes());
+            return end - start == name.len()
+                && self.document.text().as_bytes().get(start..end) == Some(name.as_bytes());
         }
         self.name() == name
     }

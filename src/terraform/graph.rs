@@ -143,7 +143,9 @@ impl<'a> Module<'a> {
     fn may_call_locally(self) -> bool {
         let repository = self.overlay.repository();
         let may_have_path = |(_, id)| repository.hints(id).is_none_or(SourceHints::may_have_path);
-        self.overlay.has_edits() || self.files(FileKind::Configuration).any(may_have_path) || self.supplying_files().next().is_some()
+        self.overlay.has_edits()
+            || self.files(FileKind::Configuration).any(may_have_path)
+            || self.supplying_files().next().is_some()
     }
 
     /// Only the files that name this folder are parsed, unless an override may change a source.

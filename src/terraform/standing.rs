@@ -3,7 +3,8 @@
 use super::{Address, FileKind, Module, is_empty_provider, paths};
 
 /// The folders in which a module's makers show or test how it is called.
-const SAMPLE_FOLDERS: [&str; 8] = ["example", "examples", "fixtures", "sample", "samples", "test", "tests", "wrappers"];
+pub(crate) const SAMPLE_FOLDERS: [&str; 8] =
+    ["example", "examples", "fixtures", "sample", "samples", "test", "tests", "wrappers"];
 
 impl Module<'_> {
     /// Whether it has something that only a root has. Without that, a module that nothing here calls may be called from
@@ -42,7 +43,9 @@ impl Module<'_> {
 
     /// Whether its folder has a Terragrunt unit that runs another module, over which these files are copied.
     pub(super) fn is_beside_foreign_unit(self) -> bool {
-        self.overlay.repository().terragrunt_folders.contains(&self.id) && self.readable_units().is_empty() && self.is_root()
+        self.overlay.repository().terragrunt_folders.contains(&self.id)
+            && self.readable_units().is_empty()
+            && self.is_root()
     }
 
     /// Whether Terragrunt may give it a declaration that tfmod cannot read.

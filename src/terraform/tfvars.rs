@@ -181,7 +181,8 @@ impl<'a> Module<'a> {
         }
         let rivals = self.overlay.remembered(self.id, format!("other roots with {variable}"), || {
             let mut others = self.overlay.repository().declarers().modules_with(variable);
-            let is_rival = |other: Self| other != self && other.is_module() && other.declares(variable) && other.is_applied();
+            let is_rival =
+                |other: Self| other != self && other.is_module() && other.declares(variable) && other.is_applied();
             others.retain(|id| is_rival(self.overlay.module(*id)));
             others
         });
@@ -192,7 +193,10 @@ impl<'a> Module<'a> {
             rival.fit(document).is_mostly() && keys.all(|key| rival.declares(key) || !self.declares(key))
         };
         let is_run = is_below || self.is_applied();
-        let is_of_another = !fit.is_mostly() && !is_below && !is_above && rivals.iter().map(|id| self.overlay.module(*id)).any(is_for_rival);
+        let is_of_another = !fit.is_mostly()
+            && !is_below
+            && !is_above
+            && rivals.iter().map(|id| self.overlay.module(*id)).any(is_for_rival);
         if rivals.is_empty() && fit.is_mostly() && self.declares(variable) && is_run && !may_be_for_backend {
             Ownership::Own
         } else if is_of_another || (!is_run && !rivals.is_empty()) {

@@ -20,6 +20,16 @@ impl Version {
         Written::parse(text).map(|written| written.version)
     }
 
+    pub fn is_release(self) -> bool {
+        self.is_release
+    }
+
+    /// The constraint for the releases that are compatible with this one, and come before `end`.
+    pub fn series_up_to(self, end: Self) -> String {
+        let precision = if self.numbers[0] == 0 { 2 } else { 1 };
+        format!(">= {}, < {}", self.truncated(precision), self.next(precision).min(end))
+    }
+
     /// The first version that differs within its first `precision` numbers.
     fn next(self, precision: usize) -> Self {
         let mut next = self.truncated(precision);
@@ -103,6 +113,10 @@ impl Range {
     pub fn series(text: &str) -> Option<Self> {
         let Written { version, precision } = Written::parse(text)?;
         Some(Self::between(version, version.next(precision)))
+    }
+
+    pub fn has(&self, version: Version) -> bool {
+        self.intervals.iter().any(|interval| interval.start <= version && version < interval.end)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -251,6 +265,15 @@ impl<'t> Constraint<'t> {
         range
     }
 
+    /// Whether it names one version, which is the only way to get a pre-release.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.clauses[..], [Clause { comparison: Comparison::Exactly, .. }])
+    }
+
+    fn is_met_from(&self, target: Version) -> bool {
+        self.clauses.iter().any(|clause| clause.is_lower_bound() && clause.version >= target)
+    }
+
     /// Raises the lower bound to `to`, in the constraint's own style. `None` if it rules `to` out by name.
     ///
     /// ```hcl
@@ -275,7 +298,12 @@ impl<'t> Constraint<'t> {
             };
             let number = match clause.comparison {
                 Comparison::Not if clause.version == target => return None,
-                Comparison::Exactly | Comparison::AtMost if clause.version < target => exact,
+                Comparison::Exactly if clause.version < target => exact,
+                // `>= 4.0, <= 4.0` would leave one release of what was a range.
+                Comparison::AtMost if clause.version <= target && !self.is_met_from(target) => {
+                    edits.push(Edit::replace(clause.operator, "<"));
+                    target.next(1).to_text(clause.precision)
+                }
                 Comparison::Below if clause.version <= target => target.next(1).to_text(clause.precision),
                 Comparison::Above if rounded == target => {
                     edits.push(Edit::replace(clause.operator, ">="));

@@ -27,12 +27,20 @@ pub(crate) struct RunScope<'a> {
     pub held: &'a BTreeMap<FolderId, FileRange>,
     /// The module in whose terms the user wrote addresses.
     pub anchor: Option<FolderId>,
+    /// Whether the user has consented to raising a written `<` or `<=`.
+    pub lifts_limits: bool,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Effects {
     pub assumptions: Vec<Reason>,
     pub notes: Vec<Reason>,
+    /// What the fix leaves undone. That makes it unsafe, and once it is made each is a finding of its own.
+    pub leftovers: Vec<Leftover>,
+    /// Whether it only gives a module its first constraint, which is needless if the run finds nothing else there.
+    pub only_adds_floor: bool,
+    /// The provider whose constraint it raises, if it does no more.
+    pub raised_provider: Option<String>,
     pub announced: Vec<Announcement>,
     /// Names that the fix takes in a module. Two fixes that take the same one are made in turn.
     pub claims: Vec<Claim>,
@@ -45,6 +53,12 @@ pub(crate) struct Effects {
     /// Why the site is not known to be in order, should the fix come to no edit at all.
     pub unsettled: Option<Reason>,
     pub folder_move: Option<FolderMove>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Leftover {
+    pub place: FileRange,
+    pub message: Reason,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -100,6 +114,11 @@ impl<'a> Edits<'a> {
         }
     }
 
+    pub fn append(&mut self, mut more: Self) {
+        self.edits.append(&mut more.edits);
+        self.restructured_json = self.restructured_json.or(more.restructured_json);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.edits.is_empty()
     }
@@ -147,6 +166,12 @@ impl<'a> FixBuilder<'a> {
                 ", which takes all outputs together, works with and without `{name}`"
             ));
         }
+    }
+
+    pub(super) fn leave(&mut self, place: Node<'a>, message: impl Into<Reason>) {
+        // Of an argument only the name is shown, since its value may be a secret.
+        let place = if place.value().is_some() { place.name_node().unwrap_or(place) } else { place };
+        push_new(&mut self.effects.leftovers, Leftover { place: FileRange::headline(place), message: message.into() });
     }
 
     pub fn note(&mut self, advice: impl Into<Reason>) {

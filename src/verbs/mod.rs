@@ -3,6 +3,7 @@
 mod add;
 mod builder;
 pub(crate) mod bump;
+mod carry;
 mod collapse;
 mod comment;
 mod declare;
@@ -34,7 +35,7 @@ mod unindex;
 mod wire;
 
 pub(crate) use add::Addition;
-pub(crate) use builder::{Claim, Effects, FixBuilder, RunScope};
+pub(crate) use builder::{Claim, Effects, FixBuilder, Leftover, RunScope};
 pub(crate) use collapse::Shape;
 pub(crate) use comment::Comment;
 pub(crate) use extract::{Apart, Companion, Extraction};
@@ -63,6 +64,7 @@ pub(crate) enum Verb {
     RenameInterface { inputs: Pattern, outputs: Pattern },
     BumpModule { to: Pattern, commit: Pattern },
     BumpProvider { provider: Pattern, to: Pattern, adds_floor: Pattern },
+    Carry(Pattern),
     Wire(Path),
     Hoist,
     Repoint { settings: Pattern, alias: Path },
@@ -182,6 +184,7 @@ impl Verb {
                 [name, alias] => wire::wire(fix, module, &Address::new(AddressKind::Provider, name, alias))?,
                 _ => return Err("`wire` takes a provider and an alias".into()),
             },
+            Self::Carry(changes) => carry::carry(fix, site, &value(changes))?,
             Self::Hoist => hoist::hoist(fix, site)?,
             Self::Repoint { settings, alias } => {
                 repoint::repoint(fix, site, settings, &alias.fill(holes)?.join("_"), filler)?

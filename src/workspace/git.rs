@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::{cause, listing};
 
-fn command(repo_root: &Path) -> Command {
+pub(super) fn command(repo_root: &Path) -> Command {
     let mut command = Command::new("git");
     // No hook program, and no lock on the index that could fail the user's own git.
     command.args(["-c", "core.fsmonitor=false", "--no-optional-locks"]).current_dir(repo_root);
@@ -29,7 +29,11 @@ pub(super) fn own_folder(repo_root: &Path) -> PathBuf {
 
 /// What git prints, split at NUL bytes, or else what it complains of.
 pub(super) fn records(repo_root: &Path, arguments: &[&str]) -> Result<Vec<String>, String> {
-    let output = command(repo_root).args(arguments).output().map_err(unavailable)?;
+    records_of(command(repo_root).args(arguments))
+}
+
+pub(super) fn records_of(command: &mut Command) -> Result<Vec<String>, String> {
+    let output = command.output().map_err(unavailable)?;
     if !output.status.success() {
         return Err(format!("git says: {}", String::from_utf8_lossy(&output.stderr).trim()));
     }
@@ -44,7 +48,10 @@ pub(super) struct Blobs {
 
 impl Blobs {
     pub fn open(repo_root: &Path) -> Result<Self, String> {
-        let mut command = command(repo_root);
+        Self::start(command(repo_root))
+    }
+
+    pub fn start(mut command: Command) -> Result<Self, String> {
         command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = command.spawn().map_err(unavailable)?;
         let answers = BufReader::new(process.stdout.take().ok_or("cannot read from git")?);

@@ -1,17 +1,13 @@
 //! The repository as it was at an earlier commit.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use super::git::{self, Blobs};
+use super::tree::Tree;
 use super::{Workspace, listing};
 use crate::finding::Failure;
-use crate::terraform::{Access, FileKind, FolderId, Listed, Repository, paths};
-
-const LINK_MODE: &str = "120000";
-/// As many links as Linux follows in a row.
-const MAX_LINK_HOPS: usize = 40;
+use crate::terraform::{FileKind, FolderId, Repository, paths};
 
 pub(crate) struct Since {
     pub earlier: Repository,
@@ -41,7 +37,7 @@ impl Since {
         let changed: HashSet<_> = edited.into_iter().chain(untracked).collect();
 
         let mut blobs = Blobs::open(&repo_root)?;
-        let tree = Tree::read(&repo_root, commit, &mut blobs)?;
+        let tree = Tree::read(git::command(&repo_root), commit, &mut blobs)?;
         let files = tree.files();
         let folder_links = tree.folder_links();
 
@@ -63,63 +59,5 @@ impl Since {
         own.filter_map(|path| repository.folder_at(paths::parent(path)))
             .chain(linking.flat_map(|file| repository.file(file).folders.iter().copied()))
             .collect()
-    }
-}
-
-/// What a commit holds, by path.
-#[derive(Default)]
-struct Tree {
-    blob_ids: HashMap<String, String>,
-    /// Where each link points, unless that is outside the repository.
-    links: BTreeMap<String, String>,
-}
-
-impl Tree {
-    fn read(repo_root: &Path, commit: &str, blobs: &mut Blobs) -> Result<Self, String> {
-        let mut tree = Self::default();
-        for record in git::records(repo_root, &["ls-tree", "-r", "-z", commit])? {
-            let Some((entry, path)) = record.split_once('\t') else { continue };
-            match entry.split(' ').collect::<Vec<_>>()[..] {
-                [LINK_MODE, _, id] => {
-                    if let Ok(text) = String::from_utf8(blobs.read(id)?)
-                        && !text.starts_with('/')
-                        && let Some(target) = paths::join(paths::parent(path), &text)
-                    {
-                        tree.links.insert(path.to_owned(), target);
-                    }
-                }
-                [_, "blob", id] => {
-                    tree.blob_ids.insert(path.to_owned(), id.to_owned());
-                }
-                _ => {}
-            }
-        }
-        Ok(tree)
-    }
-
-    /// Each link, with where it ends after any further links.
-    fn resolved_links(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.links.iter().map(|(path, first)| {
-            let hops = std::iter::successors(Some(first), |target| self.links.get(*target));
-            (path, hops.take(MAX_LINK_HOPS).last().unwrap_or(first))
-        })
-    }
-
-    /// The files and the links to them, but for those in hidden folders.
-    fn files(&self) -> Vec<Listed> {
-        let listed = |path: &String, target| Listed { path: path.clone(), target, access: Access::Writable };
-        let mut files: Vec<_> = self.blob_ids.keys().map(|path| listed(path, None)).collect();
-        for (path, target) in self.resolved_links() {
-            if self.blob_ids.contains_key(target) {
-                files.push(listed(path, Some(target.clone())));
-            }
-        }
-        files.retain(|file| !paths::parent(&file.path).split('/').any(|name| name.starts_with('.')));
-        files
-    }
-
-    fn folder_links(&self) -> BTreeMap<String, String> {
-        let links = self.resolved_links().filter(|(_, target)| !self.blob_ids.contains_key(*target));
-        links.map(|(path, target)| (path.clone(), target.clone())).collect()
     }
 }

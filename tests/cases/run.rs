@@ -17,7 +17,9 @@ pub fn run(case: &Case, command: &str) -> Outcome {
 
     // `check`, `status` and `derive` have no dry run, and a report in another format is no patch. These must write nothing.
     let mut dry_run = None;
-    if !matches!(command.split_whitespace().nth(1), Some("check" | "status" | "derive")) && !command.contains(" --format ") {
+    if !matches!(command.split_whitespace().nth(1), Some("check" | "status" | "derive"))
+        && !command.contains(" --format ")
+    {
         dry_run = Some(repo.sh(&format!("{command} --dry-run")));
         if repo.tree() != before {
             faults.push("the dry run wrote to the repository".to_owned());

@@ -224,6 +224,7 @@ impl Checker<'_> {
             ("declare", file.declare.as_ref().map(|text| items(text).map(Verb::Declare))),
             ("rename", file.rename.as_ref().map(|rename| self.rename(rename, bound))),
             ("bump", file.bump.as_ref().map(|bump| self.bump(bump, bound))),
+            ("carry", file.carry.as_ref().map(|changes| argument(Some(changes)).map(Verb::Carry))),
             ("wire", file.wire.as_ref().map(|text| self.wire(text, bound))),
             ("hoist", file.hoist.then_some(Ok(Verb::Hoist))),
             ("repoint", file.repoint.as_ref().map(|repoint| self.repoint(repoint, bound))),

@@ -46,7 +46,8 @@ pub(in crate::codemod) fn check(
             format!("there is no function `{name}`{}", text::suggestion(name, all().map(|known| known.name))),
         );
     };
-    let least = wanted.iter().filter(|takes| !matches!(takes, OptionalList | OptionalBlock)).count();
+    let least =
+        wanted.iter().filter(|takes| !matches!(takes, Takes::OptionalText | OptionalList | OptionalBlock)).count();
     if !(least..=wanted.len()).contains(&node.arguments().count()) {
         let most = wanted.len();
         let number = if least == most { most.to_string() } else { format!("{least} or {most}") };

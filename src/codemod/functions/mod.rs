@@ -26,7 +26,8 @@ enum Takes {
     Any,
     Text,
     List,
-    /// May be left out.
+    /// These two may be left out.
+    OptionalText,
     OptionalList,
     /// An element of `users`, `resources` or `blocks`. Left out, it is the selected block.
     OptionalBlock,

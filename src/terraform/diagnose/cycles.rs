@@ -67,7 +67,10 @@ impl Checker<'_> {
         starts.retain(|(address, _)| !matches!(address.kind, AddressKind::Variable | AddressKind::Output));
         let mut rough = Graph { is_rough: true, ..Graph::default() };
         let mut visited = FxHashSet::default();
-        if starts.iter().all(|(start, _)| rough.cycle_from(module, Vertex::Declared(start.clone()), &mut visited).is_none()) {
+        if starts
+            .iter()
+            .all(|(start, _)| rough.cycle_from(module, Vertex::Declared(start.clone()), &mut visited).is_none())
+        {
             return;
         }
         let mut graph = Graph::default();
@@ -179,7 +182,8 @@ impl Graph {
     fn edges_into_call(&mut self, call: Call<'_>, output: Option<&String>) -> Vec<Vertex> {
         if self.is_rough {
             let arguments = call.caller.argument_scopes(call.block).into_iter().flat_map(block::items);
-            let argument = |item: Node<'_>| Vertex::Argument { call: call.name().to_owned(), name: item.name().to_owned() };
+            let argument =
+                |item: Node<'_>| Vertex::Argument { call: call.name().to_owned(), name: item.name().to_owned() };
             let providers = call.caller.blocks("provider").filter_map(Address::of).map(Vertex::Declared);
             return arguments.map(argument).chain(providers).collect();
         }
@@ -239,7 +243,8 @@ fn block_edges<'a>(module: Module<'a>, declaration: Node<'a>, address: &Address)
                 && item().is_some_and(|item| {
                     if item == *part { parts.last() != Some(part) } else { module.is_overridden(item) }
                 });
-            let is_triggered = used.address.kind == AddressKind::Action && position(used.node) == Position::Address(AddressRole::Action);
+            let is_triggered = used.address.kind == AddressKind::Action
+                && position(used.node) == Position::Address(AddressRole::Action);
             if !is_own_result && !is_replaced && !is_triggered {
                 edges.push(vertex_of(used));
             }

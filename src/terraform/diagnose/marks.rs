@@ -23,7 +23,10 @@ impl<'a> Checker<'a> {
                      use `nonsensitive()` if the keys are no secret",
                 );
             }
-            if is_plain_output(Mark::Sensitive) && *self.is_applied.get_or_insert_with(|| module.is_applied()) && self.has(Mark::Sensitive, value) {
+            if is_plain_output(Mark::Sensitive)
+                && *self.is_applied.get_or_insert_with(|| module.is_applied())
+                && self.has(Mark::Sensitive, value)
+            {
                 self.report(
                     Mistake::OnlyInRoot,
                     value,
@@ -49,7 +52,9 @@ impl<'a> Checker<'a> {
     fn may_have_ephemeral_values(&mut self) -> bool {
         let module = self.module;
         let has_word = |module: Module<'a>| module.mentions(["ephemeral"]);
-        *self.mentions_ephemeral.get_or_insert_with(|| has_word(module) || module.calls().iter().any(|call| has_word(call.callee)))
+        *self
+            .mentions_ephemeral
+            .get_or_insert_with(|| has_word(module) || module.calls().iter().any(|call| has_word(call.callee)))
     }
 
     fn has(&mut self, mark: Mark, value: Node<'a>) -> bool {

@@ -181,7 +181,8 @@ impl Tracker {
         let Some(call) = module.call_named(&used.address.name) else { return self.out_of_sight(module, &used.address) };
         let Some(name) = used.output_read(module.is_repeated(call.block)) else {
             let outputs = call.callee.blocks("output").filter_map(Address::of);
-            return self.part(|own| outputs.map(|output| own.declared(call.callee, &output)).max().unwrap_or(Marked::No));
+            return self
+                .part(|own| outputs.map(|output| own.declared(call.callee, &output)).max().unwrap_or(Marked::No));
         };
         match self.declared(call.callee, &Address::named(AddressKind::Output, name)) {
             // That caller may be another one, and a splat gives a list that only holds the output.

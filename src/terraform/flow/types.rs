@@ -89,7 +89,7 @@ impl<'a> Type<'a> {
     }
 
     /// The types of its elements or fields.
-    pub(super) fn parts(&self) -> Vec<&Self> {
+    pub fn parts(&self) -> Vec<&Self> {
         match self {
             Self::Any | Self::String | Self::Number | Self::Bool => Vec::new(),
             Self::List(element) | Self::Set(element) | Self::Map(element) => vec![element],
@@ -103,13 +103,13 @@ impl<'a> Type<'a> {
         *self != Self::Any && self.parts().into_iter().all(Self::is_concrete)
     }
 
-    pub(super) fn field(&self, name: &str) -> Option<&Field<'a>> {
+    pub fn field(&self, name: &str) -> Option<&Field<'a>> {
         let Self::Object(fields) = self else { return None };
         fields.iter().find(|field| field.entry.name() == name)
     }
 
     /// The type of `value.name` or `value[key]`. `None` stands for a key that is not known.
-    pub(super) fn member(&self, key: Option<&str>) -> Self {
+    pub fn member(&self, key: Option<&str>) -> Self {
         if let Some(field) = key.and_then(|name| self.field(name)) {
             return field.value_type.clone();
         }

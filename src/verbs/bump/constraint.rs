@@ -51,7 +51,7 @@ pub(in crate::verbs) fn provider<'a>(
     let target = Version::parse(to).ok_or_else(|| reason!("`{to}` is not a version such as 6.2.0"))?;
     let floor = format!(">= {}", target.to_string().strip_suffix(".0").unwrap_or(&target.to_string()));
     let wanted = Constraint::parse(&floor).map_or_else(Range::any, |floor| floor.range());
-    let mut raise = Raise::default();
+    let mut raise = Raise { lifts_limits: fix.run.lifts_limits, ..Raise::default() };
     let constraints = module.constraints(provider);
     for value in constraints.iter().filter(|value| is_to_be_raised(**value, &wanted)) {
         if adds_floor {
@@ -92,6 +92,11 @@ pub(in crate::verbs) fn provider<'a>(
         fix.assume(format!("the constraint of {}, which rules out {to}, is raised as well", relative.described()));
     }
     raise.assumption.into_iter().for_each(|assumption| fix.assume(assumption));
+    if site.scope.is_none() && fix.overlay.patches().is_empty() {
+        // A bump that asks for a floor by itself is there to write it.
+        fix.effects.only_adds_floor = !unconstrained.is_empty() && fix.run.codemods.len() > 1;
+        fix.effects.raised_provider = Some(provider.to_owned());
+    }
     fix.apply(raise.edits)?;
     for name in unconstrained {
         require_provider(fix, module, &name, &module.provider_source(&name), &format!("version = \"{floor}\""))?;
@@ -126,7 +131,8 @@ fn left_behind<'a>(
         relative.constraints(provider).into_iter().filter_map(Node::string).any(|text| {
             let Some(constraint) = Constraint::parse(&text) else { return false };
             constraint.range().satisfies(wanted) == Some(false)
-                && (is_out_of_reach || constraint.raised(to).is_none_or(|raised| raised.lifts_cap))
+                && (is_out_of_reach
+                    || constraint.raised(to).is_none_or(|raised| raised.lifts_cap && !fix.run.lifts_limits))
         })
     };
     let beside =

@@ -5,7 +5,8 @@ mod pin;
 
 pub(super) use constraint::{constraint_of, guarantee_terraform, problem, provider};
 pub(super) use pin::module;
-pub(crate) use pin::{comes_from, is_behind};
+pub(super) use pin::move_to_folder;
+pub(crate) use pin::{Pin, comes_from, is_behind, pin_of};
 
 use super::builder::Edits;
 use crate::reason::{Reason, Refusal, reason};
@@ -17,6 +18,8 @@ use crate::terraform::{Constraint, Version};
 struct Raise<'a> {
     edits: Edits<'a>,
     assumption: Option<Reason>,
+    /// Whether the user has consented to raising a written upper limit.
+    lifts_limits: bool,
     note: Option<String>,
 }
 
@@ -49,8 +52,15 @@ impl<'a> Raise<'a> {
         let raised = constraint.raised(to).ok_or_else(|| {
             reason!("the constraint at ", value, " rules out {to} by name; remove that `!=`, or choose another version")
         })?;
-        if raised.lifts_cap {
-            self.assumption = Some(reason!("the upper limit in \"{old}\" at ", value, " is no longer needed"));
+        if Version::parse(to).is_some_and(|to| !to.is_release()) && !constraint.is_exact() && raised.text != old {
+            self.assumption =
+                Some(reason!("you accept an exact pin at ", value, ", since no other constraint admits a pre-release"));
+            self.edits.rename(value, to.trim_start_matches(['v', 'V']));
+            return Ok(());
+        }
+        if raised.lifts_cap && !self.lifts_limits {
+            self.assumption =
+                Some(reason!("the upper limit in \"{old}\" at ", value, " is no longer needed; --lift-limits says so"));
         }
         self.edits.rename(value, &raised.text);
         Ok(())

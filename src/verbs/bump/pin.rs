@@ -2,12 +2,13 @@
 
 use super::Raise;
 use crate::reason::{Refusal, reason};
-use crate::syntax::{Kind, Node};
+use crate::syntax::{self, Kind, Node};
 use crate::terraform::source::{self, Location};
 use crate::terraform::terragrunt::{self, Config};
 use crate::terraform::wording::{self, GAP, Piece, TOP, Wording};
-use crate::terraform::{Address, Constraint, FileKind, Module, Tag, Version, paths, reference};
-use crate::text::{self, Span};
+use crate::terraform::{Address, Constraint, FileKind, Module, Range, Tag, Version, paths, reference};
+use crate::text::{self, Edit, Span};
+use crate::verbs::builder::Edits;
 use crate::verbs::{FixBuilder, Site};
 
 /// The remote sources that a block may have.
@@ -69,7 +70,7 @@ pub(crate) fn is_behind<'a>(module: Module<'a>, call: Node<'a>, to: &str) -> boo
     let admitted = module.attribute(call, "version").and_then(|version| range(&version.peeled().string()?));
     match admitted.zip(range(&format!(">= {to}"))) {
         Some((admitted, wanted)) => admitted.satisfies(&wanted) != Some(true),
-        None => raise_pins(module, call, to, None).map_or(true, |raise| !raise.edits.is_empty()),
+        None => raise_pins(module, call, to, None, false).map_or(true, |raise| !raise.edits.is_empty()),
     }
 }
 
@@ -79,7 +80,7 @@ pub(in crate::verbs) fn module<'a>(
     to: &str,
     commit: Option<&str>,
 ) -> Result<(), Refusal> {
-    let raise = raise_pins(site.module, site.block()?, to, commit)?;
+    let raise = raise_pins(site.module, site.block()?, to, commit, fix.run.lifts_limits)?;
     if let Some(assumption) = raise.assumption {
         fix.assume(assumption);
     }
@@ -89,9 +90,15 @@ pub(in crate::verbs) fn module<'a>(
     fix.apply(raise.edits)
 }
 
-fn raise_pins<'a>(module: Module<'a>, call: Node<'a>, to: &str, commit: Option<&str>) -> Result<Raise<'a>, Refusal> {
+fn raise_pins<'a>(
+    module: Module<'a>,
+    call: Node<'a>,
+    to: &str,
+    commit: Option<&str>,
+    lifts_limits: bool,
+) -> Result<Raise<'a>, Refusal> {
     let target = Tag::parse(to).ok_or_else(|| reason!("`{to}` is not a version such as 2.1.0"))?;
-    let mut raise = Raise::default();
+    let mut raise = Raise { lifts_limits, ..Raise::default() };
     if let Some(constraint) = module.attribute(call, "version") {
         raise.constraint(constraint, target.number)?;
         return Ok(raise);
@@ -121,11 +128,13 @@ fn raise_pin<'a>(
         .of(&whole);
     let pinned = Tag::parse(revision).filter(|_| !source::is_commit(revision));
     let is_other_series = |old: &Tag<'_>| !target.series().is_empty() && old.series() != target.series();
-    if pinned
-        .as_ref()
-        .is_some_and(|old| old.version >= target.version || (is_other_series(old) && !old.series().is_empty()))
-    {
+    let is_far_enough =
+        |old: &Tag<'_>| old.version > target.version || (old.version == target.version && commit.is_none());
+    if pinned.as_ref().is_some_and(|old| is_far_enough(old) || (is_other_series(old) && !old.series().is_empty())) {
         return Ok(());
+    }
+    if let Some(commit) = commit.filter(|commit| !source::is_commit(commit)) {
+        return Err(reason!("`{commit}` is not a commit; give its hash"));
     }
     let (string, span) = written_revision(source)
         .filter(|(string, span)| span.of(string.document().text()) == revision)
@@ -135,6 +144,15 @@ fn raise_pin<'a>(
         return Err(reason!("the version at ", holder, " has other uses as well; change it by hand"));
     }
     let document = string.document();
+    // Only git knows commits. A registry's address in Terragrunt has `version=`, and an image `tag=`.
+    if let Some(commit) = commit.filter(|_| pinned.is_some() && whole.contains("ref=")) {
+        if whole.contains("depth=") {
+            return Err("git cannot fetch a commit with `depth`; remove that from the source first".into());
+        }
+        raise.edits.retype(document, span, commit);
+        write_version_comment(raise, string, target);
+        return Ok(());
+    }
     if let Some(old) = pinned {
         let spelled = format!("{}{}", &revision[..revision.len() - old.bare().len()], target.bare());
         let given = format!("{}{}", target.prefix, target.number);
@@ -154,21 +172,94 @@ fn raise_pin<'a>(
     if !source::is_commit(revision) {
         return Err(reason!("`{revision}` is a branch or a tag that is no version; pin a version by hand"));
     }
-    let comment = version_comment(string).ok_or(
-        "the pin is a commit with no version comment, so it may be newer already; \
-         put its version in a comment after it, such as `# v1.2.0`",
-    )?;
-    if Version::parse(comment.of(document.text())).is_some_and(|old| old >= target.version) {
+    let comment = version_comment(string);
+    if comment.and_then(|comment| Version::parse(comment.of(document.text()))).is_some_and(|old| old >= target.version)
+    {
         return Ok(());
     }
     let commit =
         commit.ok_or_else(|| reason!("the pin is a commit; give that of ", target.number, " with `--commit`"))?;
-    if !source::is_commit(commit) {
-        return Err(reason!("`{commit}` is not a commit; give its hash"));
+    if comment.is_none() {
+        raise.assumption =
+            Some(reason!("the commit at ", string, ", which has no version comment, is older than ", target.number));
     }
     raise.edits.retype(document, span, commit);
-    raise.edits.retype(document, comment, target.bare());
+    write_version_comment(raise, string, target);
     Ok(())
+}
+
+/// A commit says nothing to a reader or to the next bump, so its version stands in a comment after it.
+fn write_version_comment<'a>(raise: &mut Raise<'a>, pin: Node<'a>, target: &Tag<'_>) {
+    let document = pin.document();
+    if let Some(comment) = version_comment(pin) {
+        raise.edits.retype(document, comment, target.bare());
+        return;
+    }
+    let line_end = text::line_end(document.text(), pin.span().end);
+    let rest = Span::new(pin.span().end, line_end);
+    let comment = match document.comments_in(rest).last() {
+        Some(last) if last.end == line_end && !last.of(document.text()).starts_with("/*") => {
+            format!(" (v{})", target.bare())
+        }
+        _ if document.heredoc().is_none() && pin.ancestors().any(|outer| outer.kind() == Kind::Heredoc) => return,
+        _ => format!(" # v{}", target.bare()),
+    };
+    if !document.is_json() {
+        raise.edits.add(pin, [Edit::insert(line_end, comment)]);
+    }
+}
+
+/// What a block asks of its module.
+pub(crate) struct Pin {
+    /// A constraint, or the revision in the source. Empty if there is neither, or if it is computed.
+    pub text: String,
+    pub is_constraint: bool,
+    /// The versions that it stands for, where the code shows them.
+    pub versions: Option<Range>,
+    /// Of the module in its repository.
+    pub folder: String,
+}
+
+pub(crate) fn pin_of<'a>(module: Module<'a>, block: Node<'a>) -> Option<Pin> {
+    let source = sources(module, block).into_iter().next()?;
+    let whole = source.text();
+    let folder = Location::of(&whole).subdirectory;
+    if let Some(constraint) = module.attribute(block, "version") {
+        let text = constraint.peeled().string().unwrap_or_default().into_owned();
+        let versions = Constraint::parse(&text).map(|constraint| constraint.range());
+        return Some(Pin { text, is_constraint: true, versions, folder });
+    }
+    let text = source::revision(&whole).map_or("", |span| span.of(&whole));
+    let commented = || {
+        written_revision(&source).and_then(|(string, _)| Some(version_comment(string)?.of(string.document().text())))
+    };
+    let version = if source::is_commit(text) { commented() } else { Tag::parse(text).map(|tag| tag.number) };
+    let text = if text.contains(GAP) { String::new() } else { text.to_owned() };
+    Some(Pin { text, is_constraint: false, versions: version.and_then(Range::series), folder })
+}
+
+/// Makes a source name another folder of its repository.
+pub(in crate::verbs) fn move_to_folder<'a>(
+    fix: &mut FixBuilder<'a>,
+    site: &Site<'a>,
+    old: &str,
+    new: &str,
+) -> Result<(), Refusal> {
+    let mut edits = Edits::default();
+    for string in
+        sources(site.module, site.block()?).iter().flat_map(|source| &source.pieces).filter_map(|piece| piece.written)
+    {
+        let inside = string.inside_quotes();
+        let text = inside.of(string.document().text());
+        if let Some(at) = text.rfind(&format!("/{old}")).filter(|_| !old.is_empty()) {
+            let start = inside.start + at + 1;
+            edits.retype(string.document(), Span::new(start, start + old.len()), &syntax::escape(new));
+        }
+    }
+    if edits.is_empty() {
+        return Err(reason!("the module is now in `{new}`, and the source must be changed by hand"));
+    }
+    fix.apply(edits)
 }
 
 /// The string that holds the revision together with its key, and the revision's place in the file.

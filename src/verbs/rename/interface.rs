@@ -2,9 +2,10 @@
 
 use super::labels::rename_usages;
 use crate::reason::{Refusal, reason};
+use crate::syntax::Node;
 use crate::terraform::terragrunt::Unit;
 use crate::terraform::usages::{call_input, call_output, component_input, component_output, unit_input, unit_output};
-use crate::terraform::{Address, AddressKind, FileKind};
+use crate::terraform::{Address, AddressKind, FileKind, Module, Partial, Usage};
 use crate::verbs::builder::Edits;
 use crate::verbs::{FixBuilder, Site};
 
@@ -13,12 +14,55 @@ pub(in crate::verbs) struct NewName {
     pub new: String,
 }
 
-/// What the block with the module's source is.
-enum User<'a> {
+/// A call, a component or some Terragrunt units, as the user of a module that need not be in sight.
+pub(in crate::verbs) struct User<'a> {
+    pub module: Module<'a>,
+    /// The block with the module's source.
+    pub block: Node<'a>,
+    pub kind: UserKind<'a>,
+}
+
+pub(in crate::verbs) enum UserKind<'a> {
     Call,
     Component,
-    /// The `terraform` block of these units.
+    /// The block is the `terraform` block of these.
     Units(Vec<Unit<'a>>),
+}
+
+impl<'a> User<'a> {
+    pub fn at(site: &Site<'a>) -> Result<Self, Refusal> {
+        let module = site.module;
+        let block = site.block()?.top();
+        let kind = match (FileKind::of_document(block.document()), block.name()) {
+            (FileKind::Configuration, _) => UserKind::Call,
+            (FileKind::Stack, _) => UserKind::Component,
+            (FileKind::Terragrunt, "terraform") => {
+                let mut units = module.units_reading(block.document());
+                units.retain(|unit| {
+                    unit.source().is_some_and(|source| source.document().path() == block.document().path())
+                });
+                UserKind::Units(units)
+            }
+            _ => return Err("tfmod renames no inputs and outputs for this kind of block; change it by hand".into()),
+        };
+        Ok(Self { module, block, kind })
+    }
+
+    pub fn input(&self, name: &str) -> Partial<Usage<'a>> {
+        match &self.kind {
+            UserKind::Call => call_input(self.module, self.block, name),
+            UserKind::Component => component_input(self.module, self.block, name),
+            UserKind::Units(units) => unit_input(units, name),
+        }
+    }
+
+    pub fn output(&self, name: &str) -> Partial<Usage<'a>> {
+        match &self.kind {
+            UserKind::Call => call_output(self.module, self.block, name),
+            UserKind::Component => component_output(self.module, self.block, name),
+            UserKind::Units(units) => unit_output(units, name),
+        }
+    }
 }
 
 pub(in crate::verbs) fn interface<'a>(
@@ -34,42 +78,20 @@ pub(in crate::verbs) fn interface<'a>(
     {
         return Ok(());
     }
-    let module = site.module;
-    let call = site.block()?.top();
-    let user = match (FileKind::of_document(call.document()), call.name()) {
-        (FileKind::Configuration, _) => User::Call,
-        (FileKind::Stack, _) => User::Component,
-        (FileKind::Terragrunt, "terraform") => {
-            let mut units = module.units_reading(call.document());
-            units.retain(|unit| unit.source().is_some_and(|source| source.document().path() == call.document().path()));
-            User::Units(units)
-        }
-        _ => return Err("tfmod renames no inputs and outputs for this kind of block; change it by hand".into()),
-    };
-    let input = |name: &str| match &user {
-        User::Call => call_input(module, call, name),
-        User::Component => component_input(module, call, name),
-        User::Units(units) => unit_input(units, name),
-    };
-    let output = |name: &str| match &user {
-        User::Call => call_output(module, call, name),
-        User::Component => component_output(module, call, name),
-        User::Units(units) => unit_output(units, name),
-    };
-
+    let user = User::at(site)?;
     let mut edits = Edits::default();
     for NewName { old, new } in inputs {
-        let old_keys = input(old);
+        let old_keys = user.input(old);
         if old_keys.any(|_| true) == Some(true)
             && !is_vacated(inputs, new)
-            && let Some(taken) = fix.assume_complete(input(new)).first()
+            && let Some(taken) = fix.assume_complete(user.input(new)).first()
         {
             return Err(reason!("`{new}` is set already, at ", taken.node, "; keep one of the two"));
         }
         rename_usages(fix, &mut edits, old_keys, &Address::named(AddressKind::Variable, new))?;
     }
     for NewName { old, new } in outputs {
-        rename_usages(fix, &mut edits, output(old), &Address::named(AddressKind::Output, new))?;
+        rename_usages(fix, &mut edits, user.output(old), &Address::named(AddressKind::Output, new))?;
     }
     fix.apply(edits)
 }

@@ -24,7 +24,18 @@ pub(super) fn rename_usages<'a>(
     usages: Partial<Usage<'a>>,
     new: &Address,
 ) -> Result<(), Refusal> {
-    for Usage { module, node, kind } in fix.assume_complete(usages) {
+    let seen = fix.assume_complete(usages);
+    rename_seen(fix, edits, seen, new)
+}
+
+/// The same, for a caller that has dealt with what is out of sight.
+pub(in crate::verbs) fn rename_seen<'a>(
+    fix: &mut FixBuilder<'a>,
+    edits: &mut Edits<'a>,
+    usages: Vec<Usage<'a>>,
+    new: &Address,
+) -> Result<(), Refusal> {
+    for Usage { module, node, kind } in usages {
         match kind {
             // These say what was, and the `moved` block of the rename carries on from them.
             UsageKind::MovedFrom | UsageKind::MovedTo | UsageKind::Removed => continue,

@@ -7,7 +7,8 @@ mod labels;
 mod readers;
 mod state;
 
-pub(super) use interface::{NewName, interface};
+pub(super) use interface::{NewName, User, UserKind, interface};
+pub(super) use labels::rename_seen;
 pub(crate) use state::State;
 
 use super::{FixBuilder, Side, Site, Subject};

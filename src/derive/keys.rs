@@ -1,0 +1,104 @@
+//! What became of the keys inside a variable's value, whether its type declares them or only its uses show them.
+
+use std::collections::BTreeSet;
+
+use super::inputs::is_primitive;
+use super::matching::{self, Candidate, Fate};
+use super::places::{Path, Uses};
+use super::spelling;
+use crate::terraform::changes::{ANY_ELEMENT, InputChange};
+use crate::terraform::flow::Type;
+
+/// One place in a variable's value, in one release.
+pub(super) struct Side<'s, 'a> {
+    pub uses: &'s Uses,
+    pub path: Path,
+    pub declared: Type<'a>,
+}
+
+impl Side<'_, '_> {
+    fn inner(&self, step: &str) -> Self {
+        let declared = match &self.declared {
+            Type::Object(_) => self.declared.field(step).map_or(Type::Any, |field| field.value_type.clone()),
+            other => other.member(None),
+        };
+        Self { uses: self.uses, path: [&self.path[..], &[step.to_owned()]].concat(), declared }
+    }
+
+    fn keys(&self) -> BTreeSet<String> {
+        match &self.declared {
+            Type::Object(fields) => fields.iter().map(|field| field.entry.name().to_owned()).collect(),
+            _ => self.uses.steps(&self.path).into_iter().filter(|step| step != ANY_ELEMENT).collect(),
+        }
+    }
+
+    fn has_elements(&self) -> bool {
+        matches!(self.declared, Type::List(_) | Type::Set(_) | Type::Map(_))
+            || self.uses.steps(&self.path).contains(ANY_ELEMENT)
+    }
+
+    /// What a key may come to when it is left out. Empty if that is null, or an error.
+    fn defaults(&self, key: &str) -> BTreeSet<String> {
+        if let Some(declared) = self.declared.field(key).and_then(|field| field.default) {
+            return BTreeSet::from([spelling::constant(declared)]);
+        }
+        let mut found = self.uses.at(&self.inner(key).path).map(|own| own.defaults.clone()).unwrap_or_default();
+        found.retain(|constant| !spelling::is_blank(constant));
+        found
+    }
+
+    /// From the variable, whose own name is left out.
+    fn path_to(&self, key: &str) -> String {
+        self.path[1..].iter().map(String::as_str).chain([key]).collect::<Vec<_>>().join(".")
+    }
+}
+
+pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut InputChange) {
+    if old.has_elements() && new.has_elements() {
+        compare(&old.inner(ANY_ELEMENT), &new.inner(ANY_ELEMENT), change);
+    }
+    let old_keys = old.keys();
+    let new_keys = new.keys();
+    let candidates = |side: &Side<'_, '_>, own: &BTreeSet<String>, others: &BTreeSet<String>| {
+        let candidate = |key: &String| {
+            let inner = side.inner(key);
+            Candidate {
+                is_primitive: is_primitive(&inner.declared),
+                ..Candidate::new(key, "", side.uses.places(&inner.path))
+            }
+        };
+        own.difference(others).map(candidate).collect::<Vec<_>>()
+    };
+    let mut fates = matching::pair(&candidates(old, &old_keys, &new_keys), &candidates(new, &new_keys, &old_keys));
+    for key in old_keys.iter().filter(|key| !key.contains('.')) {
+        let successor = match fates.remove(key) {
+            None | Some(Fate::Kept) => key.clone(),
+            Some(Fate::Renamed { to, .. }) => {
+                change.keys.insert(old.path_to(key), to.clone());
+                to
+            }
+            Some(Fate::Removed) => {
+                // An object type says by itself what it drops.
+                if !matches!(new.declared, Type::Object(_)) && !may_pass_on_whole(new) {
+                    change.unread.push(old.path_to(key));
+                }
+                continue;
+            }
+        };
+        let is_still_default =
+            |value: &String| new.defaults(&successor).iter().any(|other| spelling::is_same_constant(value, other));
+        if let [only] = &Vec::from_iter(old.defaults(key))[..]
+            && !spelling::is_blank(only)
+            && !is_still_default(only)
+        {
+            change.key_defaults.insert(old.path_to(key), only.clone());
+        }
+        compare(&old.inner(key), &new.inner(&successor), change);
+    }
+}
+
+/// Whether keys may have an effect though nothing names them.
+fn may_pass_on_whole(side: &Side<'_, '_>) -> bool {
+    let is_taken = |length| side.uses.at(&side.path[..length]).is_some_and(|own| own.is_taken_whole);
+    side.keys().is_empty() || (1..=side.path.len()).any(is_taken)
+}

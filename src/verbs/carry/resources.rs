@@ -1,0 +1,125 @@
+//! Keeps the objects that a module has renamed, and tells of those that it would destroy.
+
+use super::Carrier;
+use crate::pattern::{self, Scope, Value};
+use crate::reason::{Reason, Refusal, reason};
+use crate::syntax::{self, Node};
+use crate::terraform::changes::ResourceChange;
+use crate::terraform::reference::Reference;
+use crate::terraform::{Instance, flow};
+use crate::verbs::moves::Move;
+use crate::verbs::placement::place;
+use crate::verbs::rename::{User, UserKind};
+
+/// A person must check each, so more are named than in other lists.
+const MAX_NAMED: usize = 20;
+
+impl<'a> Carrier<'_, 'a> {
+    /// Returns the moves to write. It must see the arguments under their old names.
+    pub(super) fn check_resources(&mut self) -> Vec<Move> {
+        let mut moves = Vec::new();
+        let mut destroyed = Vec::new();
+        for (address, change) in &self.changes.resources {
+            if !self.may_have_had(change) {
+                continue;
+            }
+            let Some(new) =
+                change.rename.as_ref().filter(|new| Instance::parse(new).zip(Instance::parse(address)).is_some())
+            else {
+                destroyed.push(address);
+                continue;
+            };
+            let calls = self.instances().filter(|_| self.fix.needs_terraform(self.user.module, "1.3", "").is_ok());
+            let Some(calls) = calls else {
+                let message = format!(
+                    "the module has renamed {address} to {new} without a `moved` block; move it in the state of each instance"
+                );
+                self.fix.leave(self.user.block, message);
+                continue;
+            };
+            if change.guessed {
+                self.fix.assume(format!("the module's {new} is the object that was {address}"));
+            }
+            moves.extend(
+                calls.iter().map(|call| Move { from: format!("{call}.{address}"), to: format!("{call}.{new}") }),
+            );
+        }
+        if !destroyed.is_empty() {
+            let listed = Reason::list_up_to(MAX_NAMED, destroyed);
+            self.fix.leave(
+                self.user.block,
+                reason!(
+                    "the next plan destroys what this may have made as ",
+                    listed,
+                    "; move or forget what must live on"
+                ),
+            );
+        }
+        moves
+    }
+
+    fn may_have_had(&self, change: &ResourceChange) -> bool {
+        let mut conditions = change.when.iter().filter_map(|condition| self.fix.overlay.fragment(condition));
+        conditions.all(|condition| pattern::evaluate(condition, &Arguments(&self.user)).truth() != Some(false))
+    }
+
+    /// The address of each instance of the call. `None` if they are not known, or if it is no `module` block.
+    fn instances(&self) -> Option<Vec<String>> {
+        let User { module, block, kind: UserKind::Call } = self.user else { return None };
+        let call = format!("module.{}", block.label(0));
+        if let Some(for_each) = module.attribute(block, "for_each") {
+            let found = flow::instance_keys(module, for_each);
+            let keys: std::collections::BTreeSet<_> = found.seen.iter().flatten().collect();
+            return (found.is_complete && !found.is_presumed)
+                .then(|| keys.iter().map(|key| format!("{call}[{}]", syntax::quote(key))).collect());
+        }
+        let Some(count) = module.attribute(block, "count") else { return Some(vec![call]) };
+        let choices = count.peeled().as_conditional().map_or(vec![count], |choice| choice.arms().into());
+        let numbers = choices.into_iter().map(|choice| module.constant(choice).interpolated()?.parse::<u8>().ok());
+        let most = numbers.collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        Some((0..most).map(|index| format!("{call}[{index}]")).collect())
+    }
+
+    pub(super) fn record(&mut self, moves: &[Move]) -> Result<(), Refusal> {
+        let blocks: Vec<_> =
+            moves.iter().map(|Move { from, to }| format!("moved {{\nfrom = {from}\nto = {to}\n}}")).collect();
+        if blocks.is_empty() {
+            return Ok(());
+        }
+        place(self.fix, self.user.module, "moved", &blocks.join("\n\n"), Some(self.user.block))
+    }
+}
+
+/// Gives `var.NAME` and `try(var.NAME, DEFAULT)` the value that a call passes.
+struct Arguments<'u, 'a>(&'u User<'a>);
+
+impl<'a> Scope<'a> for Arguments<'_, 'a> {
+    fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
+        let mut arguments = node.arguments();
+        let (input, default) = match node.function() {
+            Some("length") => {
+                return Some(Value::Number(match pattern::evaluate(arguments.next()?, self) {
+                    Value::List(elements) => u32::try_from(elements.len()).ok()?.into(),
+                    Value::Map(entries) => u32::try_from(entries.len()).ok()?.into(),
+                    Value::Text(text) if text.is_empty() => 0.0,
+                    _ => return None,
+                }));
+            }
+            Some("try") => (arguments.next()?, arguments.next()),
+            _ => (node, None),
+        };
+        let usages = self.0.input(&Reference::exactly(input)?.address.name);
+        if usages.is_surely_empty() {
+            return default.map(pattern::literal);
+        }
+        let is_one_user = !matches!(&self.0.kind, UserKind::Units(units) if units.len() > 1);
+        let mut is_in_sight = true;
+        match &usages.seen(|_| is_in_sight = false)[..] {
+            // A variable that is not nullable would take its default for a null.
+            [only] if is_in_sight && is_one_user => {
+                Some(self.0.module.constant(only.node.value()?)).filter(|value| !matches!(value, Value::Null))
+            }
+            _ => None,
+        }
+    }
+}
