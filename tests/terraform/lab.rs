@@ -45,6 +45,11 @@ pub fn certificates(region: &str) -> Vec<String> {
     ask_aws("acm", region, "list_certificates()", "CertificateSummaryList[].DomainName")
 }
 
+/// Changes something in the mock without Terraform.
+pub fn tell_aws(service: &str, region: &str, call: &str) {
+    ask_aws(service, region, call, "`[]`");
+}
+
 /// Makes a call with the boto3 that moto brings, and picks sorted strings from the reply with JMESPath.
 fn ask_aws(service: &str, region: &str, call: &str, query: &str) -> Vec<String> {
     let program = format!(

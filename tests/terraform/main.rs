@@ -15,6 +15,7 @@ mod refactors;
 mod regions;
 mod restructuring;
 mod schemas;
+mod settling;
 mod terragrunt;
 mod test_files;
 mod upgrades;
