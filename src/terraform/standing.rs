@@ -42,7 +42,9 @@ impl Module<'_> {
 
     /// Whether its folder has a Terragrunt unit that runs another module, over which these files are copied.
     pub(super) fn is_beside_foreign_unit(self) -> bool {
-        self.overlay.repository().terragrunt_folders.contains(&self.id) && self.readable_units().is_empty() && self.is_root()
+        self.overlay.repository().terragrunt_folders.contains(&self.id)
+            && self.readable_units().is_empty()
+            && self.is_root()
     }
 
     /// Whether Terragrunt may give it a declaration that tfmod cannot read.
