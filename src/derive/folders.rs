@@ -18,7 +18,7 @@ pub(super) fn module_at<'a>(overlay: &'a Overlay<'a>, folder: &str) -> Option<Mo
     Some(overlay.module(overlay.repository().folder_at(folder)?)).filter(|module| module.is_module())
 }
 
-/// How much of an old module a new folder has, in percent.
+/// How much an old module and a new one share, in percent.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Likeness {
     sum: usize,
@@ -27,7 +27,7 @@ struct Likeness {
     folder: String,
 }
 
-/// A folder's descriptions are those of its variables and outputs, and its places of use are its resources.
+/// A folder's descriptions are those of its variables and outputs, and its places of use are its resource types and calls.
 pub(super) fn fate<'a>(old: Module<'a>, new: &'a Overlay<'a>) -> NameChange {
     if module_at(new, old.path()).is_some() {
         return NameChange::default();
@@ -37,21 +37,21 @@ pub(super) fn fate<'a>(old: Module<'a>, new: &'a Overlay<'a>) -> NameChange {
     let mut ranked = Vec::new();
     for folder in published_folders(new.repository()).iter().filter(|folder| module_at(old.overlay, folder).is_none()) {
         let Some(module) = module_at(new, folder) else { continue };
-        let described = percent_kept(&own_descriptions, &descriptions(module));
-        let declared = percent_kept(&own_resources, &resources(module));
+        let described = percent_shared(&own_descriptions, &descriptions(module));
+        let declared = percent_shared(&own_resources, &resources(module));
         ranked.push(Likeness { sum: described + declared, described, declared, folder: folder.clone() });
     }
     ranked.sort();
     match ranked.pop() {
         Some(Likeness { sum, described, declared, folder })
-            if described.max(declared) >= 50 && ranked.last().is_none_or(|next| next.sum < sum) =>
+            if described.max(declared) >= 75 && described.min(declared) > 0 && ranked.last().is_none_or(|next| next.sum < sum) =>
         {
             NameChange {
                 rename: Some(folder),
                 guessed: described.min(declared) < 75,
                 removed: false,
                 evidence: format!(
-                    "The new folder has {described}% of the descriptions and {declared}% of the resources."
+                    "The two folders share {described}% of their descriptions and {declared}% of their resource types."
                 ),
             }
         }
@@ -71,10 +71,10 @@ fn resources(module: Module<'_>) -> BTreeSet<String> {
     let addresses = module.declared().map(|(address, _)| address);
     addresses
         .filter(|address| matches!(address.kind, AddressKind::Resource | AddressKind::Module))
-        .map(|address| address.to_string())
+        .map(|address| if address.kind.is_typed() { address.type_name } else { address.to_string() })
         .collect()
 }
 
-fn percent_kept(old: &BTreeSet<String>, new: &BTreeSet<String>) -> usize {
-    (old.intersection(new).count() * 100).checked_div(old.len()).unwrap_or(0)
+fn percent_shared(old: &BTreeSet<String>, new: &BTreeSet<String>) -> usize {
+    (old.intersection(new).count() * 200).checked_div(old.len() + new.len()).unwrap_or(0)
 }

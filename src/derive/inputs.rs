@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::keys::{self, Side};
-use super::matching::{self, Candidate, Fate};
+use super::lineage::Lineage;
+use super::matching::{self, Candidate, Fate, Shape};
 use super::places::Uses;
 use super::{Releases, spelling};
 use crate::terraform::changes::InputChange;
@@ -15,15 +16,13 @@ pub(super) struct Inputs {
     pub required: Vec<String>,
 }
 
-pub(super) fn compare(Releases { old, new }: Releases<'_>) -> Inputs {
-    let old_uses = Uses::of(old);
-    let new_uses = Uses::of(new);
-    let mut successors = candidates(new, &new_uses);
-    successors.extend(new_fields(old, new, &new_uses));
+pub(super) fn compare(Releases { old, new }: Releases<'_>, lineage: &Lineage) -> Inputs {
+    let old_uses = Uses::of(old, &lineage.old);
+    let new_uses = Uses::of(new, &lineage.new);
 
     let mut changes = BTreeMap::new();
     let mut had_value = BTreeSet::new();
-    for (name, fate) in matching::pair(&candidates(old, &old_uses), &successors) {
+    for (name, fate) in fates(candidates(old, &old_uses), candidates(new, &new_uses), new_fields(old, new, &new_uses)) {
         let Some(before) = old.variable(&name) else { continue };
         let mut change = match fate {
             Fate::Kept => InputChange::default(),
@@ -60,6 +59,27 @@ pub(super) fn compare(Releases { old, new }: Releases<'_>) -> Inputs {
     }
 }
 
+/// An object is used wherever its fields are, so the fields get their turn once the whole variables are paired.
+fn fates(mut old: Vec<Candidate>, mut new: Vec<Candidate>, mut fields: Vec<Candidate>) -> BTreeMap<String, Fate> {
+    let mut fates = matching::pair(&old, &new);
+    let mut renamed_to = BTreeSet::new();
+    for fate in fates.values() {
+        if let Fate::Renamed { to, .. } = fate {
+            renamed_to.insert(to.clone());
+        }
+    }
+    let object_of = |field: &Candidate| field.name.split('.').next().unwrap_or_default().to_owned();
+    fields.retain(|field| !renamed_to.contains(&object_of(field)));
+    let objects: BTreeSet<_> = fields.iter().map(object_of).collect();
+    old.retain(|one| matches!(fates.get(&one.name), Some(Fate::Removed)));
+    new.retain(|one| {
+        !renamed_to.contains(&one.name) && !objects.contains(&one.name) && !matches!(fates.get(&one.name), Some(Fate::Kept))
+    });
+    new.append(&mut fields);
+    fates.extend(matching::pair(&old, &new));
+    fates
+}
+
 fn variables(module: Module<'_>) -> impl Iterator<Item = Variable<'_>> {
     let names: BTreeSet<_> = module.blocks("variable").map(|block| block.label(0)).collect();
     names.into_iter().filter_map(move |name| module.variable(name))
@@ -67,16 +87,12 @@ fn variables(module: Module<'_>) -> impl Iterator<Item = Variable<'_>> {
 
 fn candidates(module: Module<'_>, uses: &Uses) -> Vec<Candidate> {
     let candidate = |variable: Variable<'_>| Candidate {
-        is_primitive: is_primitive(&variable.declared_type()),
+        shape: Shape::of(&variable.declared_type()),
         ..Candidate::of_block(variable.module, variable.block, uses.places(&[variable.block.label(0).to_owned()]))
     };
     let mut all: Vec<_> = variables(module).map(candidate).collect();
     all.retain(|one| crate::syntax::is_identifier(&one.name));
     all
-}
-
-pub(super) fn is_primitive(declared: &Type<'_>) -> Option<bool> {
-    (*declared != Type::Any).then(|| declared.is_primitive())
 }
 
 /// The fields of object variables that the old release lacks. Any of them may have been a variable.
@@ -94,7 +110,7 @@ fn new_fields(old: Module<'_>, new: Module<'_>, uses: &Uses) -> Vec<Candidate> {
             {
                 let places = uses.places(&[name.to_owned(), key.to_owned()]);
                 all.push(Candidate {
-                    is_primitive: is_primitive(&field.value_type),
+                    shape: Shape::of(&field.value_type),
                     ..Candidate::new(&format!("{name}.{key}"), "", places)
                 });
             }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::inputs::is_primitive;
-use super::matching::{self, Candidate, Fate};
+use super::matching::{self, Candidate, Fate, Shape};
 use super::places::{Path, Uses};
 use super::spelling;
 use crate::terraform::changes::{ANY_ELEMENT, InputChange};
@@ -63,7 +62,7 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut Input
         let candidate = |key: &String| {
             let inner = side.inner(key);
             Candidate {
-                is_primitive: is_primitive(&inner.declared),
+                shape: Shape::of(&inner.declared),
                 ..Candidate::new(key, "", side.uses.places(&inner.path))
             }
         };

@@ -2,16 +2,47 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::lineage::is_vague;
 use crate::syntax::{self, Kind, Node};
 use crate::terraform::Module;
+use crate::terraform::flow::Type;
 
 pub(super) struct Candidate {
     pub name: String,
     /// Only its letters and digits, in lower case. Empty if it has none.
     pub description: String,
     pub places: BTreeSet<String>,
-    /// Whether it is a string, number or bool. `None` if it may be anything.
-    pub is_primitive: Option<bool>,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    Any,
+    Primitive,
+    List,
+    Map,
+    Object,
+}
+
+impl Shape {
+    pub fn of(declared: &Type<'_>) -> Self {
+        match declared {
+            Type::Any => Self::Any,
+            Type::String | Type::Number | Type::Bool => Self::Primitive,
+            Type::List(_) | Type::Set(_) | Type::Tuple(_) => Self::List,
+            Type::Map(_) => Self::Map,
+            Type::Object(_) => Self::Object,
+        }
+    }
+
+    /// Lists often become maps, and maps objects. A list that stands where an object is used has become one of its fields.
+    fn may_become(self, new: Self) -> bool {
+        match (self, new) {
+            (Self::Any, _) | (_, Self::Any) => true,
+            (Self::Primitive, _) | (_, Self::Primitive) => self == new,
+            _ => !(self == Self::List && new == Self::Object),
+        }
+    }
 }
 
 pub(super) enum Fate {
@@ -23,7 +54,7 @@ pub(super) enum Fate {
 impl Candidate {
     pub fn new(name: &str, description: &str, places: BTreeSet<String>) -> Self {
         let description = description.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect();
-        Self { name: name.to_owned(), description, places, is_primitive: None }
+        Self { name: name.to_owned(), description, places, shape: Shape::Any }
     }
 
     /// For a variable or an output.
@@ -44,15 +75,21 @@ impl Candidate {
     fn shared_place<'s>(&'s self, other: &'s Self) -> Option<&'s String> {
         self.places
             .intersection(&other.places)
-            .min_by_key(|place| (place.contains('*'), place.contains("local."), place.len()))
+            .min_by_key(|place| (is_vague(place), is_local(place), place.len()))
     }
+}
+
+/// A local tends to be named after the variable that it reads, so it says little of what that is for.
+fn is_local(place: &str) -> bool {
+    place.contains("local.")
 }
 
 /// What became of each old name.
 pub(super) fn pair(old: &[Candidate], new: &[Candidate]) -> BTreeMap<String, Fate> {
-    // A name may stay and come to mean something else, so it counts as kept at once only if some evidence says so.
+    // A name may stay and come to mean something else, so it counts as kept at once only if its use says so.
     let is_same = |one: &Candidate, other: &Candidate| {
-        one.name == other.name && (one.is_described_as(other) || one.shared_place(other).is_some())
+        let is_telling = |place: &String| !is_vague(place) && !is_local(place);
+        one.name == other.name && one.shared_place(other).is_some_and(|place| is_telling(place) || one.is_described_as(other))
     };
     let open_old: Vec<_> = old.iter().filter(|one| !new.iter().any(|other| is_same(one, other))).collect();
     let open_new: Vec<_> = new.iter().filter(|one| !old.iter().any(|other| is_same(other, one))).collect();
@@ -116,16 +153,22 @@ impl<'c> Search<'c> {
                 }
                 found
             };
+            let is_split = |new: &Candidate| successors.iter().any(|other| other.old == position && self.new[other.new].name != new.name);
+            if let Some(same) = self.new.iter().find(|new| new.name == old.name && old.is_described_as(new) && !is_split(new)) {
+                pairs.push((*old, *same, true, String::new()));
+                continue;
+            }
             let [new] = alike(old, &self.new)[..] else { continue };
             if !matches!(alike(new, &self.old)[..], [only] if only.name == old.name) {
                 continue;
             }
             // Where one variable became two, its value is needed in both.
-            let is_split = successors.iter().any(|other| other.old == position && self.new[other.new].name != new.name);
+            let is_split = is_split(new);
             let (is_sure, evidence) = match old.shared_place(new) {
                 Some(_) if is_split => {
                     (false, "The description is the same, but another name has taken over some of its uses.".to_owned())
                 }
+                Some(place) if is_vague(place) => (false, format!("The description is the same, and the use is alike: {place}.")),
                 Some(place) => (true, format!("The description is the same, and so is the use: {place}.")),
                 None if is_split => continue,
                 None => (false, "Only the description is the same.".to_owned()),
@@ -133,18 +176,21 @@ impl<'c> Search<'c> {
             pairs.push((*old, new, is_sure, evidence));
         }
         for (old, new, is_sure, evidence) in pairs {
-            self.settle(old, new, is_sure, evidence);
+            if !self.taken.contains(&new.name) {
+                self.settle(old, new, is_sure, evidence);
+            }
         }
     }
 
     /// False if it finds no more.
     fn by_place(&mut self) -> bool {
-        let mut successors = self.successors();
-        successors.retain(|one| {
-            self.old[one.old].is_primitive.zip(self.new[one.new].is_primitive).is_none_or(|(old, new)| old == new)
-        });
+        let successors = self.successors();
+        let fits = |one: &Successor| self.old[one.old].shape.may_become(self.new[one.new].shape);
+        // An object is a rival whatever its shape, as one of its fields may be the successor.
         let is_alone = |one: &&Successor| {
-            successors.iter().filter(|other| other.old == one.old || other.new == one.new).count() == 1
+            let rivals = successors.iter().filter(|other| other.old == one.old || other.new == one.new);
+            let is_rival = |other: &&Successor| fits(other) || self.new[other.new].shape == Shape::Object;
+            fits(one) && rivals.filter(is_rival).count() == 1
         };
         let pairs: Vec<_> =
             successors.iter().filter(is_alone).map(|one| (self.old[one.old], self.new[one.new])).collect();
@@ -159,6 +205,7 @@ impl<'c> Search<'c> {
         self.old.retain(|other| other.name != old.name);
         self.new.retain(|other| other.name != new.name);
         self.taken.insert(new.name.clone());
-        self.fates.insert(old.name.clone(), Fate::Renamed { to: new.name.clone(), is_sure, evidence });
+        let fate = if old.name == new.name { Fate::Kept } else { Fate::Renamed { to: new.name.clone(), is_sure, evidence } };
+        self.fates.insert(old.name.clone(), fate);
     }
 }

@@ -7,6 +7,7 @@ mod conditions;
 mod folders;
 mod inputs;
 mod keys;
+mod lineage;
 mod matching;
 mod places;
 mod print;
@@ -22,6 +23,7 @@ pub(crate) use print::{Upgrade, print};
 use crate::syntax::Node;
 use crate::terraform::changes::{Changes, ModuleChanges, NameChange};
 use crate::terraform::{Module, Overlay, Problem, Repository, TERRAFORM, paths};
+use lineage::Lineage;
 use matching::{Candidate, Fate};
 
 /// The same module in two releases.
@@ -53,8 +55,10 @@ pub(crate) fn compare(old: &Repository, new: &Repository, folders: &BTreeSet<Str
 }
 
 fn module_changes(releases: Releases<'_>) -> ModuleChanges {
-    let inputs::Inputs { changes: inputs, required } = inputs::compare(releases);
-    let renames = inputs.iter().filter_map(|(old, change)| Some((old.clone(), change.rename.clone()?))).collect();
+    let lineage = Lineage::of(releases);
+    let inputs::Inputs { changes: inputs, required } = inputs::compare(releases, &lineage);
+    let of_inputs = inputs.iter().filter_map(|(old, change)| Some((format!("var.{old}"), format!("var.{}", change.rename.as_ref()?))));
+    let renames = of_inputs.chain(lineage.renames()).collect();
     let resources = resources::compare(releases, &renames);
     let old_needs = needs(releases.old);
     let mut requires = needs(releases.new);

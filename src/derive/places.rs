@@ -11,8 +11,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::lineage::Names;
 use super::spelling;
-use crate::syntax::{Kind, Node};
+use crate::syntax::{Kind, Node, Operator};
 use crate::terraform::changes::ANY_ELEMENT;
 use crate::terraform::flow::Type;
 use crate::terraform::reference::{self, Binder, Reference};
@@ -39,14 +40,14 @@ pub(super) struct Use {
 pub(super) struct Uses(BTreeMap<Path, Use>);
 
 impl Uses {
-    pub fn of(module: Module<'_>) -> Self {
+    pub fn of(module: Module<'_>, names: &Names) -> Self {
         let mut uses = Self::default();
         for route in routes_below(module) {
             for top in route.module.documents().flat_map(|document| document.root().children()) {
                 if matches!(top.name(), "resource" | "data" | "ephemeral" | "locals" | "module" | "provider" | "output")
                 {
                     for read in top.descendants().filter(|node| is_whole_read(*node)) {
-                        uses.add(&route, read);
+                        uses.add(&route, read, names);
                     }
                 }
             }
@@ -54,13 +55,13 @@ impl Uses {
         uses
     }
 
-    fn add<'a>(&mut self, route: &Route<'a>, read: Node<'a>) {
+    fn add<'a>(&mut self, route: &Route<'a>, read: Node<'a>, names: &Names) {
         let top = read.top();
         let path = block::enclosing_argument(read)
             .and(read.ancestors().find(|item| item.kind().is_item()))
             .map(block::path_of);
         let path = path.unwrap_or_default();
-        let places = places_of(route, read, &path);
+        let places = places_of(route, read, &path, names);
         let is_iterated = path.last().is_some_and(|name| name == "for_each" || name == "count");
         let is_final =
             matches!(top.name(), "resource" | "data") || (top.name() == "module" && route.module.call(top).is_none());
@@ -126,11 +127,13 @@ fn is_in_condition(read: Node<'_>) -> bool {
     })
 }
 
-/// The place by the block's address, and by its type alone, since a resource may be renamed in the same release.
-fn places_of(route: &Route<'_>, read: Node<'_>, path: &[String]) -> Vec<String> {
+fn places_of(route: &Route<'_>, read: Node<'_>, path: &[String], names: &Names) -> Vec<String> {
     // `enable_x` does not succeed `disable_x`, though it stands in the same place.
     let is_negated = read.ancestors().filter(|outer| outer.kind() == Kind::Not).count() % 2 == 1;
+    // Nor does `name` succeed `name_prefix` by way of `name_prefix = "${var.name}-"`.
+    let is_in_text = read.ancestors().any(|outer| outer.children().any(|part| part.kind() == Kind::Text));
     let role = match (is_in_condition(read), is_negated) {
+        (false, false) if is_in_text => "a part of ",
         (false, false) => "",
         (false, true) => "the negation in ",
         (true, false) => "the condition in ",
@@ -138,14 +141,11 @@ fn places_of(route: &Route<'_>, read: Node<'_>, path: &[String]) -> Vec<String> 
     };
     let prefix = prefix(route);
     let path = path.join(".");
-    match Address::of(read.top()) {
-        Some(own) if own.kind.is_typed() => {
-            let any = Address { name: "*".to_owned(), ..own.clone() };
-            vec![format!("{role}`{path}` of {prefix}{own}"), format!("{role}`{path}` of {prefix}{any}")]
-        }
-        Some(own) => vec![format!("{role}`{path}` of {prefix}{own}")],
-        None => vec![format!("{role}{prefix}local.{path}")],
-    }
+    let Some(own) = Address::of(read.top()).map(|own| format!("{prefix}{own}")) else {
+        return vec![format!("{role}{prefix}local.{path}")];
+    };
+    let names = names.get(&own).map_or(std::slice::from_ref(&own), Vec::as_slice);
+    names.iter().map(|name| format!("{role}`{path}` of {name}")).collect()
 }
 
 struct Found {
@@ -245,6 +245,10 @@ fn sources<'a>(module: Module<'a>, mut lead: Lead<'a>) -> Vec<Lead<'a>> {
         }
         Kind::Conditional => {
             found.extend(node.as_conditional().into_iter().flat_map(|choice| choice.arms()).map(|arm| lead.at(arm)))
+        }
+        // In `local.create = var.create && var.ready`, each is a switch for all that the local switches.
+        Kind::Binary(Operator::And) if lead.steps.is_empty() => {
+            found.extend(node.children().map(|side| Lead { default: None, ..lead.at(side) }));
         }
         Kind::List if takes_element => {
             lead.steps.pop();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::places::{prefix, routes_below};
-use super::{Releases, conditions, spelling};
+use super::{Releases, conditions, lineage, spelling};
 use crate::syntax::{Kind, Node};
 use crate::terraform::changes::ResourceChange;
 use crate::terraform::{Address, AddressKind, Module, Route, block};
@@ -83,9 +83,7 @@ fn recorded(module: Module<'_>, end: &str) -> Vec<String> {
                 .any(|item| item.value().is_some_and(|value| value.text() == "false"))
         };
         for record in route.module.blocks("moved").chain(route.module.blocks("removed").filter(forgets)) {
-            let Some(start) = block::attribute(record, end).map(Node::traversal_start) else { continue };
-            let names = start.following_steps().filter(|step| step.kind() == Kind::GetAttr).map(Node::name);
-            addresses.push(names.fold(prefix(&route) + start.text(), |address, name| format!("{address}.{name}")));
+            addresses.extend(lineage::end_of(&route, record, end));
         }
     }
     addresses

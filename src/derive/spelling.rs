@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::pattern::{Value, literal};
 use crate::syntax::{self, Kind, Node};
-use crate::terraform::AddressKind;
 use crate::terraform::flow::Type;
 use crate::terraform::reference::Reference;
 
@@ -59,19 +58,17 @@ pub(super) fn of_type(declared: &Type<'_>) -> String {
     }
 }
 
-/// The references in an expression with their attributes, and with variables under their new names.
+/// The references in an expression with their attributes, each under its new address.
 ///
 /// ```hcl
 /// try(aws_iam_role.this[0].arn, "")       # aws_iam_role.this.arn
 /// ```
 pub(super) fn what_is_read(code: Node<'_>, renames: &BTreeMap<String, String>) -> String {
     let mut all = BTreeSet::new();
-    for Reference { mut address, node } in Reference::within(code) {
-        if let Some(new) = renames.get(&address.name).filter(|_| address.kind == AddressKind::Variable) {
-            address.name.clone_from(new);
-        }
+    for Reference { address, node } in Reference::within(code) {
+        let start = renames.get(&address.reference()).cloned().unwrap_or_else(|| address.reference());
         let names = node.following_steps().filter(|step| step.kind() == Kind::GetAttr).map(Node::name);
-        all.insert(names.fold(address.reference(), |path, name| format!("{path}.{name}")));
+        all.insert(names.fold(start, |path, name| format!("{path}.{name}")));
     }
     Vec::from_iter(all).join(" and ")
 }
