@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::derive::{changes_between, of_repo};
 use crate::codemod::{Catalogue, Chosen, Program, Request};
-use crate::derive::{self, Upgrade};
+use crate::derive::{self, Told, Upgrade};
 use crate::finding::Failure;
 use crate::syntax::Node;
 use crate::terraform::changes::{Changes, InputChange, NameChange};
@@ -112,13 +112,27 @@ impl Carrying {
         };
         let series = Tag::parse(&old.name).filter(|_| !source::is_commit(pin)).map_or("", |tag| tag.series());
         let new = self.releases.tagged(to, series).map_err(of_repo)?;
+        if commit.as_ref().is_some_and(|commit| !new.commit.starts_with(&commit.to_lowercase())) {
+            return Err(of_repo(format!(
+                "the commit of {} is {}, and not the one that --commit gives",
+                new.name, new.commit
+            )));
+        }
         if source::is_commit(pin) && commit.is_none() {
             arguments.insert("commit".to_owned(), new.commit.clone().into());
         }
+        arguments.insert("tag".to_owned(), new.name.clone().into());
+        // For `~> 2.0`, `init` picks the newest 2.x.
+        let raised =
+            Constraint::parse(pin).filter(|_| group.is_constraint).and_then(|own| own.raised(Tag::parse(to)?.bare()));
+        let new = raised
+            .and_then(|raised| self.releases.newest_within(&Constraint::parse(&raised.text)?.range()))
+            .unwrap_or(new);
         // A constraint such as `>= 1.0` has the new release already, or a later one.
         let version = |release: &Release| Tag::parse(&release.name).map(|tag| tag.version);
         let old = if group.is_constraint && version(&old) >= version(&new) { &new } else { &old };
-        let mut changes = changes_between(&self.releases, old, &new, Some(&group.folders))?;
+        let told = Told::from([(Location::of(source).subdirectory, self.given.input.iter().cloned().collect())]);
+        let mut changes = changes_between(&self.releases, old, &new, Some(&group.folders), &told)?;
         self.overrule(&mut changes);
         Ok(Upgrade { arguments, changes: Some(changes) })
     }
@@ -146,11 +160,6 @@ impl Carrying {
     fn overrule(&self, changes: &mut Changes) {
         let folder = Location::of(&self.given.source).subdirectory;
         let Some(own) = changes.get_mut(paths::shown(&folder)) else { return };
-        for (old, new) in &self.given.input {
-            let derived =
-                own.inputs.remove(old).filter(|derived| derived.rename.as_ref() == Some(new)).unwrap_or_default();
-            own.inputs.insert(old.clone(), InputChange { rename: Some(new.clone()), guessed: false, ..derived });
-        }
         for (old, new) in &self.given.output {
             own.outputs.insert(old.clone(), NameChange { rename: Some(new.clone()), ..NameChange::default() });
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::args::Derive;
 use super::console::{Console, Stream};
 use crate::derive::provider::{self, Schema};
-use crate::derive::{self, Upgrade};
+use crate::derive::{self, Told, Upgrade};
 use crate::finding::Failure;
 use crate::report::Status;
 use crate::report::style::PLAIN;
@@ -46,19 +46,21 @@ fn of_module(source: &str, old: &str, new: &str, repo: &str) -> Result<String, F
     let (old_tag, new_tag) = versions.ok_or_else(|| Failure::General(format!("{new} does not come after {old}")))?;
     let folder = Location::of(source).subdirectory;
     let only = BTreeSet::from([folder.clone()]);
-    let changes = changes_between(&releases, &before, &after, (!folder.is_empty()).then_some(&only))?;
+    let changes = changes_between(&releases, &before, &after, (!folder.is_empty()).then_some(&only), &Told::new())?;
     if changes.is_empty() {
         return Err(of_repo(format!("{} has no module in {}", before.name, paths::shown(&folder))));
     }
     let from = old_tag.version.series_up_to(new_tag.version);
     let arguments =
         [("source", source), ("from", &from), ("to", new)].map(|(name, value)| (name.to_owned(), value.into()));
+    let mut arguments: toml::Table = arguments.into_iter().collect();
+    arguments.insert("tag".to_owned(), after.name.clone().into());
     let docs = format!(
         "`tfmod derive module` wrote this from the tags {} and {}. A row with `guessed` has one kind of evidence, and its fix\n\
          is unsafe. Delete that key where you know the row to be right.\n",
         before.name, after.name
     );
-    let upgrade = Upgrade { arguments: arguments.into_iter().collect(), changes: Some(changes) };
+    let upgrade = Upgrade { arguments, changes: Some(changes) };
     Ok(derive::print(&format!("Upgrade {source} to {new}"), &docs, &[upgrade]))
 }
 
@@ -68,10 +70,11 @@ pub(super) fn changes_between(
     old: &Release,
     new: &Release,
     folders: Option<&BTreeSet<String>>,
+    told: &Told,
 ) -> Result<Changes, Failure> {
     let before = releases.files(old).map_err(of_repo)?;
     let after = releases.files(new).map_err(of_repo)?;
-    derive::compare(&before, &after, folders.unwrap_or(&derive::published_folders(&before))).map_err(|problem| {
+    derive::compare(&before, &after, folders.unwrap_or(&derive::published_folders(&before)), told).map_err(|problem| {
         of_repo(format!("{} cannot be used in {} or {}: {}", problem.path, old.name, new.name, problem.message))
     })
 }

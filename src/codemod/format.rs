@@ -371,6 +371,8 @@ pub(super) struct BumpFile {
     pub to: At<Plain>,
     /// A provider's source, or `"terraform"`. Without it, the selected module call is bumped.
     pub provider: Option<At<Plain>>,
+    /// The name of the new version's tag in git, where that is known.
+    pub tag: Option<At<Plain>>,
     /// The commit of the new version, for commit pins.
     pub commit: Option<At<Plain>>,
     /// Whether a module that uses the provider and has no constraint gets one.

@@ -2,7 +2,10 @@
 //!
 //! Each condition is necessary, and what cannot be said is left out. So a call that fails one surely never had the resource.
 
+use std::collections::BTreeSet;
+
 use super::spelling;
+use crate::pattern::{self, Nothing};
 use crate::syntax::{Kind, Node, Operator};
 use crate::terraform::reference::Reference;
 use crate::terraform::{AddressKind, Route};
@@ -13,12 +16,26 @@ const MAX_DEPTH: usize = 8;
 const MAX_LENGTH: usize = 400;
 
 pub(super) fn of_block<'a>(route: &Route<'a>, block: Node<'a>) -> Vec<String> {
+    with_unset(route, block, &BTreeSet::new())
+}
+
+/// Whether a block has no instance as long as nobody sets these inputs.
+pub(super) fn is_off_without<'a>(route: &Route<'a>, block: Node<'a>, unset: &BTreeSet<String>) -> bool {
+    let is_false = |condition: &String| {
+        let value = route.module.overlay.fragment(condition).map(|code| pattern::evaluate(code, &Nothing));
+        value.and_then(|value| value.truth()) == Some(false)
+            || matches!(condition.as_str(), "length({}) > 0" | "length([]) > 0")
+    };
+    with_unset(route, block, unset).iter().any(is_false)
+}
+
+fn with_unset<'a>(route: &Route<'a>, block: Node<'a>, unset: &BTreeSet<String>) -> Vec<String> {
     let mut found = match route.up() {
-        Some((call, above)) => of_block(&above, call.block),
+        Some((call, above)) => with_unset(&above, call.block, unset),
         None => Vec::new(),
     };
     for instances in ["count", "for_each"].into_iter().filter_map(|name| route.module.attribute(block, name)) {
-        for condition in (Code { route: route.clone(), node: instances, depth: 0 }).has_some() {
+        for condition in (Code { route: route.clone(), node: instances, depth: 0, unset }).has_some() {
             if condition.len() <= MAX_LENGTH && !found.contains(&condition) {
                 found.push(condition);
             }
@@ -28,13 +45,15 @@ pub(super) fn of_block<'a>(route: &Route<'a>, block: Node<'a>) -> Vec<String> {
 }
 
 #[derive(Clone)]
-struct Code<'a> {
+struct Code<'u, 'a> {
     route: Route<'a>,
     node: Node<'a>,
     depth: usize,
+    /// The inputs that stand for their defaults.
+    unset: &'u BTreeSet<String>,
 }
 
-impl<'a> Code<'a> {
+impl<'a> Code<'_, 'a> {
     fn at(&self, node: Node<'a>) -> Self {
         Self { node: node.peeled(), ..self.clone() }
     }
@@ -50,7 +69,7 @@ impl<'a> Code<'a> {
             }
             _ => return None,
         };
-        Some(Self { route, node: value.peeled(), depth: self.depth + 1 })
+        Some(Self { route, node: value.peeled(), depth: self.depth + 1, ..*self })
     }
 
     /// What holds if this `count` or `for_each` gives an instance.
@@ -106,6 +125,9 @@ impl<'a> Code<'a> {
         if let Some(Reference { address, .. }) = Reference::exactly(node) {
             let is_input = address.kind == AddressKind::Variable && self.route.calls.is_empty();
             let default = self.route.module.variable(&address.name).filter(|_| is_input)?.default();
+            if self.unset.contains(&address.name) {
+                return default.map(spelling::constant);
+            }
             return Some(
                 default.map_or(address.reference(), |value| format!("try({address}, {})", spelling::constant(value))),
             );

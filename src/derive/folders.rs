@@ -44,12 +44,15 @@ pub(super) fn fate<'a>(old: Module<'a>, new: &'a Overlay<'a>) -> NameChange {
     ranked.sort();
     match ranked.pop() {
         Some(Likeness { sum, described, declared, folder })
-            if described.max(declared) >= 75 && described.min(declared) > 0 && ranked.last().is_none_or(|next| next.sum < sum) =>
+            if described.max(declared) >= 75
+                && described.min(declared) > 0
+                && ranked.last().is_none_or(|next| next.sum < sum) =>
         {
             NameChange {
                 rename: Some(folder),
                 guessed: described.min(declared) < 75,
                 removed: false,
+                report: None,
                 evidence: format!(
                     "The two folders share {described}% of their descriptions and {declared}% of their resource types."
                 ),

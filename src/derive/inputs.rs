@@ -6,23 +6,39 @@ use super::keys::{self, Side};
 use super::lineage::Lineage;
 use super::matching::{self, Candidate, Fate, Shape};
 use super::places::Uses;
-use super::{Releases, spelling};
+use super::{Releases, defaults, roles, spelling};
+use crate::syntax::Node;
 use crate::terraform::changes::InputChange;
 use crate::terraform::flow::Type;
-use crate::terraform::{Address, AddressKind, Module, Variable, block};
+use crate::terraform::reference::Reference;
+use crate::terraform::{Module, Variable, block};
 
 pub(super) struct Inputs {
     pub changes: BTreeMap<String, InputChange>,
     pub required: Vec<String>,
+    pub added: Vec<String>,
 }
 
-pub(super) fn compare(Releases { old, new }: Releases<'_>, lineage: &Lineage) -> Inputs {
+/// `told` has the new names that the user gave, which outrank the evidence.
+pub(super) fn compare(
+    Releases { old, new }: Releases<'_>,
+    lineage: &Lineage,
+    told: &BTreeMap<String, String>,
+) -> Inputs {
     let old_uses = Uses::of(old, &lineage.old);
     let new_uses = Uses::of(new, &lineage.new);
+    let mut open_old = candidates(old, &old_uses);
+    let mut open_new = candidates(new, &new_uses);
+    open_old.retain(|one| !told.contains_key(&one.name));
+    open_new.retain(|one| !told.values().any(|name| *name == one.name));
+    let mut fates = fates(open_old, open_new, new_fields(old, new, &new_uses));
+    for (name, to) in told {
+        fates.insert(name.clone(), Fate::Renamed { to: to.clone(), is_sure: true, evidence: String::new() });
+    }
 
     let mut changes = BTreeMap::new();
     let mut had_value = BTreeSet::new();
-    for (name, fate) in fates(candidates(old, &old_uses), candidates(new, &new_uses), new_fields(old, new, &new_uses)) {
+    for (name, fate) in fates {
         let Some(before) = old.variable(&name) else { continue };
         let mut change = match fate {
             Fate::Kept => InputChange::default(),
@@ -32,30 +48,57 @@ pub(super) fn compare(Releases { old, new }: Releases<'_>, lineage: &Lineage) ->
             }
         };
         let path: Vec<_> = change.rename.as_ref().unwrap_or(&name).split('.').map(str::to_owned).collect();
-        if let Some(after) = new.variable(&path[0]).filter(|_| !change.removed) {
-            let new_type = path[1..].iter().fold(after.declared_type(), |outer, field| outer.member(Some(field)));
-            if path.len() == 1 {
-                compare_defaults(before, after, &mut change);
-                had_value.extend(before.default().is_none().then(|| path[0].clone()));
+        match new.variable(&path[0]) {
+            _ if change.removed => {}
+            None => {
+                change = InputChange {
+                    report: Some(format!("the new release has no input `{}`", path[0])),
+                    ..InputChange::default()
+                }
             }
-            let old_side = Side { uses: &old_uses, path: vec![name.clone()], declared: before.declared_type() };
-            let new_side = Side { uses: &new_uses, path, declared: new_type };
-            keys::compare(&old_side, &new_side, &mut change);
-            let [old_type, new_type] = [old_side, new_side].map(|side| spelling::of_type(&side.declared));
-            if old_type != new_type {
-                change.old_type = Some(old_type).filter(|spelled| spelled != "any");
-                change.new_type = Some(new_type).filter(|spelled| spelled != "any");
+            Some(after) => {
+                had_value.extend((path.len() == 1 && before.default().is_none()).then(|| path[0].clone()));
+                let declared = path[1..].iter().fold(after.declared_type(), |outer, field| outer.member(Some(field)));
+                let old_side = Side { uses: &old_uses, path: vec![name.clone()], declared: before.declared_type() };
+                compare_values(&old_side, &Side { uses: &new_uses, path: path.clone(), declared }, &mut change);
+                match path.get(1) {
+                    Some(key) => defaults::compare_with_field(before, after, key, &mut change),
+                    None => compare_variables(before, after, &mut change),
+                }
             }
         }
         if change != InputChange::default() {
             changes.insert(name, change);
         }
     }
-    let is_newly_required =
-        |variable: &Variable<'_>| variable.default().is_none() && !had_value.contains(variable.block.label(0));
-    Inputs {
-        changes,
-        required: variables(new).filter(is_newly_required).map(|found| found.block.label(0).to_owned()).collect(),
+    check_reach(&candidates(old, &old_uses), &candidates(new, &new_uses), &mut changes);
+
+    let mut inputs = Inputs { changes, required: Vec::new(), added: Vec::new() };
+    for variable in variables(new) {
+        let name = variable.block.label(0);
+        if variable.default().is_none() && !had_value.contains(name) {
+            inputs.required.push(name.to_owned());
+        } else if old.variable(name).is_none() {
+            inputs.added.push(name.to_owned());
+        }
+    }
+    inputs
+}
+
+fn compare_values(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut InputChange) {
+    keys::compare(old, new, change);
+    let [old_type, new_type] = [old, new].map(|side| spelling::of_type(&side.declared));
+    if old_type != new_type {
+        change.old_type = Some(old_type).filter(|spelled| spelled != "any");
+        change.new_type = Some(new_type).filter(|spelled| spelled != "any");
+    }
+}
+
+fn compare_variables(before: Variable<'_>, after: Variable<'_>, change: &mut InputChange) {
+    defaults::compare(before, after, change);
+    change.validations = new_validations(before, after);
+    if defaults::readings(before).is_empty() && !defaults::readings(after).is_empty() {
+        change.report = Some("the old release never read it, and the new one does; check its value".to_owned());
     }
 }
 
@@ -73,7 +116,9 @@ fn fates(mut old: Vec<Candidate>, mut new: Vec<Candidate>, mut fields: Vec<Candi
     let objects: BTreeSet<_> = fields.iter().map(object_of).collect();
     old.retain(|one| matches!(fates.get(&one.name), Some(Fate::Removed)));
     new.retain(|one| {
-        !renamed_to.contains(&one.name) && !objects.contains(&one.name) && !matches!(fates.get(&one.name), Some(Fate::Kept))
+        !renamed_to.contains(&one.name)
+            && !objects.contains(&one.name)
+            && !matches!(fates.get(&one.name), Some(Fate::Kept))
     });
     new.append(&mut fields);
     fates.extend(matching::pair(&old, &new));
@@ -120,8 +165,7 @@ fn new_fields(old: Module<'_>, new: Module<'_>, uses: &Uses) -> Vec<Candidate> {
 }
 
 fn removal(variable: Variable<'_>) -> InputChange {
-    let address = Address::named(AddressKind::Variable, variable.block.label(0));
-    let was_unread = variable.module.references(&address).iter().all(|used| variable.block.contains(*used));
+    let was_unread = defaults::readings(variable).is_empty();
     InputChange {
         removed: true,
         drop: was_unread,
@@ -131,27 +175,54 @@ fn removal(variable: Variable<'_>) -> InputChange {
     }
 }
 
-fn compare_defaults(before: Variable<'_>, after: Variable<'_>, change: &mut InputChange) {
-    let Some(old) = before.default().map(spelling::constant) else { return };
-    let new = after.default().map(spelling::constant);
-    // From `{}` to null, both say "not given". Writing the old one down might well switch something on.
-    if new.as_ref().is_some_and(|new| {
-        spelling::is_same_constant(&old, new) || (spelling::is_blank(&old) && spelling::is_blank(new))
-    }) {
-        return;
-    }
-    // The old release may have filled in the very value that is now the default: `coalesce(var.size, 20)`.
-    change.by_hand =
-        spelling::is_blank(&old) && (readings(before) != readings(after) || (old == "null" && !after.is_nullable()));
-    change.was = Some(old);
-    let sentence = new.map_or("It has no default now.".to_owned(), |new| format!("The default is now {new}."));
-    change.evidence = format!("{} {sentence}", change.evidence).trim().to_owned();
+/// The conditions that the new variable has and the old one lacks, with the old name in them.
+fn new_validations(before: Variable<'_>, after: Variable<'_>) -> Vec<String> {
+    let conditions = |variable: Variable<'_>| {
+        let all = block::find(variable.block, &["validation", "condition"]).into_iter().filter_map(Node::value);
+        let own = format!("var.{}", variable.block.label(0));
+        let reads_only_itself = |condition: &Node<'_>| {
+            Reference::within(*condition).into_iter().all(|used| used.address.reference() == own)
+        };
+        let spelled =
+            |condition: Node<'_>| condition.on_one_line().replace(&own, &format!("var.{}", before.block.label(0)));
+        all.filter(reads_only_itself).map(spelled).collect::<BTreeSet<_>>()
+    };
+    conditions(after).difference(&conditions(before)).cloned().collect()
 }
 
-/// The code that reads a variable, without its name.
-fn readings(variable: Variable<'_>) -> BTreeSet<String> {
-    let address = Address::named(AddressKind::Variable, variable.block.label(0));
-    let outside = variable.module.references(&address).into_iter().filter(|used| !variable.block.contains(*used));
-    let values = outside.filter_map(|used| block::enclosing_argument(used)?.0.value());
-    values.map(|value| value.on_one_line().replace(&address.reference(), "")).collect()
+/// Reports a variable whose value reaches other places now, because it was split in two or merged with another.
+fn check_reach(old: &[Candidate], new: &[Candidate], changes: &mut BTreeMap<String, InputChange>) {
+    let is_removed = |one: &&Candidate| changes.get(&one.name).is_some_and(|change| change.removed);
+    let successor =
+        |one: &Candidate| changes.get(&one.name).and_then(|change| change.rename.clone()).unwrap_or(one.name.clone());
+    let (removed, kept): (Vec<_>, Vec<_>) = old.iter().partition(is_removed);
+    let successors: BTreeSet<_> = kept.iter().map(|one| successor(one)).collect();
+    let added: Vec<_> = new.iter().filter(|one| !successors.contains(&one.name)).collect();
+    let mut reports = BTreeMap::new();
+    for before in kept {
+        let Some(after) = new.iter().find(|one| one.name == successor(before)) else { continue };
+        let at = |place: &String, others: &[&Candidate]| {
+            others
+                .iter()
+                .find(|other| matching::is_telling(place) && other.places.contains(place))
+                .map(|other| other.name.clone())
+        };
+        for place in before.places.difference(&after.places) {
+            reports.extend(
+                at(place, &added).map(|other| {
+                    (before.name.clone(), format!("it no longer gives {place}, which `{other}` does now"))
+                }),
+            );
+        }
+        // A general switch comes to guard whatever a module adds or rewords.
+        for place in after.places.difference(&before.places).filter(|place| !roles::is_choice(place)) {
+            reports.extend(
+                at(place, &removed)
+                    .map(|other| (before.name.clone(), format!("it now gives {place} too, which `{other}` did"))),
+            );
+        }
+    }
+    for (name, report) in reports {
+        changes.entry(name).or_default().report = Some(report);
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::matching::{self, Candidate, Fate, Shape};
 use super::places::{Path, Uses};
-use super::spelling;
+use super::{defaults, spelling};
 use crate::terraform::changes::{ANY_ELEMENT, InputChange};
 use crate::terraform::flow::Type;
 
@@ -41,9 +41,21 @@ impl Side<'_, '_> {
         if let Some(declared) = self.declared.field(key).and_then(|field| field.default) {
             return BTreeSet::from([spelling::constant(declared)]);
         }
-        let mut found = self.uses.at(&self.inner(key).path).map(|own| own.defaults.clone()).unwrap_or_default();
+        // An optional field that is left out is null, and not missing.
+        let is_declared = self.declared.field(key).is_some();
+        let own = self.uses.at(&self.inner(key).path);
+        let mut found =
+            own.map(|own| if is_declared { &own.null_defaults } else { &own.defaults }).cloned().unwrap_or_default();
         found.retain(|constant| !spelling::is_blank(constant));
         found
+    }
+
+    /// Whether a key that is left out surely comes to null.
+    fn is_null_without(&self, key: &str) -> bool {
+        let falls_to_null = self.uses.at(&self.inner(key).path).is_some_and(|own| own.defaults.iter().eq(["null"]));
+        self.defaults(key).is_empty()
+            && (falls_to_null
+                || self.declared.field(key).is_some_and(|field| field.is_optional && field.default.is_none()))
     }
 
     /// From the variable, whose own name is left out.
@@ -61,10 +73,7 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut Input
     let candidates = |side: &Side<'_, '_>, own: &BTreeSet<String>, others: &BTreeSet<String>| {
         let candidate = |key: &String| {
             let inner = side.inner(key);
-            Candidate {
-                shape: Shape::of(&inner.declared),
-                ..Candidate::new(key, "", side.uses.places(&inner.path))
-            }
+            Candidate { shape: Shape::of(&inner.declared), ..Candidate::new(key, "", side.uses.places(&inner.path)) }
         };
         own.difference(others).map(candidate).collect::<Vec<_>>()
     };
@@ -92,7 +101,17 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut Input
         {
             change.key_defaults.insert(old.path_to(key), only.clone());
         }
+        let new_default = new.declared.field(&successor).and_then(|field| field.default).map(spelling::constant);
+        if old.is_null_without(key) && new_default.is_some_and(|value| !spelling::is_blank(&value)) {
+            change.key_defaults.insert(old.path_to(key), "null".to_owned());
+        }
         compare(&old.inner(key), &new.inner(&successor), change);
+        if let Some(default) = old.declared.field(key).and_then(|field| field.default) {
+            let whole = defaults::filled(default, &old.path_to(key), &change.key_defaults);
+            if whole != spelling::constant(default) {
+                change.key_defaults.insert(old.path_to(key), whole);
+            }
+        }
     }
 }
 

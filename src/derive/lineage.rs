@@ -4,11 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Releases;
 use super::places::{prefix, routes_below};
-use crate::syntax::{Kind, Node};
-use crate::terraform::{AddressKind, Module, Route, block};
-
-/// How many `moved` blocks in a row are followed, which also ends cycles.
-const MAX_MOVES: usize = 8;
+use super::records::Records;
+use crate::terraform::{AddressKind, Module};
 
 /// For each address of one release, from the top module and without keys, the names under which it is compared.
 pub(super) type Names = BTreeMap<String, Vec<String>>;
@@ -22,11 +19,11 @@ pub(super) struct Lineage {
 impl Lineage {
     pub fn of(Releases { old, new }: Releases<'_>) -> Self {
         let after = addresses(new);
-        let moves = moves(new);
+        let records = Records::of(new);
         let mut lineage = Self { old: Names::new(), new: Names::new() };
         let mut gone: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for address in addresses(old) {
-            let moved = follow(&address, &moves);
+            let moved = records.follow(&address).address;
             if after.contains(&moved) {
                 lineage.new.insert(moved.clone(), vec![moved.clone()]);
                 lineage.old.insert(address, vec![moved]);
@@ -75,34 +72,4 @@ fn addresses(module: Module<'_>) -> BTreeSet<String> {
         all.extend(blocks.map(|address| format!("{}{address}", prefix(&route))));
     }
     all
-}
-
-fn moves(module: Module<'_>) -> BTreeMap<String, String> {
-    let mut all = BTreeMap::new();
-    for route in routes_below(module) {
-        for record in route.module.blocks("moved") {
-            all.extend(end_of(&route, record, "from").zip(end_of(&route, record, "to")).filter(|(from, to)| from != to));
-        }
-    }
-    all
-}
-
-/// One end of a `moved` or `removed` block, from the top module and without keys.
-pub(super) fn end_of(route: &Route<'_>, record: Node<'_>, end: &str) -> Option<String> {
-    let start = block::attribute(record, end)?.traversal_start();
-    let names = start.following_steps().filter(|step| step.kind() == Kind::GetAttr).map(Node::name);
-    Some(names.fold(prefix(route) + start.text(), |address, name| format!("{address}.{name}")))
-}
-
-fn follow(address: &str, moves: &BTreeMap<String, String>) -> String {
-    let mut address = address.to_owned();
-    for _ in 0..MAX_MOVES {
-        let moved = moves.iter().find_map(|(from, to)| {
-            let rest = address.strip_prefix(from.as_str()).filter(|rest| rest.is_empty() || rest.starts_with('.'))?;
-            Some(format!("{to}{rest}"))
-        });
-        let Some(moved) = moved else { break };
-        address = moved;
-    }
-    address
 }

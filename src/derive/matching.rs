@@ -73,9 +73,7 @@ impl Candidate {
 
     /// The most telling one, which names a resource if any does.
     fn shared_place<'s>(&'s self, other: &'s Self) -> Option<&'s String> {
-        self.places
-            .intersection(&other.places)
-            .min_by_key(|place| (is_vague(place), is_local(place), place.len()))
+        self.places.intersection(&other.places).min_by_key(|place| (is_vague(place), is_local(place), place.len()))
     }
 }
 
@@ -84,12 +82,16 @@ fn is_local(place: &str) -> bool {
     place.contains("local.")
 }
 
+pub(super) fn is_telling(place: &str) -> bool {
+    !is_vague(place) && !is_local(place)
+}
+
 /// What became of each old name.
 pub(super) fn pair(old: &[Candidate], new: &[Candidate]) -> BTreeMap<String, Fate> {
     // A name may stay and come to mean something else, so it counts as kept at once only if its use says so.
     let is_same = |one: &Candidate, other: &Candidate| {
-        let is_telling = |place: &String| !is_vague(place) && !is_local(place);
-        one.name == other.name && one.shared_place(other).is_some_and(|place| is_telling(place) || one.is_described_as(other))
+        one.name == other.name
+            && one.shared_place(other).is_some_and(|place| is_telling(place) || one.is_described_as(other))
     };
     let open_old: Vec<_> = old.iter().filter(|one| !new.iter().any(|other| is_same(one, other))).collect();
     let open_new: Vec<_> = new.iter().filter(|one| !old.iter().any(|other| is_same(other, one))).collect();
@@ -153,8 +155,14 @@ impl<'c> Search<'c> {
                 }
                 found
             };
-            let is_split = |new: &Candidate| successors.iter().any(|other| other.old == position && self.new[other.new].name != new.name);
-            if let Some(same) = self.new.iter().find(|new| new.name == old.name && old.is_described_as(new) && !is_split(new)) {
+            let is_split = |new: &Candidate| {
+                successors.iter().any(|other| other.old == position && self.new[other.new].name != new.name)
+            };
+            // A name that keeps its description has lost its meaning only if another has both that and its use.
+            let takes_over = |new: &&Candidate| old.is_described_as(new) && old.shared_place(new).is_some();
+            if let Some(same) = self.new.iter().find(|new| new.name == old.name && old.is_described_as(new))
+                && !self.new.iter().any(takes_over)
+            {
                 pairs.push((*old, *same, true, String::new()));
                 continue;
             }
@@ -168,7 +176,9 @@ impl<'c> Search<'c> {
                 Some(_) if is_split => {
                     (false, "The description is the same, but another name has taken over some of its uses.".to_owned())
                 }
-                Some(place) if is_vague(place) => (false, format!("The description is the same, and the use is alike: {place}.")),
+                Some(place) if is_vague(place) => {
+                    (false, format!("The description is the same, and the use is alike: {place}."))
+                }
                 Some(place) => (true, format!("The description is the same, and so is the use: {place}.")),
                 None if is_split => continue,
                 None => (false, "Only the description is the same.".to_owned()),
@@ -205,7 +215,8 @@ impl<'c> Search<'c> {
         self.old.retain(|other| other.name != old.name);
         self.new.retain(|other| other.name != new.name);
         self.taken.insert(new.name.clone());
-        let fate = if old.name == new.name { Fate::Kept } else { Fate::Renamed { to: new.name.clone(), is_sure, evidence } };
+        let fate =
+            if old.name == new.name { Fate::Kept } else { Fate::Renamed { to: new.name.clone(), is_sure, evidence } };
         self.fates.insert(old.name.clone(), fate);
     }
 }

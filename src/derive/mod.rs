@@ -4,6 +4,7 @@
 //! alone makes it a guess. Similar names are no evidence at all, since they pair far more often wrongly than rightly.
 
 mod conditions;
+mod defaults;
 mod folders;
 mod inputs;
 mod keys;
@@ -12,7 +13,9 @@ mod matching;
 mod places;
 mod print;
 pub(crate) mod provider;
+mod records;
 mod resources;
+mod roles;
 mod spelling;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,6 +25,7 @@ pub(crate) use print::{Upgrade, print};
 
 use crate::syntax::Node;
 use crate::terraform::changes::{Changes, ModuleChanges, NameChange};
+use crate::terraform::flow::{Mark, Marked};
 use crate::terraform::{Module, Overlay, Problem, Repository, TERRAFORM, paths};
 use lineage::Lineage;
 use matching::{Candidate, Fate};
@@ -33,8 +37,16 @@ struct Releases<'a> {
     new: Module<'a>,
 }
 
+/// The new names that the user has given to inputs, by folder and then by old name.
+pub(crate) type Told = BTreeMap<String, BTreeMap<String, String>>;
+
 /// The changes to the modules in these folders of the old release. The error is a file that cannot be used.
-pub(crate) fn compare(old: &Repository, new: &Repository, folders: &BTreeSet<String>) -> Result<Changes, Problem> {
+pub(crate) fn compare(
+    old: &Repository,
+    new: &Repository,
+    folders: &BTreeSet<String>,
+    told: &Told,
+) -> Result<Changes, Problem> {
     let old = Overlay::new(old);
     let new = Overlay::new(new);
     let mut changes = Changes::new();
@@ -42,7 +54,9 @@ pub(crate) fn compare(old: &Repository, new: &Repository, folders: &BTreeSet<Str
         let Some(before) = folders::module_at(&old, folder) else { continue };
         let fate = folders::fate(before, &new);
         let mut own = match folders::module_at(&new, fate.rename.as_ref().unwrap_or(folder)) {
-            Some(after) => module_changes(Releases { old: before, new: after }),
+            Some(after) => {
+                module_changes(Releases { old: before, new: after }, told.get(folder).unwrap_or(&BTreeMap::new()))
+            }
             None => ModuleChanges::default(),
         };
         own.folder = fate;
@@ -54,10 +68,12 @@ pub(crate) fn compare(old: &Repository, new: &Repository, folders: &BTreeSet<Str
     }
 }
 
-fn module_changes(releases: Releases<'_>) -> ModuleChanges {
+fn module_changes(releases: Releases<'_>, told: &BTreeMap<String, String>) -> ModuleChanges {
     let lineage = Lineage::of(releases);
-    let inputs::Inputs { changes: inputs, required } = inputs::compare(releases, &lineage);
-    let of_inputs = inputs.iter().filter_map(|(old, change)| Some((format!("var.{old}"), format!("var.{}", change.rename.as_ref()?))));
+    let inputs::Inputs { changes: inputs, required, added } = inputs::compare(releases, &lineage, told);
+    let of_inputs = inputs
+        .iter()
+        .filter_map(|(old, change)| Some((format!("var.{old}"), format!("var.{}", change.rename.as_ref()?))));
     let renames = of_inputs.chain(lineage.renames()).collect();
     let resources = resources::compare(releases, &renames);
     let old_needs = needs(releases.old);
@@ -67,10 +83,19 @@ fn module_changes(releases: Releases<'_>) -> ModuleChanges {
         folder: NameChange::default(),
         requires,
         required,
+        added,
+        report: new_aliases(releases),
         inputs,
         outputs: outputs(releases, &renames),
         resources,
     }
+}
+
+fn new_aliases(Releases { old, new }: Releases<'_>) -> Vec<String> {
+    let names = |module: Module<'_>| {
+        module.received_aliases().iter().map(|alias| alias.text().to_owned()).collect::<BTreeSet<_>>()
+    };
+    names(new).difference(&names(old)).map(|alias| format!("the new release needs `{alias}` in `providers`")).collect()
 }
 
 /// The constraints of a module and of all that it calls.
@@ -92,7 +117,7 @@ fn outputs(Releases { old, new }: Releases<'_>, renames: &BTreeMap<String, Strin
     let candidates = |module: Module<'_>, renames: &BTreeMap<String, String>| {
         let mut all = Vec::new();
         for output in module.blocks("output") {
-            let reads = module.attribute(output, "value").map(|value| spelling::what_is_read(value, renames));
+            let reads = module.attribute(output, "value").map(|value| roles::of_output(value, renames));
             all.push(Candidate::of_block(
                 module,
                 output,
@@ -103,12 +128,28 @@ fn outputs(Releases { old, new }: Releases<'_>, renames: &BTreeMap<String, Strin
     };
     let mut changes = BTreeMap::new();
     for (name, fate) in matching::pair(&candidates(old, renames), &candidates(new, &BTreeMap::new())) {
-        match fate {
-            Fate::Kept => {}
-            Fate::Removed => drop(changes.insert(name, NameChange { removed: true, ..NameChange::default() })),
+        let mut change = match fate {
+            Fate::Kept => NameChange::default(),
+            Fate::Removed => NameChange { removed: true, ..NameChange::default() },
             Fate::Renamed { to, is_sure, evidence } => {
-                changes.insert(name, NameChange { rename: Some(to), guessed: !is_sure, removed: false, evidence });
+                NameChange { rename: Some(to), guessed: !is_sure, evidence, ..NameChange::default() }
             }
+        };
+        for (mark, word) in [(Mark::Sensitive, "sensitive"), (Mark::Ephemeral, "ephemeral")] {
+            let has_mark = |module: Module<'_>, name: &str| {
+                module.output(name).is_some_and(|output| {
+                    module.flag(output, word) == Some(true)
+                        || module
+                            .attribute(output, "value")
+                            .is_some_and(|value| module.marked(value, mark) == Marked::Always)
+                })
+            };
+            if !change.removed && !has_mark(old, &name) && has_mark(new, change.rename.as_ref().unwrap_or(&name)) {
+                change.report = Some(format!("it is {word} now; check that such a value may stand here"));
+            }
+        }
+        if change != NameChange::default() {
+            changes.insert(name, change);
         }
     }
     changes

@@ -12,7 +12,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::lineage::Names;
-use super::spelling;
+use super::{roles, spelling};
 use crate::syntax::{Kind, Node, Operator};
 use crate::terraform::changes::ANY_ELEMENT;
 use crate::terraform::flow::Type;
@@ -30,8 +30,10 @@ pub(super) type Path = Vec<String>;
 #[derive(Default)]
 pub(super) struct Use {
     pub places: BTreeSet<String>,
-    /// The constants that stand in for it where it is missing or null.
+    /// The constants that stand in for it where it is missing.
     pub defaults: BTreeSet<String>,
+    /// Those of them that stand in for a null too, which the fallback of `try` or `lookup` does not.
+    pub null_defaults: BTreeSet<String>,
     /// Whether a resource or a remote module takes it as it is, so that any key in it may matter.
     pub is_taken_whole: bool,
 }
@@ -61,13 +63,14 @@ impl Uses {
             .and(read.ancestors().find(|item| item.kind().is_item()))
             .map(block::path_of);
         let path = path.unwrap_or_default();
-        let places = places_of(route, read, &path, names);
+        let places = if is_in_repeated_block(read) { Vec::new() } else { places_of(route, read, &path, names) };
         let is_iterated = path.last().is_some_and(|name| name == "for_each" || name == "count");
         let is_final =
             matches!(top.name(), "resource" | "data") || (top.name() == "module" && route.module.call(top).is_none());
-        for Found { path, default } in trace(route, read) {
+        for Found { path, default, covers_null } in trace(route, read) {
             let own = self.0.entry(path).or_default();
             own.places.extend(places.iter().cloned());
+            own.null_defaults.extend(default.clone().filter(|_| covers_null));
             own.defaults.extend(default);
             own.is_taken_whole |= is_final && !is_iterated && !is_in_condition(read);
         }
@@ -119,6 +122,15 @@ fn is_whole_read(node: Node<'_>) -> bool {
     is_read && node.next_step().is_none() && !is_looked_into
 }
 
+/// Two reads in the `statement` blocks of a policy have the same path, and may have nothing to do with each other.
+fn is_in_repeated_block(read: Node<'_>) -> bool {
+    let mut nested = read.ancestors().filter(|outer| outer.kind() == Kind::Block);
+    nested.any(|inner| {
+        let siblings = inner.parent_block().into_iter().flat_map(block::items);
+        siblings.filter(|other| block::item_name(*other) == block::item_name(inner)).count() > 1
+    })
+}
+
 fn is_in_condition(read: Node<'_>) -> bool {
     read.ancestors().any(|inner| {
         let parent = inner.parent();
@@ -128,17 +140,7 @@ fn is_in_condition(read: Node<'_>) -> bool {
 }
 
 fn places_of(route: &Route<'_>, read: Node<'_>, path: &[String], names: &Names) -> Vec<String> {
-    // `enable_x` does not succeed `disable_x`, though it stands in the same place.
-    let is_negated = read.ancestors().filter(|outer| outer.kind() == Kind::Not).count() % 2 == 1;
-    // Nor does `name` succeed `name_prefix` by way of `name_prefix = "${var.name}-"`.
-    let is_in_text = read.ancestors().any(|outer| outer.children().any(|part| part.kind() == Kind::Text));
-    let role = match (is_in_condition(read), is_negated) {
-        (false, false) if is_in_text => "a part of ",
-        (false, false) => "",
-        (false, true) => "the negation in ",
-        (true, false) => "the condition in ",
-        (true, true) => "the negated condition in ",
-    };
+    let role = roles::of_read(read);
     let prefix = prefix(route);
     let path = path.join(".");
     let Some(own) = Address::of(read.top()).map(|own| format!("{prefix}{own}")) else {
@@ -151,6 +153,7 @@ fn places_of(route: &Route<'_>, read: Node<'_>, path: &[String], names: &Names) 
 struct Found {
     path: Path,
     default: Option<String>,
+    covers_null: bool,
 }
 
 /// An expression on the way back, and what is yet to be taken from its value, last step first.
@@ -161,6 +164,8 @@ struct Lead<'a> {
     node: Node<'a>,
     steps: Vec<&'a str>,
     default: Option<Node<'a>>,
+    /// Whether `default` stands in for a null too.
+    covers_null: bool,
 }
 
 impl<'a> Lead<'a> {
@@ -178,15 +183,20 @@ impl<'a> Lead<'a> {
     fn or(self, fallback: Option<Node<'a>>) -> Self {
         let fallback = fallback.filter(|value| spelling::is_constant(*value));
         let is_null = |value: &Node<'a>| value.kind() == Kind::Null;
+        let is_for_missing =
+            |value: Node<'a>| matches!(value.parent().and_then(Node::function), Some("try" | "lookup"));
         // The one that is met first on the way back applies last, and only to a null.
-        Self { default: fallback.filter(|value| !is_null(value)).or(self.default).or(fallback), ..self }
+        match fallback.filter(|value| !is_null(value) || self.default.is_none()) {
+            Some(value) => Self { default: Some(value), covers_null: !is_for_missing(value), ..self },
+            None => self,
+        }
     }
 }
 
 fn trace<'a>(route: &Route<'a>, read: Node<'a>) -> Vec<Found> {
     let outer =
         read.with_wrappers().parent().and_then(Node::as_call).filter(|call| matches!(call.name, "try" | "coalesce"));
-    let start = Lead { depth: route.calls.len(), node: read, steps: Vec::new(), default: None };
+    let start = Lead { depth: route.calls.len(), node: read, steps: Vec::new(), default: None, covers_null: false };
     let mut open = vec![start.or(outer.and_then(|call| call.node.arguments().last()))];
     let mut seen = HashSet::new();
     let mut found = Vec::new();
@@ -216,7 +226,11 @@ fn trace<'a>(route: &Route<'a>, read: Node<'a>) -> Vec<Found> {
             }
             (AddressKind::Variable, None) => {
                 let path = std::iter::once(address.name).chain(lead.steps.iter().rev().map(|step| (*step).to_owned()));
-                found.push(Found { path: path.collect(), default: lead.default.map(spelling::constant) });
+                found.push(Found {
+                    path: path.collect(),
+                    default: lead.default.map(spelling::constant),
+                    covers_null: lead.covers_null,
+                });
             }
             _ => {}
         }

@@ -32,7 +32,7 @@ pub(crate) fn print(summary: &str, docs: &str, upgrades: &[Upgrade]) -> String {
 }
 
 fn of_module(table: &str, changes: &ModuleChanges) -> String {
-    let ModuleChanges { folder, requires, required, inputs, outputs, resources } = changes;
+    let ModuleChanges { folder, requires, required, added, report, inputs, outputs, resources } = changes;
     let mut text = format!("\n[{table}]\n");
     if *folder != NameChange::default() {
         text += &row("folder", &folder.evidence, folder);
@@ -40,8 +40,10 @@ fn of_module(table: &str, changes: &ModuleChanges) -> String {
     if !requires.is_empty() {
         text += &row("requires", "", requires);
     }
-    if !required.is_empty() {
-        text += &row("required", "", required);
+    for (name, list) in [("required", required), ("added", added), ("report", report)] {
+        if !list.is_empty() {
+            text += &row(name, "", list);
+        }
     }
     for (title, rows) in [
         ("inputs", inputs.iter().map(|(name, change)| row(name, &change.evidence, change)).collect::<String>()),

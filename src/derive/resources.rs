@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::places::{prefix, routes_below};
-use super::{Releases, conditions, lineage, spelling};
+use super::records::Records;
+use super::{Releases, conditions, spelling};
 use crate::syntax::{Kind, Node};
 use crate::terraform::changes::ResourceChange;
 use crate::terraform::{Address, AddressKind, Module, Route, block};
@@ -22,41 +23,55 @@ pub(super) fn compare(
 ) -> BTreeMap<String, ResourceChange> {
     let before = objects(old);
     let after = objects(new);
-    let left_by_moves = recorded(new, "from");
-    let reached_by_moves = recorded(new, "to");
-    let is_among = |object: &Object<'_>, addresses: &[String]| {
-        addresses.iter().any(|address| format!("{}.", object.address).starts_with(&format!("{address}.")))
-    };
+    let records = Records::of(new);
+    let switches = new_inputs(Releases { old, new }, renames);
+    let heirs: Vec<_> = before.iter().map(|object| records.follow(&object.address)).collect();
+    let is_there = |address: &String| after.iter().any(|other| other.address == *address);
     let gone: Vec<_> =
-        before.iter().filter(|one| one.twin(&after).is_none() && !is_among(one, &left_by_moves)).collect();
-    let added: Vec<_> =
-        after.iter().filter(|one| one.twin(&before).is_none() && !is_among(one, &reached_by_moves)).collect();
+        before.iter().zip(&heirs).filter(|(_, heir)| !is_there(&heir.address)).map(|(one, _)| one).collect();
+    let added: Vec<_> = after.iter().filter(|one| !heirs.iter().any(|heir| heir.address == one.address)).collect();
 
     let mut changes = BTreeMap::new();
-    for object in &gone {
-        let mut change =
-            ResourceChange { when: conditions::of_block(&object.route, object.block), ..ResourceChange::default() };
-        match successor(object, &gone, &added, renames) {
-            Some((found, Likeness { shared, all })) => {
-                change.rename = Some(found.address.clone());
-                change.guessed = shared < all;
-                change.evidence = format!("It has the same type, and {shared} of {all} arguments are the same.");
-            }
-            None => change.removed = true,
+    for (object, heir) in before.iter().zip(&heirs).filter(|(_, heir)| !records.forgets(&heir.address)) {
+        let mut change = ResourceChange::default();
+        let mut found = after.iter().find(|other| other.address == heir.address);
+        if found.is_none()
+            && let Some((like, Likeness { shared, all })) = successor(object, &gone, &added, renames)
+        {
+            found = Some(like);
+            change.rename = Some(like.address.clone());
+            change.guessed = shared < all;
+            change.evidence = format!("It has the same type, and {shared} of {all} arguments are the same.");
         }
-        changes.insert(object.address.clone(), change);
-    }
-    for object in before.iter().filter(|one| !is_among(one, &left_by_moves)) {
-        if object.twin(&after).is_some_and(|twin| twin.keyed_levels() != object.keyed_levels()) {
-            let when = conditions::of_block(&object.route, object.block);
-            let evidence = "Its instances have other keys, as it has gained or lost `for_each`.".to_owned();
-            changes.insert(
-                object.address.clone(),
-                ResourceChange { removed: true, when, evidence, ..ResourceChange::default() },
-            );
+        let loss = match found {
+            None => Some(""),
+            Some(new) if !object.keeps_instances(new, heir.has_keys) => {
+                Some("Its instances have other keys, and no `moved` block covers them all.")
+            }
+            Some(new) if conditions::is_off_without(&new.route, new.block, &switches) => {
+                Some("It now takes a new input to switch it on.")
+            }
+            Some(new) if object.has_changed_places(new, &before, &after, renames) => {
+                Some("Another resource has its arguments now.")
+            }
+            Some(_) => None,
+        };
+        if let Some(evidence) = loss {
+            change = ResourceChange { removed: true, evidence: evidence.to_owned(), ..ResourceChange::default() };
+        }
+        if change.removed || change.rename.is_some() {
+            change.when = conditions::of_block(&object.route, object.block);
+            changes.insert(object.address.clone(), change);
         }
     }
     changes
+}
+
+/// The inputs that no call sets once it is carried over.
+fn new_inputs(Releases { old, new }: Releases<'_>, renames: &BTreeMap<String, String>) -> BTreeSet<String> {
+    let is_successor = |name: &str| renames.values().any(|to| to.split('.').take(2).eq(["var", name]));
+    let names = new.blocks("variable").map(|variable| variable.label(0));
+    names.filter(|name| old.variable(name).is_none() && !is_successor(name)).map(str::to_owned).collect()
 }
 
 fn objects(module: Module<'_>) -> Vec<Object<'_>> {
@@ -71,22 +86,6 @@ fn objects(module: Module<'_>) -> Vec<Object<'_>> {
         }
     }
     all
-}
-
-/// One end of each `moved` block, and what each `removed` block forgets, from the top module and without keys.
-fn recorded(module: Module<'_>, end: &str) -> Vec<String> {
-    let mut addresses = Vec::new();
-    for route in routes_below(module) {
-        let forgets = |record: &Node<'_>| {
-            block::find(*record, &["lifecycle", "destroy"])
-                .iter()
-                .any(|item| item.value().is_some_and(|value| value.text() == "false"))
-        };
-        for record in route.module.blocks("moved").chain(route.module.blocks("removed").filter(forgets)) {
-            addresses.extend(lineage::end_of(&route, record, end));
-        }
-    }
-    addresses
 }
 
 /// How many of their arguments two resources have in common.
@@ -119,14 +118,48 @@ fn successor<'o, 'a>(
 }
 
 impl<'a> Object<'a> {
-    fn twin<'o>(&self, others: &'o [Self]) -> Option<&'o Self> {
-        others.iter().find(|other| other.address == self.address)
+    /// For each repeated call on the way, and for itself, whether that is by `count` or by `for_each`.
+    fn repetitions(&self) -> Vec<&'static str> {
+        let mut all = Vec::new();
+        for (module, block) in
+            self.route.calls.iter().map(|call| (call.caller, call.block)).chain([(self.route.module, self.block)])
+        {
+            // Terraform itself follows a `count` that comes or goes, but only on a resource.
+            let settings: &[_] = if block.name() == "module" { &["count", "for_each"] } else { &["for_each"] };
+            all.extend(settings.iter().filter(|setting| module.attribute(block, setting).is_some()));
+        }
+        all
     }
 
-    /// For each call on the way, and for itself, whether it has `for_each`. Terraform itself follows a `count` that comes or goes.
-    fn keyed_levels(&self) -> Vec<bool> {
-        let calls = self.route.calls.iter().map(|call| call.argument("for_each").is_some());
-        calls.chain([self.route.module.attribute(self.block, "for_each").is_some()]).collect()
+    /// A `moved` block with a key moves one instance, which covers all only if there is at most one.
+    fn keeps_instances(&self, new: &Self, is_moved_by_key: bool) -> bool {
+        if !is_moved_by_key {
+            return self.repetitions() == new.repetitions();
+        }
+        let is_single = |module: Module<'a>, block: Node<'a>| {
+            let arms = module
+                .attribute(block, "count")
+                .map(|count| count.peeled().as_conditional().map_or(vec![count], |choice| choice.arms().into()));
+            module.attribute(block, "for_each").is_none()
+                && arms.iter().flatten().all(|arm| matches!(arm.text(), "0" | "1"))
+        };
+        is_single(self.route.module, self.block)
+            && self.route.calls.iter().all(|call| is_single(call.caller, call.block))
+    }
+
+    /// Whether its heir is some other object, as when two resources swap their names.
+    fn has_changed_places(
+        &self,
+        heir: &Self,
+        before: &[Self],
+        after: &[Self],
+        renames: &BTreeMap<String, String>,
+    ) -> bool {
+        let own = self.arguments(renames);
+        let inherited = heir.arguments(&BTreeMap::new());
+        own != inherited
+            && after.iter().any(|other| self.can_move_to(other) && other.arguments(&BTreeMap::new()) == own)
+            && before.iter().any(|other| other.can_move_to(heir) && other.arguments(renames) == inherited)
     }
 
     /// One `moved` block must do, without a key.

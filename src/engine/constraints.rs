@@ -32,7 +32,7 @@ pub(super) fn check(overlay: &Overlay<'_>, finding: &mut PendingFinding, conflic
     if let Some(error) = modules.iter().find_map(|module| conflicts.get(module)) {
         // No consent makes this right, since the root could not even be initialised.
         return finding.refuse(reason!(
-            "after this run ",
+            "with this change ",
             *error,
             "; raise those together, or widen the one in the shared module"
         ));

@@ -21,6 +21,10 @@ pub(crate) struct ModuleChanges {
     pub requires: BTreeMap<String, String>,
     /// The new names of the inputs that have come to need a value.
     pub required: Vec<String>,
+    /// The optional inputs that the old release lacks. Terragrunt may have passed such a name all along, to no effect.
+    pub added: Vec<String>,
+    /// What every call must see to.
+    pub report: Vec<String>,
     /// These three are by old name.
     pub inputs: BTreeMap<String, InputChange>,
     pub outputs: BTreeMap<String, NameChange>,
@@ -37,6 +41,9 @@ pub(crate) struct NameChange {
     pub guessed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub removed: bool,
+    /// What each reader of an output must see to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub report: Option<String>,
     #[serde(skip)]
     pub evidence: String,
 }
@@ -60,13 +67,22 @@ pub(crate) struct InputChange {
     /// Whether the old default may mean something else to the new release, so that it is reported and not written.
     #[serde(skip_serializing_if = "is_default")]
     pub by_hand: bool,
+    /// Whether a null that a call passes comes to another value now.
+    #[serde(skip_serializing_if = "is_default")]
+    pub null_differs: bool,
+    /// What a call that sets it must see to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub report: Option<String>,
+    /// The conditions of new `validation` blocks, with the old name in them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub validations: Vec<String>,
     /// New names of keys inside the value, by their old path. Only their place of use can show these, so they are unsafe.
     #[serde(skip_serializing_if = "is_default")]
     pub keys: BTreeMap<String, String>,
     /// The paths of keys that the new release does not read.
     #[serde(skip_serializing_if = "is_default")]
     pub unread: Vec<String>,
-    /// The old defaults of keys as HCL, by old path.
+    /// The old defaults of keys as HCL, by old path. A null cannot be written, as the new default would replace it.
     #[serde(skip_serializing_if = "is_default")]
     pub key_defaults: BTreeMap<String, String>,
     /// Both types, if they differ. Left out, a type is `any`.

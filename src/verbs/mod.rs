@@ -62,7 +62,7 @@ pub(crate) enum Verb {
     Declare(Pattern),
     Rename(Renaming),
     RenameInterface { inputs: Pattern, outputs: Pattern },
-    BumpModule { to: Pattern, commit: Pattern },
+    BumpModule { to: Pattern, tag: Pattern, commit: Pattern },
     BumpProvider { provider: Pattern, to: Pattern, adds_floor: Pattern },
     Carry(Pattern),
     Wire(Path),
@@ -175,7 +175,14 @@ impl Verb {
             Self::RenameInterface { inputs, outputs } => {
                 rename::interface(fix, site, &pairs(value(inputs))?, &pairs(value(outputs))?)?
             }
-            Self::BumpModule { to, commit } => bump::module(fix, site, &text(to)?, value(commit).text())?,
+            Self::BumpModule { to, tag, commit } => {
+                bump::module(
+                    fix,
+                    site,
+                    &text(to)?,
+                    bump::GitNames { tag: value(tag).text(), commit: value(commit).text() },
+                )?;
+            }
             Self::BumpProvider { provider, to, adds_floor } => {
                 bump::provider(fix, site, &text(provider)?, &text(to)?, value(adds_floor).truth() == Some(true))?;
             }

@@ -28,6 +28,11 @@ pub enum Content {
     Text(String),
     /// What the last commit has, where that differs from the work tree.
     TextAtHead(String),
+    /// A file of the repository `../module`, at a tag.
+    Released {
+        tag: String,
+        text: String,
+    },
     Link {
         target: String,
     },
@@ -100,6 +105,9 @@ fn parse_file(section: &Section) -> Result<File, String> {
         return Ok(File { path: section.header.to_owned(), content: Content::Text(text) });
     };
 
+    if let Some(tag) = flags.strip_prefix("release ") {
+        return Ok(File { path: path.to_owned(), content: Content::Released { tag: tag.to_owned(), text } });
+    }
     let mut is_at_head = false;
     for flag in flags.split(", ") {
         match flag {

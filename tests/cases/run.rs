@@ -67,6 +67,7 @@ fn create_repo(case: &Case, command: &str) -> Repo {
             repo.link(&file.path, target);
         }
     }
+    tag_releases(&repo, case);
     // Only `--since` reads a commit, and making one takes longer than the rest of a case.
     let has_head = case.files.iter().any(|file| matches!(file.content, Content::TextAtHead(_)));
     if has_head || command.contains("--since") {
@@ -74,6 +75,24 @@ fn create_repo(case: &Case, command: &str) -> Repo {
         write_work_tree(&repo, case);
     }
     repo
+}
+
+/// Makes `../module`, with a commit for each release that holds only the files of that release.
+fn tag_releases(repo: &Repo, case: &Case) {
+    let mut releases = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for file in &case.files {
+        if let Content::Released { tag, text } = &file.content {
+            releases.entry(tag).or_default().push((&file.path, text));
+        }
+    }
+    for (tag, files) in releases {
+        for (path, text) in files {
+            repo.write(&format!("../module/{path}"), text);
+        }
+        let commit = "git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m release";
+        repo.sh(&format!("cd ../module && git init -q && git add -A && {commit} && git tag {tag} && git rm -rq ."))
+            .exits(0);
+    }
 }
 
 fn write_work_tree(repo: &Repo, case: &Case) {

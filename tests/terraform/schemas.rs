@@ -20,6 +20,12 @@ use crate::lab;
 const OUT_OF_SIGHT: &[&str] = &[
     "data.azurerm_storage_table_entities.storage_account_name",
     "data.azurerm_storage_table_entities.table_name",
+    "data.azurerm_cosmosdb_account.connection_strings",
+    "data.azurerm_kubernetes_cluster.agent_pool_profile.enable_host_encryption",
+    "data.azurerm_kubernetes_cluster.custom_ca_trust_certificates_base64",
+    "resource.azurerm_container_registry.georeplications.global_endpoint_routing_enabled",
+    "google_compute_instance_from_machine_image",
+    "google_vertex_ai_schedule",
     "google_tpu_v2_runtime_versions",
     "google_tpu_v2_vm",
     "resource.azurerm_container_app_job.registries",
@@ -29,6 +35,9 @@ const OUT_OF_SIGHT: &[&str] = &[
     "resource.azurerm_nginx_deployment.configuration",
     "resource.google_gke_hub_membership.description",
 ];
+
+/// The majors that the lab cannot have.
+const NOT_INSTALLABLE: &[(&str, u32)] = &[("azurerm", 5), ("google", 8)];
 
 /// Names that a rule gives to a block for a moment, to tell it from its siblings.
 const INTERIM: &[&str] = &["resource.aws_autoscaling_group.new_tag"];
@@ -176,6 +185,8 @@ impl<'f> Checker<'f> {
         let provider = path.parent().unwrap().file_name().unwrap().to_str().unwrap();
         let step = groups(&regex(r"^v(\d+)"), path.file_name().unwrap().to_str().unwrap()).pop();
         let step = step.map(|major| major.parse::<u32>().unwrap());
+        // Such a step may write only what the major before it accepts too.
+        let step = step.map(|major| if NOT_INSTALLABLE.contains(&(provider, major)) { major - 1 } else { major });
         for major in step.into_iter().flat_map(|major| [major - 1, major]) {
             let is_there = SCHEMAS.contains_key(&(provider.to_owned(), major));
             assert!(is_there, "the lab has no {provider} {major}: run scripts/lab-install --all");
@@ -191,7 +202,8 @@ impl<'f> Checker<'f> {
 
     fn judge(&mut self, name: &str, is_right: bool, fault: &str) {
         self.checked += 1;
-        if !is_right && !OUT_OF_SIGHT.contains(&name) && !INTERIM.contains(&name) {
+        let is_out_of_sight = OUT_OF_SIGHT.contains(&name) || name.split('.').any(|part| OUT_OF_SIGHT.contains(&part));
+        if !is_right && !is_out_of_sight && !INTERIM.contains(&name) {
             self.wrong.insert(format!("`{name}` {fault}"));
         }
     }

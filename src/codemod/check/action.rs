@@ -119,7 +119,11 @@ impl Checker<'_> {
                 to,
                 adds_floor: self.argument(file.floor.as_ref(), bound)?,
             },
-            None => Verb::BumpModule { to, commit: self.argument(file.commit.as_ref(), bound)? },
+            None => Verb::BumpModule {
+                to,
+                tag: self.argument(file.tag.as_ref(), bound)?,
+                commit: self.argument(file.commit.as_ref(), bound)?,
+            },
         })
     }
 

@@ -60,6 +60,15 @@ impl<'a> Unit<'a> {
         self.merged().iter().any(|config| config.document.text().contains(text))
     }
 
+    /// Whether what it generates, or a `.tf` file beside it, may read a variable of the module.
+    pub fn may_add_reader(&self, variable: &str) -> bool {
+        let wanted = format!("var.{variable}");
+        let goes_on = |rest: &str| rest.starts_with(|next: char| next.is_alphanumeric() || "_-".contains(next));
+        let generated = self.merged().into_iter().flat_map(|config| block::named(config.document.root(), "generate"));
+        let mut texts = generated.map(Node::text).chain(self.folder.documents().map(|document| document.text()));
+        texts.any(|text| text.split(&wanted).skip(1).any(|rest| !goes_on(rest)))
+    }
+
     pub fn source(&self) -> Option<Node<'a>> {
         self.setting(&["terraform", "source"])?.key.value()
     }

@@ -4,8 +4,8 @@ mod constraint;
 mod pin;
 
 pub(super) use constraint::{constraint_of, guarantee_terraform, problem, provider};
-pub(super) use pin::module;
 pub(super) use pin::move_to_folder;
+pub(super) use pin::{GitNames, module};
 pub(crate) use pin::{Pin, comes_from, is_behind, pin_of};
 
 use super::builder::Edits;

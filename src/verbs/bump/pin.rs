@@ -70,17 +70,24 @@ pub(crate) fn is_behind<'a>(module: Module<'a>, call: Node<'a>, to: &str) -> boo
     let admitted = module.attribute(call, "version").and_then(|version| range(&version.peeled().string()?));
     match admitted.zip(range(&format!(">= {to}"))) {
         Some((admitted, wanted)) => admitted.satisfies(&wanted) != Some(true),
-        None => raise_pins(module, call, to, None, false).map_or(true, |raise| !raise.edits.is_empty()),
+        None => raise_pins(module, call, to, GitNames::default(), false).map_or(true, |raise| !raise.edits.is_empty()),
     }
+}
+
+/// What git knows the new version by.
+#[derive(Clone, Copy, Default)]
+pub(in crate::verbs) struct GitNames<'t> {
+    pub tag: Option<&'t str>,
+    pub commit: Option<&'t str>,
 }
 
 pub(in crate::verbs) fn module<'a>(
     fix: &mut FixBuilder<'a>,
     site: &Site<'a>,
     to: &str,
-    commit: Option<&str>,
+    names: GitNames<'_>,
 ) -> Result<(), Refusal> {
-    let raise = raise_pins(site.module, site.block()?, to, commit, fix.run.lifts_limits)?;
+    let raise = raise_pins(site.module, site.block()?, to, names, fix.run.lifts_limits)?;
     if let Some(assumption) = raise.assumption {
         fix.assume(assumption);
     }
@@ -94,7 +101,7 @@ fn raise_pins<'a>(
     module: Module<'a>,
     call: Node<'a>,
     to: &str,
-    commit: Option<&str>,
+    names: GitNames<'_>,
     lifts_limits: bool,
 ) -> Result<Raise<'a>, Refusal> {
     let target = Tag::parse(to).ok_or_else(|| reason!("`{to}` is not a version such as 2.1.0"))?;
@@ -110,7 +117,7 @@ fn raise_pins<'a>(
         return Err("the source is one of several modules; change it by hand".into());
     }
     for source in &sources {
-        raise_pin(&mut raise, module, source, &target, commit)?;
+        raise_pin(&mut raise, module, source, &target, names)?;
     }
     Ok(raise)
 }
@@ -120,7 +127,7 @@ fn raise_pin<'a>(
     module: Module<'a>,
     source: &Wording<'a>,
     target: &Tag<'_>,
-    commit: Option<&str>,
+    GitNames { tag, commit }: GitNames<'_>,
 ) -> Result<(), Refusal> {
     let whole = source.text();
     let revision = source::revision(&whole)
@@ -156,8 +163,12 @@ fn raise_pin<'a>(
     if let Some(old) = pinned {
         let spelled = format!("{}{}", &revision[..revision.len() - old.bare().len()], target.bare());
         let given = format!("{}{}", target.prefix, target.number);
-        let new = if is_other_series(&old) { given.clone() } else { spelled };
-        if new != given && !whole.starts_with("tfr:") {
+        let is_it = |tag: &&str| {
+            Tag::parse(tag).is_some_and(|own| own.version == target.version && own.series() == old.series())
+        };
+        let known = tag.filter(|_| whole.contains("ref=")).filter(is_it);
+        let new = known.map_or(if is_other_series(&old) { given.clone() } else { spelled }, str::to_owned);
+        if new != given && known.is_none() && !whole.starts_with("tfr:") {
             raise.note = Some(format!("`{new}` is spelled like the tag that it replaces; check that it exists"));
         }
         raise.edits.retype(document, span, &new);
@@ -177,8 +188,10 @@ fn raise_pin<'a>(
     {
         return Ok(());
     }
-    let commit =
-        commit.ok_or_else(|| reason!("the pin is a commit; give that of ", target.number, " with `--commit`"))?;
+    let commit = commit.ok_or_else(|| {
+        let lack = if comment.is_none() { " with no version comment" } else { "" };
+        reason!("the pin is a commit{lack}; give that of ", target.number, " with `--commit`")
+    })?;
     if comment.is_none() {
         raise.assumption =
             Some(reason!("the commit at ", string, ", which has no version comment, is older than ", target.number));

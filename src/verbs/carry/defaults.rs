@@ -46,6 +46,10 @@ impl<'a> Carrier<'_, 'a> {
             let Some(was) = &change.was else { continue };
             let new = change.rename.as_ref().unwrap_or(name);
             let value = self.fix.overlay.fragment(was).filter(|_| !change.by_hand && syntax::is_identifier(new));
+            // An input that is required now gets a finding of its own.
+            if value.is_none() && self.changes.required.contains(new) {
+                continue;
+            }
             for home in self.lacking(name) {
                 if !value.is_some_and(|value| Fit::new(self.fix, self.user.module, name, change).takes_as_it_is(value))
                 {

@@ -26,6 +26,8 @@ pub(super) struct Fit<'f, 'a> {
     problems: Vec<(Node<'a>, Reason)>,
     guesses: Vec<String>,
     locals_followed: usize,
+    /// Whether a key at any depth may be given elsewhere.
+    is_merged_deeply: bool,
 }
 
 /// A place in the value.
@@ -63,11 +65,13 @@ impl<'f, 'a> Fit<'f, 'a> {
             problems: Vec::new(),
             guesses: Vec::new(),
             locals_followed: 0,
+            is_merged_deeply: false,
         }
     }
 
-    pub fn check(mut self, value: Node<'a>, edits: &mut Edits<'a>) {
-        self.visit(value, &self.whole());
+    pub fn check(mut self, value: Node<'a>, is_partial: bool, edits: &mut Edits<'a>) {
+        self.is_merged_deeply = is_partial;
+        self.visit(value, &Place { is_partial, ..self.whole() });
         edits.append(self.edits);
         for (node, problem) in self.problems {
             self.fix.leave(node, problem);
@@ -114,6 +118,17 @@ impl<'f, 'a> Fit<'f, 'a> {
             return self.visit(definition, &Place { may_edit: place.may_edit && is_private, ..place.clone() });
         }
         match (value.kind(), &place.new) {
+            (_, Type::Set(_))
+                if matches!(place.old, Type::List(_)) && (value.kind() != Kind::List || value.child(1).is_some()) =>
+            {
+                self.problems.push((
+                    value,
+                    reason!(
+                        self.shown(&place.path),
+                        " is a set now, which loses its order and repeats; check that nothing needs them"
+                    ),
+                ));
+            }
             (Kind::Object, Type::Any | Type::Map(_) | Type::Object(_)) => self.object(value, place),
             (Kind::List, Type::Any | Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
                 for element in value.children() {
@@ -156,7 +171,10 @@ impl<'f, 'a> Fit<'f, 'a> {
         let given = if own.is_concrete() { &own } else { &place.old };
         let constant = literal(value);
         let converts = match place.new {
-            Type::Number => constant.number().is_some(),
+            // "1.30" would come out as 1.3.
+            Type::Number => constant
+                .number()
+                .is_some_and(|number| constant.interpolated().is_some_and(|text| text == number.to_string())),
             Type::Bool => constant.truth().is_some(),
             _ => false,
         };
@@ -189,7 +207,19 @@ impl<'f, 'a> Fit<'f, 'a> {
             if is_map {
                 self.visit(value, &place.inner(ANY_ELEMENT, ANY_ELEMENT));
             } else if let Some(key) = self.key(entry, place) {
-                self.visit(value, &place.inner(entry.name(), &key));
+                let inner = place.inner(entry.name(), &key);
+                if let Some(was) = self.change.key_defaults.get(&inner.path).filter(|_| may_be_null(self.module, value))
+                {
+                    self.problems.push((
+                        entry,
+                        reason!(
+                            "this may be null, and the default of ",
+                            self.shown(&inner.path),
+                            " is no longer {was}"
+                        ),
+                    ));
+                }
+                self.visit(value, &inner);
                 present.push(key);
             }
         }
@@ -239,7 +269,8 @@ impl<'f, 'a> Fit<'f, 'a> {
             }
             let own_type = self.fix.overlay.fragment(was).map(|value| self.module.type_of(value));
             if place.may_edit
-                && !place.is_partial
+                && !(place.is_partial || self.is_merged_deeply)
+                && was != "null"
                 && own_type.is_some_and(|own| accepts(&place.inner(old, new).new, &own))
             {
                 additions.push(format!("{} = {was}", syntax::object_key(new)));
@@ -293,4 +324,12 @@ fn kind_of(declared: &Type<'_>) -> String {
         Type::Set(_) if declared.spelled().is_none() => "a set of objects".to_owned(),
         _ => declared.spelled().map_or("a map of objects".to_owned(), |spelled| format!("`{spelled}`")),
     }
+}
+
+/// In Terragrunt's files only a null that is written out can be told.
+pub(super) fn may_be_null<'a>(module: Module<'a>, value: Node<'a>) -> bool {
+    if FileKind::of_document(value.document()) == FileKind::Configuration {
+        return module.is_sometimes_null(value);
+    }
+    value.peeled().kind() == Kind::Null
 }

@@ -2,6 +2,7 @@
 //!
 //! What it cannot do is no refusal. It is left over, which keeps the pin in a safe run, and is a finding with `--unsafe`.
 
+mod arguments;
 mod defaults;
 mod fields;
 mod fit;
@@ -51,6 +52,9 @@ pub(super) fn carry<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, all: &Value<'
         return Ok(());
     };
     let mut carrier = Carrier { fix, user, changes: &changes, unseen: 0 };
+    for report in &changes.report {
+        carrier.fix.leave(block, report.clone());
+    }
     carrier.check_needs();
     let moves = carrier.check_resources();
     carrier.carry_inputs()?;
@@ -134,13 +138,17 @@ impl<'a> Carrier<'_, 'a> {
 
     fn carry_outputs(&mut self) -> Result<(), Refusal> {
         let mut edits = Edits::default();
-        for (name, NameChange { rename, guessed, removed, .. }) in &self.changes.outputs {
+        for (name, NameChange { rename, guessed, removed, report, .. }) in &self.changes.outputs {
             let usages = self.seen(self.user.output(name));
-            if *removed {
+            let gone = removed.then(|| format!("the new release has no output `{name}`"));
+            if let Some(message) =
+                gone.or(report.as_ref().map(|report| format!("the output `{name}` has changed: {report}")))
+            {
                 for usage in usages.iter().filter(|usage| matches!(usage.kind, UsageKind::OutputRead(_))) {
-                    self.fix.leave(usage.node, format!("the new release has no output `{name}`"));
+                    self.fix.leave(usage.node, message.clone());
                 }
-            } else if let Some(new) = rename {
+            }
+            if let Some(new) = rename.as_ref().filter(|_| !removed) {
                 edits.append(self.renamed(usages, name, Address::named(AddressKind::Output, new), *guessed)?);
             }
         }

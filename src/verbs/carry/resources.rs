@@ -1,12 +1,12 @@
 //! Keeps the objects that a module has renamed, and tells of those that it would destroy.
 
 use super::Carrier;
-use crate::pattern::{self, Scope, Value};
+use super::arguments::Arguments;
+use crate::pattern;
 use crate::reason::{Reason, Refusal, reason};
-use crate::syntax::{self, Node};
+use crate::syntax;
 use crate::terraform::changes::ResourceChange;
-use crate::terraform::reference::Reference;
-use crate::terraform::{Instance, flow};
+use crate::terraform::{Instance, block, flow};
 use crate::verbs::moves::Move;
 use crate::verbs::placement::place;
 use crate::verbs::rename::{User, UserKind};
@@ -29,6 +29,7 @@ impl<'a> Carrier<'_, 'a> {
                 destroyed.push(address);
                 continue;
             };
+            self.check_imports(address, new);
             let calls = self.instances().filter(|_| self.fix.needs_terraform(self.user.module, "1.3", "").is_ok());
             let Some(calls) = calls else {
                 let message = format!(
@@ -56,6 +57,23 @@ impl<'a> Carrier<'_, 'a> {
             );
         }
         moves
+    }
+
+    /// An `import` block must name an address that the new release has.
+    fn check_imports(&mut self, old: &str, new: &str) {
+        let call = format!("module.{}", self.user.block.label(0));
+        for target in self.user.module.blocks("import").filter_map(|import| block::attribute(import, "to")) {
+            let start = target.traversal_start();
+            let names = start.following_steps().filter(|step| step.kind() == syntax::Kind::GetAttr);
+            if names.fold(start.text().to_owned(), |path, step| format!("{path}.{}", step.name()))
+                == format!("{call}.{old}")
+            {
+                self.fix.leave(
+                    target,
+                    format!("the module has renamed {old} to {new}; change this address, or delete the block"),
+                );
+            }
+        }
     }
 
     fn may_have_had(&self, change: &ResourceChange) -> bool {
@@ -87,39 +105,5 @@ impl<'a> Carrier<'_, 'a> {
             return Ok(());
         }
         place(self.fix, self.user.module, "moved", &blocks.join("\n\n"), Some(self.user.block))
-    }
-}
-
-/// Gives `var.NAME` and `try(var.NAME, DEFAULT)` the value that a call passes.
-struct Arguments<'u, 'a>(&'u User<'a>);
-
-impl<'a> Scope<'a> for Arguments<'_, 'a> {
-    fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
-        let mut arguments = node.arguments();
-        let (input, default) = match node.function() {
-            Some("length") => {
-                return Some(Value::Number(match pattern::evaluate(arguments.next()?, self) {
-                    Value::List(elements) => u32::try_from(elements.len()).ok()?.into(),
-                    Value::Map(entries) => u32::try_from(entries.len()).ok()?.into(),
-                    Value::Text(text) if text.is_empty() => 0.0,
-                    _ => return None,
-                }));
-            }
-            Some("try") => (arguments.next()?, arguments.next()),
-            _ => (node, None),
-        };
-        let usages = self.0.input(&Reference::exactly(input)?.address.name);
-        if usages.is_surely_empty() {
-            return default.map(pattern::literal);
-        }
-        let is_one_user = !matches!(&self.0.kind, UserKind::Units(units) if units.len() > 1);
-        let mut is_in_sight = true;
-        match &usages.seen(|_| is_in_sight = false)[..] {
-            // A variable that is not nullable would take its default for a null.
-            [only] if is_in_sight && is_one_user => {
-                Some(self.0.module.constant(only.node.value()?)).filter(|value| !matches!(value, Value::Null))
-            }
-            _ => None,
-        }
     }
 }
