@@ -17,6 +17,7 @@ pub(super) struct Inputs {
     pub changes: BTreeMap<String, InputChange>,
     pub required: Vec<String>,
     pub added: Vec<String>,
+    pub new_settings: Vec<String>,
 }
 
 /// `told` has the new names that the user gave, which outrank the evidence.
@@ -37,6 +38,7 @@ pub(super) fn compare(
     }
 
     let mut changes = BTreeMap::new();
+    let mut new_settings = Vec::new();
     let mut had_value = BTreeSet::new();
     for (name, fate) in fates {
         let Some(before) = old.variable(&name) else { continue };
@@ -60,7 +62,11 @@ pub(super) fn compare(
                 had_value.extend((path.len() == 1 && before.default().is_none()).then(|| path[0].clone()));
                 let declared = path[1..].iter().fold(after.declared_type(), |outer, field| outer.member(Some(field)));
                 let old_side = Side { uses: &old_uses, path: vec![name.clone()], declared: before.declared_type() };
-                compare_values(&old_side, &Side { uses: &new_uses, path: path.clone(), declared }, &mut change);
+                new_settings.extend(compare_values(
+                    &old_side,
+                    &Side { uses: &new_uses, path: path.clone(), declared },
+                    &mut change,
+                ));
                 match path.get(1) {
                     Some(key) => defaults::compare_with_field(before, after, key, &mut change),
                     None => compare_variables(before, after, &mut change),
@@ -73,25 +79,33 @@ pub(super) fn compare(
     }
     check_reach(&candidates(old, &old_uses), &candidates(new, &new_uses), &mut changes);
 
-    let mut inputs = Inputs { changes, required: Vec::new(), added: Vec::new() };
+    let mut inputs = Inputs { changes, required: Vec::new(), added: Vec::new(), new_settings };
     for variable in variables(new) {
         let name = variable.block.label(0);
         if variable.default().is_none() && !had_value.contains(name) {
             inputs.required.push(name.to_owned());
         } else if old.variable(name).is_none() {
             inputs.added.push(name.to_owned());
+            let is_successor = inputs.changes.values().any(|change| change.rename.as_deref() == Some(name));
+            let sets_something =
+                variable.default().is_some_and(|default| spelling::sets_something(&spelling::constant(default)));
+            if sets_something && !is_successor && !defaults::readings(variable).is_empty() {
+                inputs.new_settings.push(name.to_owned());
+            }
         }
     }
     inputs
 }
 
-fn compare_values(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut InputChange) {
-    keys::compare(old, new, change);
+/// Returns the paths of the new keys whose defaults set something.
+fn compare_values(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut InputChange) -> Vec<String> {
+    let new_settings = keys::compare(old, new, change);
     let [old_type, new_type] = [old, new].map(|side| spelling::of_type(&side.declared));
     if old_type != new_type {
         change.old_type = Some(old_type).filter(|spelled| spelled != "any");
         change.new_type = Some(new_type).filter(|spelled| spelled != "any");
     }
+    new_settings
 }
 
 fn compare_variables(before: Variable<'_>, after: Variable<'_>, change: &mut InputChange) {

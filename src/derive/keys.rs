@@ -64,9 +64,11 @@ impl Side<'_, '_> {
     }
 }
 
-pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut InputChange) {
+/// Returns the paths of the new keys whose defaults set something.
+pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut InputChange) -> Vec<String> {
+    let mut new_settings = Vec::new();
     if old.has_elements() && new.has_elements() {
-        compare(&old.inner(ANY_ELEMENT), &new.inner(ANY_ELEMENT), change);
+        new_settings = compare(&old.inner(ANY_ELEMENT), &new.inner(ANY_ELEMENT), change);
     }
     let old_keys = old.keys();
     let new_keys = new.keys();
@@ -78,6 +80,7 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut Input
         own.difference(others).map(candidate).collect::<Vec<_>>()
     };
     let mut fates = matching::pair(&candidates(old, &old_keys, &new_keys), &candidates(new, &new_keys, &old_keys));
+    let mut added = new_keys.clone();
     for key in old_keys.iter().filter(|key| !key.contains('.')) {
         let successor = match fates.remove(key) {
             None | Some(Fate::Kept) => key.clone(),
@@ -93,6 +96,7 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut Input
                 continue;
             }
         };
+        added.remove(&successor);
         let is_still_default =
             |value: &String| new.defaults(&successor).iter().any(|other| spelling::is_same_constant(value, other));
         if let [only] = &Vec::from_iter(old.defaults(key))[..]
@@ -105,7 +109,7 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut Input
         if old.is_null_without(key) && new_default.is_some_and(|value| !spelling::is_blank(&value)) {
             change.key_defaults.insert(old.path_to(key), "null".to_owned());
         }
-        compare(&old.inner(key), &new.inner(&successor), change);
+        new_settings.extend(compare(&old.inner(key), &new.inner(&successor), change));
         if let Some(default) = old.declared.field(key).and_then(|field| field.default) {
             let whole = defaults::filled(default, &old.path_to(key), &change.key_defaults);
             if whole != spelling::constant(default) {
@@ -113,6 +117,9 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, change: &mut Input
             }
         }
     }
+    added.retain(|key| new.defaults(key).iter().any(|value| spelling::sets_something(value)));
+    new_settings.extend(added.iter().map(|key| format!("{}.{key}", new.path.join("."))));
+    new_settings
 }
 
 /// Whether keys may have an effect though nothing names them.

@@ -70,7 +70,7 @@ pub(crate) fn compare(
 
 fn module_changes(releases: Releases<'_>, told: &BTreeMap<String, String>) -> ModuleChanges {
     let lineage = Lineage::of(releases);
-    let inputs::Inputs { changes: inputs, required, added } = inputs::compare(releases, &lineage, told);
+    let inputs::Inputs { changes: inputs, required, added, new_settings } = inputs::compare(releases, &lineage, told);
     let of_inputs = inputs
         .iter()
         .filter_map(|(old, change)| Some((format!("var.{old}"), format!("var.{}", change.rename.as_ref()?))));
@@ -84,6 +84,7 @@ fn module_changes(releases: Releases<'_>, told: &BTreeMap<String, String>) -> Mo
         requires,
         required,
         added,
+        new_settings,
         report: new_aliases(releases),
         inputs,
         outputs: outputs(releases, &renames),

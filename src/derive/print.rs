@@ -32,7 +32,7 @@ pub(crate) fn print(summary: &str, docs: &str, upgrades: &[Upgrade]) -> String {
 }
 
 fn of_module(table: &str, changes: &ModuleChanges) -> String {
-    let ModuleChanges { folder, requires, required, added, report, inputs, outputs, resources } = changes;
+    let ModuleChanges { folder, requires, required, added, new_settings, report, inputs, outputs, resources } = changes;
     let mut text = format!("\n[{table}]\n");
     if *folder != NameChange::default() {
         text += &row("folder", &folder.evidence, folder);
@@ -40,7 +40,7 @@ fn of_module(table: &str, changes: &ModuleChanges) -> String {
     if !requires.is_empty() {
         text += &row("requires", "", requires);
     }
-    for (name, list) in [("required", required), ("added", added), ("report", report)] {
+    for (name, list) in [("required", required), ("added", added), ("new_settings", new_settings), ("report", report)] {
         if !list.is_empty() {
             text += &row(name, "", list);
         }

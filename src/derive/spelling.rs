@@ -33,6 +33,10 @@ pub(super) fn is_blank(constant: &str) -> bool {
     matches!(constant, "null" | "\"\"" | "[]" | "{}")
 }
 
+pub(super) fn sets_something(constant: &str) -> bool {
+    !is_blank(constant) && constant != "false"
+}
+
 pub(super) fn is_constant(value: Node<'_>) -> bool {
     !matches!(literal(value), Value::Unknown) && value.descendants().all(|node| node.kind() != Kind::Variable)
 }

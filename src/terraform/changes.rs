@@ -23,6 +23,8 @@ pub(crate) struct ModuleChanges {
     pub required: Vec<String>,
     /// The optional inputs that the old release lacks. Terragrunt may have passed such a name all along, to no effect.
     pub added: Vec<String>,
+    /// The new inputs, and paths of new keys, whose defaults set something.
+    pub new_settings: Vec<String>,
     /// What every call must see to.
     pub report: Vec<String>,
     /// These three are by old name.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::fit::Fit;
-use super::{Carrier, guess};
-use crate::reason::Refusal;
+use super::{Carrier, MAX_NAMED, guess};
+use crate::reason::{Reason, Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{self, Kind, Node};
 use crate::terraform::usages::unit_input;
@@ -64,6 +64,22 @@ impl<'a> Carrier<'_, 'a> {
             }
         }
         defaults
+    }
+
+    /// These may well be what the provider did anyway, so they do not hold the pin.
+    pub(super) fn note_new_settings(&mut self) {
+        let mut settings = Vec::new();
+        for path in &self.changes.new_settings {
+            let is_in_effect = match path.split_once('.') {
+                Some((input, _)) => !self.setters(input).is_empty(),
+                None => self.is_ever_unset(path),
+            };
+            settings.extend(is_in_effect.then(|| format!("`{path}`")));
+        }
+        if !settings.is_empty() {
+            let listed = Reason::list_up_to(MAX_NAMED, settings);
+            self.fix.note(reason!("the new release adds settings whose defaults may show in the plan: ", listed));
+        }
     }
 
     pub(super) fn write_defaults(&mut self, defaults: Vec<OldDefault<'a>>) -> Result<(), Refusal> {

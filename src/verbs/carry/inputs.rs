@@ -53,6 +53,7 @@ impl<'a> Carrier<'_, 'a> {
         self.apply(edits)?;
         self.gather(fields)?;
         self.write_defaults(defaults)?;
+        self.note_new_settings();
         for name in &self.changes.required {
             if self.is_ever_unset(name) {
                 self.fix.leave(self.user.block, format!("the new release needs a value for `{name}`"));

@@ -22,6 +22,8 @@ use crate::terraform::{Address, AddressKind, Constraint, Partial, TERRAFORM, Usa
 
 /// One place out of sight may hide any of hundreds of names, so only the first few are told.
 const MAX_UNSEEN: usize = 3;
+/// A person must check each resource or setting, so more are named than in other lists.
+const MAX_NAMED: usize = 20;
 
 pub(super) fn carry<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>, all: &Value<'a>) -> Result<(), Refusal> {
     let block = site.block()?;

@@ -1,7 +1,7 @@
 //! Keeps the objects that a module has renamed, and tells of those that it would destroy.
 
-use super::Carrier;
 use super::arguments::Arguments;
+use super::{Carrier, MAX_NAMED};
 use crate::pattern;
 use crate::reason::{Reason, Refusal, reason};
 use crate::syntax;
@@ -10,9 +10,6 @@ use crate::terraform::{Instance, block, flow};
 use crate::verbs::moves::Move;
 use crate::verbs::placement::place;
 use crate::verbs::rename::{User, UserKind};
-
-/// A person must check each, so more are named than in other lists.
-const MAX_NAMED: usize = 20;
 
 impl<'a> Carrier<'_, 'a> {
     /// Returns the moves to write. It must see the arguments under their old names.
