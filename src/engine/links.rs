@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::pending::PendingFinding;
+use super::search_scope::Modules;
 use crate::finding::FileEdit;
 use crate::reason::{Reason, listed, reason};
 use crate::terraform::{FolderId, Repository, paths};
@@ -31,6 +32,17 @@ pub(super) fn check_links(repository: &Repository, findings: &mut [PendingFindin
         has_changed = false;
         for finding in findings.iter_mut() {
             has_changed |= check_fix(repository, finding, &support);
+        }
+    }
+}
+
+/// Adds the modules that share a file with any of `folders`. Tried without them, a fix in that file would lack their word.
+pub(super) fn add_sharers(repository: &Repository, modules: &Modules, folders: &mut BTreeSet<FolderId>) {
+    let mut open: Vec<_> = folders.iter().copied().collect();
+    let mut seen = BTreeSet::new();
+    while let Some(folder) = open.pop() {
+        for id in modules.get(&folder).into_iter().flatten().filter(|id| seen.insert(**id)) {
+            open.extend(repository.file(*id).folders.iter().filter(|sharer| folders.insert(**sharer)));
         }
     }
 }

@@ -11,7 +11,7 @@ use super::collect::{Collector, PassedOver};
 use super::constraints::{Conflicts, added_conflicts};
 use super::floors;
 use super::holds::{self, Holds};
-use super::links::check_links;
+use super::links::{add_sharers, check_links};
 use super::once::{self, OriginalRange};
 use super::options::{Observer, Options};
 use super::pending::{self, Decision, PendingFinding, Review};
@@ -199,6 +199,7 @@ impl Run<'_> {
                 break;
             }
             open = self.scope.modules(self.repository, instance);
+            add_sharers(self.repository, &open, &mut reopened);
             open.retain(|folder, _| reopened.contains(folder));
         }
         self.report_left(instance, state.left.into_values().flatten().collect());

@@ -99,8 +99,21 @@ pub(crate) fn delete(items: &[Node<'_>]) -> Vec<Edit> {
             |next: &Node<'_>| text::line_start(source, next.span().start) == text::next_line(source, span.end);
         let heads_more = item.kind() != Kind::Block
             && item.next_sibling().is_some_and(|next| follows_directly(&next) && !items.contains(&next));
-        if heads_more && !owns_comment(item, span) { Span::new(item.span().start, span.end) } else { span }
+        let keeps_comment = has_file_header(item) || (heads_more && !owns_comment(item, span));
+        if keeps_comment { Span::new(item.span().start, span.end) } else { span }
     })
+}
+
+/// Whether the comment directly above a file's first item is about the whole file, as a licence is.
+fn has_file_header(item: Node<'_>) -> bool {
+    if item.document().root().child(0) != Some(item) {
+        return false;
+    }
+    let above = Span::new(extent(item).start, item.span().start).of(item.document().text()).to_lowercase();
+    let is_about_licences = item.labels().any(|label| label.text().contains("licen"));
+    above.starts_with("/*")
+        || ["copyright", "spdx-", "©"].iter().any(|word| above.contains(word))
+        || (above.contains("licen") && !is_about_licences)
 }
 
 /// Whether the comment above an item is about it alone: it stands amid a run of items, or has a word of the name.
@@ -144,9 +157,7 @@ pub(crate) fn extent_with_heading<'a>(item: Node<'a>, leaving: &[Node<'a>]) -> S
         return span;
     };
     let previous = file.children().take_while(|other| *other != item).last();
-    let above = Span::new(span.start, item.span().start).of(document.text());
-    let is_header = previous.is_none() && (above.starts_with("/*") || above.contains("Copyright"));
-    if is_header && !file.children().all(|other| leaving.contains(&other)) {
+    if has_file_header(item) && !file.children().all(|other| leaving.contains(&other)) {
         return Span::new(item.span().start, span.end);
     }
     let gap = Span::new(previous.map_or(0, |previous| extent(previous).end), span.start);

@@ -46,6 +46,7 @@ pub(crate) mod usages;
 mod variable;
 mod variable_index;
 mod version;
+mod version_files;
 mod word_index;
 pub(crate) mod wording;
 pub(crate) mod written_paths;

@@ -255,6 +255,20 @@ impl<'a> Module<'a> {
         name != "lifecycle" && later.any(|part| block::named(part, name).next().is_some())
     }
 
+    /// Whether a node lies in an argument, a nested block or a local that an override file replaces.
+    pub fn is_in_overridden(self, node: Node<'a>) -> bool {
+        if self.folder().overrides.is_empty() {
+            return false;
+        }
+        let Some(item) = node.ancestors().find(|outer| outer.parent_block() == Some(node.top())) else { return false };
+        match Address::of(item).filter(|address| address.kind == AddressKind::Local) {
+            Some(local) => {
+                self.declarations(&local).last().is_some_and(|last| *last != item && self.is_override(last.document()))
+            }
+            None => self.is_overridden(item),
+        }
+    }
+
     /// The items at a path in a block, in all its parts.
     pub fn find(self, scope: Node<'a>, path: &[impl AsRef<str>]) -> Vec<Node<'a>> {
         self.parts(scope).into_iter().flat_map(|part| block::find(part, path)).collect()

@@ -243,6 +243,11 @@ impl Repository {
         self.unlisted.as_ref().is_some_and(|unlisted| unlisted.may_be_module(path))
     }
 
+    /// Whether a folder is on the disk with anything in it.
+    pub(super) fn has_files_in(&self, path: &str) -> bool {
+        self.unlisted.as_ref().is_some_and(|unlisted| !unlisted.file_names(path).is_empty())
+    }
+
     /// Makes a folder known, so that a fix can put a module there.
     pub fn add_folder(&mut self, path: &str) -> FolderId {
         if let Some(known) = self.folder_ids.get(path) {

@@ -6,7 +6,7 @@ use super::{Address, FileKind, Module, is_empty_provider, paths};
 pub(crate) const SAMPLE_FOLDERS: [&str; 8] =
     ["example", "examples", "fixtures", "sample", "samples", "test", "tests", "wrappers"];
 
-impl Module<'_> {
+impl<'a> Module<'a> {
     /// Whether it has something that only a root has. Without that, a module that nothing here calls may be called from
     /// another repository.
     pub fn is_surely_root(self) -> bool {
@@ -18,15 +18,25 @@ impl Module<'_> {
         self.has_backend() || (self.is_root() && has_own_settings())
     }
 
-    /// Whether its only callers are examples or tests, so that its real ones must be elsewhere.
+    /// Whether its real callers must be elsewhere: it is the top module, or only examples, tests and other modules that
+    /// are there to be called lead to it.
     pub fn is_published(self) -> bool {
-        let is_sample = |root: &Self| {
+        let is_sample = |root: Self| {
             paths::relative(self.path(), root.path()).split('/').any(|name| SAMPLE_FOLDERS.contains(&name))
         };
-        let is_library = |root: &Self| *root != self && !root.is_surely_root() && root.path().is_empty();
-        let callers = self.callers();
-        let is_shown = callers.iter().any(|call| is_sample(&call.caller));
-        is_shown && callers.iter().all(|call| is_sample(&call.caller) || is_library(&call.caller))
+        let is_library = |root: Self| !root.is_surely_root() && root.has_interface();
+        self.path().is_empty() || self.roots().into_iter().all(|root| is_sample(root) || is_library(root))
+    }
+
+    /// Whether it takes inputs or gives outputs, as a module for others to call does.
+    pub fn has_interface(self) -> bool {
+        self.blocks("variable").chain(self.blocks("output")).next().is_some()
+    }
+
+    /// A file with a remote source whose subdirectory is this module's path. That source may well be this very repository.
+    pub fn fetched_by(self) -> Option<&'a str> {
+        let repository = self.overlay.repository();
+        Some(&repository.file(*repository.remote_subdirectories().get(self.path())?).path)
     }
 
     /// False for code that is run only together with more: files that Terragrunt copies over a module from elsewhere, and

@@ -1,6 +1,6 @@
 //! What lies around the modules of a repository. Each part is worked out when it is first asked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::remote_state::READING_TYPES;
@@ -8,7 +8,8 @@ use super::supply::SupplyIndex;
 use super::terragrunt::UnitIndex;
 use super::test_files::TestIndex;
 use super::variable_index::{DeclarerIndex, KeyIndex};
-use super::{FileKind, FolderId, Repository};
+use super::{FileId, FileKind, FolderId, Repository, source};
+use crate::text;
 
 #[derive(Default)]
 pub(super) struct Surroundings {
@@ -16,6 +17,7 @@ pub(super) struct Surroundings {
     supplies: OnceLock<SupplyIndex>,
     tests: OnceLock<TestIndex>,
     state_readers: OnceLock<BTreeSet<FolderId>>,
+    remote_subdirectories: OnceLock<BTreeMap<String, FileId>>,
     keys: OnceLock<KeyIndex>,
     declarers: OnceLock<DeclarerIndex>,
 }
@@ -62,6 +64,26 @@ impl Repository {
 
     pub(super) fn declarers(&self) -> &DeclarerIndex {
         self.surroundings.declarers.get_or_init(|| DeclarerIndex::build(self))
+    }
+
+    /// The subdirectories that remote sources name, each with the first file that does so.
+    pub(super) fn remote_subdirectories(&self) -> &BTreeMap<String, FileId> {
+        self.surroundings.remote_subdirectories.get_or_init(|| {
+            let mut found = BTreeMap::new();
+            for id in self.file_ids() {
+                if !matches!(self.file(id).kind, FileKind::Configuration | FileKind::Terragrunt | FileKind::Stack) {
+                    continue;
+                }
+                let bytes = self.read(id).unwrap_or_default();
+                for line in text::decode(&bytes).lines().filter(|line| line.contains("source")) {
+                    for string in line.split('"').filter(|string| string.contains('/') && !source::is_local(string)) {
+                        found.entry(source::Location::of(string).subdirectory).or_insert(id);
+                    }
+                }
+            }
+            found.remove("");
+            found
+        })
     }
 
     /// The modules that may read another root's outputs.

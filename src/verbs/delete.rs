@@ -5,7 +5,7 @@ use super::{FixBuilder, Side, Site, Subject};
 use crate::reason::{Reason, Refusal, reason};
 use crate::syntax::{Kind, Node, edit};
 use crate::terraform::flow::{self, Picker};
-use crate::terraform::{Address, AddressKind, Module, UsageKind, block, is_empty_provider, reference, usages};
+use crate::terraform::{Address, AddressKind, FileKind, Module, UsageKind, block, is_empty_provider, reference, terragrunt, usages};
 use crate::text::Span;
 
 pub(super) fn delete<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {
@@ -52,6 +52,14 @@ fn check_element<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, element: Node
 fn check_entry<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, item: Node<'a>) -> Result<(), Refusal> {
     let Some(entry) = item.as_attribute().filter(|entry| entry.is_in_object()) else { return Ok(()) };
     let name = item.name();
+    if FileKind::of_document(item.document()) == FileKind::Terragrunt {
+        for read in terragrunt::readers(module, item) {
+            if !reference::is_tried(read) && read.arguments().count() != 3 {
+                return Err(reason!("`{name}` is read at ", read, "; remove that use first"));
+            }
+            fix.assume(reason!("the code at ", read, " is right without `{name}`"));
+        }
+    }
     let pickers = flow::pickers(module, entry.container, name);
     let is_optional = |field: Node<'a>| field.value().and_then(Node::function) == Some("optional");
     let has_default = pickers.iter().any(|picker| matches!(picker, Picker::TypeField(field) if is_optional(*field)));

@@ -42,6 +42,8 @@ fn delete_setters<'a>(fix: &mut FixBuilder<'a>, module: Module<'a>, variable: &A
         fix.assume(reason!("the value for `{name}` at ", places, " is not meant to have any effect"));
     } else if module.is_run_directly() || module.is_published() {
         fix.assume(format!("nothing outside this repository sets `{name}`, such as a caller or a `-var` flag"));
+    } else if let Some(path) = module.fetched_by() {
+        fix.assume(reason!("the remote source in {path} is not this module, or `{name}` is not set there"));
     }
     // Terragrunt code that reads a key needs it, whatever becomes of the variable.
     let is_key_read = setters.iter().any(|usage| matches!(usage.kind, UsageKind::KeyRead(_)));

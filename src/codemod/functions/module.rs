@@ -1,5 +1,7 @@
 //! Functions of the module that the site is in.
 
+use std::collections::BTreeSet;
+
 use super::Takes::{Code, Constraint, Text};
 use super::{Arguments, Function, answer, function};
 use crate::codemod::rule::Needs;
@@ -21,6 +23,7 @@ pub(super) const ALL: &[Function] = &[
     function("started", &[Text, Constraint], started).explaining_unknown(ask_for_target),
     function("generated", &[], |call| answer(call.module().is_supplied(call.site.scope?.document()))),
     function("locked", &[Text, Constraint], locked),
+    function("version_files_outside", &[Constraint], version_files_outside),
     function("declared", &[Code], |call| {
         answer(address(call).is_some_and(|address| is_declared(call.module(), &address)))
     }),
@@ -32,9 +35,7 @@ fn applied<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     if module.is_surely_root() || !module.is_root() {
         return answer(module.is_surely_root());
     }
-    // A module for others to call takes inputs or gives outputs.
-    let has_interface = module.blocks("variable").chain(module.blocks("output")).next().is_some();
-    if has_interface { None } else { answer(true) }
+    if module.has_interface() { None } else { answer(true) }
 }
 
 fn ask_for_target(source: &str, condition: &str) -> String {
@@ -54,6 +55,21 @@ fn locked<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
         root.locked(&provider).and_then(|locked| locked.and(&root.admitted(&provider)).satisfies(&wanted))
     };
     answer(!roots.is_empty() && roots.iter().all(|root| fits(root) == Some(true)))
+}
+
+fn version_files_outside<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let (module, wanted) = (call.module(), call.range(0)?);
+    let mut folders = module.roots();
+    if let Some(scope) = call.site.scope {
+        folders.extend(module.units_reading(scope.document()).iter().map(|unit| unit.folder));
+    }
+    let mut paths = BTreeSet::new();
+    for file in folders.into_iter().flat_map(Module::version_files) {
+        if file.versions.satisfies(&wanted) == Some(false) {
+            paths.insert(file.path);
+        }
+    }
+    Some(Value::List(paths.into_iter().map(Value::Text).collect()))
 }
 
 fn address(call: &Arguments<'_, '_>) -> Option<Address> {

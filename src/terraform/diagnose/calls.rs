@@ -30,11 +30,17 @@ impl<'a> Checker<'a> {
             }
         }
         let names: BTreeSet<_> = callee.blocks("variable").map(|variable| variable.label(0)).collect();
+        // Terraform looks for a required argument in the original block only.
+        let mut original = self.module.argument_scopes(block);
+        original.retain(|scope| !self.module.is_override(scope.document()));
         for name in names {
-            if call.argument(name).is_none()
+            if original.iter().all(|scope| block::attribute(*scope, name).is_none())
                 && let Some(variable) = callee.variable(name).filter(|variable| variable.default().is_none())
             {
-                let hint = reason!("the variable at ", variable.block, " has no default");
+                let hint = match call.argument(name) {
+                    Some(value) => reason!("the override at ", value, " can only replace a value that is given here"),
+                    None => reason!("the variable at ", variable.block, " has no default"),
+                };
                 let message = format!("{} needs a value for `{name}`", callee.described());
                 self.report_with(Mistake::MissingArgument, block, message, Some(hint));
             }
@@ -61,10 +67,18 @@ impl<'a> Checker<'a> {
             && source::is_local(&text)
             && let Some(path) = paths::join(self.module.path(), &text)
             && !self.module.overlay.repository().may_have_unlisted_module(&path)
+            && (self.expects_code(block) || !self.module.overlay.repository().has_files_in(&path))
         {
             let message = format!("there is no module at {}", text::escape_controls(&text));
             self.report_with(Mistake::DanglingSource, value, message, hints::moved_module(self.module, &path));
         }
+    }
+
+    /// A folder without code is an empty module, which serves a call that sets nothing and reads nothing.
+    fn expects_code(&self, call: Node<'a>) -> bool {
+        let references = self.module.references(&Address::named(AddressKind::Module, call.label(0)));
+        block::items(call).any(|item| !RESERVED_VARIABLES.contains(&item.name()))
+            || references.into_iter().any(|node| node.next_step().is_some() && !reference::may_fail(node))
     }
 
     fn check_providers(&mut self, call: Call<'a>) {

@@ -9,25 +9,8 @@ use rustc_hash::FxHashMap;
 use super::{Checker, Mistake};
 use crate::reason::{Reason, reason};
 use crate::syntax::{Kind, Node};
-use crate::terraform::{RESERVED_VARIABLES, TOP_LEVEL_BLOCKS, block, position, reference, source};
+use crate::terraform::{Module, RESERVED_VARIABLES, TOP_LEVEL_BLOCKS, block, position, reference, source};
 use crate::text;
-
-#[rustfmt::skip]
-const FUNCTIONS: &[&str] = &[
-    "abs", "abspath", "alltrue", "anytrue", "base64decode", "base64encode", "base64gunzip", "base64gzip", "base64sha256",
-    "base64sha512", "basename", "bcrypt", "can", "ceil", "chomp", "chunklist", "cidrcontains", "cidrhost", "cidrnetmask",
-    "cidrsubnet", "cidrsubnets", "coalesce", "coalescelist", "compact", "concat", "contains", "convert", "csvdecode",
-    "dirname", "distinct", "element", "endswith", "ephemeralasnull", "file", "filebase64", "filebase64sha256",
-    "filebase64sha512", "fileexists", "filemd5", "fileset", "filesha1", "filesha256", "filesha512", "flatten", "floor",
-    "format", "formatdate", "formatlist", "indent", "index", "issensitive", "join", "jsondecode", "jsonencode", "keys",
-    "length", "list", "log", "lookup", "lower", "map", "matchkeys", "max", "md5", "merge", "min", "nonsensitive", "one",
-    "parseint", "pathexpand", "plantimestamp", "pow", "range", "regex", "regexall", "replace", "reverse", "rsadecrypt",
-    "sensitive", "setintersection", "setproduct", "setsubtract", "setunion", "sha1", "sha256", "sha512", "signum",
-    "slice", "sort", "split", "startswith", "strcontains", "strrev", "substr", "sum", "templatefile", "templatestring",
-    "textdecodebase64", "textencodebase64", "timeadd", "timecmp", "timestamp", "title", "tobool", "tolist", "tomap",
-    "tonumber", "toset", "tostring", "transpose", "trim", "trimprefix", "trimspace", "trimsuffix", "try", "upper",
-    "urldecode", "urlencode", "uuid", "uuidv5", "values", "yamldecode", "yamlencode", "zipmap",
-];
 
 /// The items of a block that belongs to Terraform itself, and not to a provider.
 struct Layout {
@@ -55,9 +38,9 @@ fn layout(outer: &str, name: &str) -> Option<Layout> {
             "create_before_destroy", "prevent_destroy", "ignore_changes", "replace_triggered_by", "destroy", "enabled",
             "precondition", "postcondition", "action_trigger",
         ]),
-        ("variable", "validation") | ("output", "precondition") | ("check", "assert") => {
-            (&["condition", "error_message"], &[])
-        }
+        ("module", "lifecycle") => (&[], &["enabled"]),
+        ("variable", "validation") | ("output", "precondition") | ("check", "assert")
+        | ("lifecycle", "precondition" | "postcondition") => (&["condition", "error_message"], &[]),
         _ => return None,
     };
     Some(Layout { required, optional })
@@ -75,20 +58,30 @@ impl<'a> Checker<'a> {
     pub(super) fn check_grammar(&mut self, top: Node<'a>) {
         // JSON may repeat a key, and does not tell a block from an argument.
         if top.document().is_json() {
-            return;
+            return self.check_required("", top);
         }
         self.check_header(top);
         self.check_items("", top);
         for inner in block::items(top) {
             self.check_items(top.name(), inner);
+            self.check_nesting(top, inner);
+            if inner.is_named("lifecycle") {
+                block::items(inner).for_each(|condition| self.check_items("lifecycle", condition));
+            }
         }
+        self.check_types(top);
+        self.check_settings(top);
         if top.is_named("module") && !self.module.is_override(top.document()) {
             self.check_source_form(top);
         }
         for node in top.descendants() {
             match node.kind() {
                 Kind::Object => self.check_keys(node),
-                Kind::Call { .. } => self.check_function_name(node),
+                Kind::Call { .. } => {
+                    self.check_function_name(node);
+                    self.check_arity(node);
+                }
+                Kind::GetAttr => self.check_built_in_attribute(node),
                 _ => {}
             }
         }
@@ -105,6 +98,9 @@ impl<'a> Checker<'a> {
         } else if top.labels().count() != wanted {
             let labels = ["no label", "one label, its name", "two labels, its type and its name"];
             self.report(Mistake::Grammar, top, format!("a `{name}` block takes {}", labels[wanted]));
+        } else if let Some(label) = top.labels().last().filter(|label| name != "provider" && is_bad_name(*label)) {
+            let message = "a name must start with a letter or `_`, and may have only letters, digits, `_` and `-`";
+            self.report(Mistake::Grammar, label, message);
         } else if name == "variable" && top.label(0) != "ignore_nested_deprecations" {
             self.check_variable(top);
         }
@@ -134,10 +130,62 @@ impl<'a> Checker<'a> {
                 self.report_with(Mistake::Grammar, item, format!("`{kind}` takes no `{name}`"), hint);
             }
         }
+        self.check_required(outer, own);
+    }
+
+    fn check_required(&mut self, outer: &str, own: Node<'a>) {
+        let kind = own.name();
+        let Some(Layout { required, .. }) = layout(outer, kind).filter(|_| own.kind() == Kind::Block) else { return };
         for name in required {
             if block::named(own, name).next().is_none() && !self.module.is_override(own.document()) {
                 self.report(Mistake::Grammar, own, format!("this `{kind}` block needs `{name}`"));
             }
+        }
+    }
+
+    /// A block where an argument belongs, an argument where a block belongs, or a block too many.
+    fn check_nesting(&mut self, top: Node<'a>, item: Node<'a>) {
+        let name = item.name();
+        let is_block = item.kind() == Kind::Block;
+        let lacks = |part| block::outer_body(item).is_some_and(|body| block::named(body, part).next().is_none());
+        let problem = match (top.name(), name) {
+            _ if top.kind() != Kind::Block => return,
+            ("module", "_" | "lifecycle") => return,
+            ("locals" | "module", _) if is_block => format!("`{}` takes no `{name}` block, only arguments with `=`", top.name()),
+            ("terraform", "required_providers" | "backend" | "cloud")
+            | ("resource" | "data", "lifecycle")
+            | ("variable", "validation")
+                if !is_block =>
+            {
+                format!("`{name}` is a block, and is written without `=`")
+            }
+            ("resource" | "data", "lifecycle") if block::items(top).find(|first| first.is_named(name)) != Some(item) => {
+                "a resource may have only one `lifecycle` block".to_owned()
+            }
+            ("resource" | "data", _) if block::is_dynamic(item) => match item.label(0) {
+                own @ ("lifecycle" | "provisioner") => format!("a `{own}` block cannot be dynamic"),
+                _ if lacks("for_each") => "this `dynamic` block needs `for_each`".to_owned(),
+                _ if lacks("content") => "this `dynamic` block needs `content`".to_owned(),
+                _ => return,
+            },
+            _ => return,
+        };
+        self.report(Mistake::Grammar, item, problem);
+    }
+
+    fn check_built_in_attribute(&mut self, step: Node<'a>) {
+        let Some(base) = step.base().filter(|base| base.kind() == Kind::Variable) else { return };
+        let object = base.text();
+        let known: &[&str] = match object {
+            "path" => &["module", "root", "cwd"],
+            "count" => &["index"],
+            "each" => &["key", "value"],
+            _ => return,
+        };
+        let name = step.name();
+        if !known.contains(&name) && reference::is_free(base, object) && position(step).is_value() {
+            let message = format!("`{object}` has no `{name}`");
+            self.report_with(Mistake::InvalidReference, step, message, did_you_mean(name, known));
         }
     }
 
@@ -147,8 +195,12 @@ impl<'a> Checker<'a> {
         };
         let Some(text) = value.string() else { return };
         let has_host = text.contains(':') || text.starts_with('/') || text.split('/').next().is_some_and(is_host);
-        let names = text.split("//").next().unwrap_or_default().split('/').count();
-        if !source::is_local(&text) && !has_host && names != 3 {
+        let is_in_registry = match text.split("//").next().unwrap_or_default().split('/').collect::<Vec<_>>()[..] {
+            ["modules", _, _] if self.module.at(&text).is_some_and(Module::is_module) => false,
+            [_, _, provider] => provider.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+            _ => false,
+        };
+        if !source::is_local(&text) && !has_host && !is_in_registry {
             let message = "this source is no address of a module; a path must start with `./` or `../`";
             self.report(Mistake::Grammar, value, message);
         }
@@ -175,46 +227,19 @@ impl<'a> Checker<'a> {
             }
         }
     }
+}
 
-    /// A later release may add any function, so only a near miss of a known one is a mistake.
-    fn check_function_name(&mut self, call: Node<'a>) {
-        let name = call.name();
-        let is_gone = matches!(name, "list" | "map");
-        if (FUNCTIONS.binary_search(&name).is_ok() && !is_gone)
-            || !position(call).is_value()
-            || reference::is_tried(call)
-        {
-            return;
-        }
-        if is_gone {
-            let hint = "`tfmod apply -c modernize` rewrites it".into();
-            self.report_with(
-                Mistake::Function { is_obsolete: true },
-                call,
-                format!("Terraform no longer has `{name}()`"),
-                Some(hint),
-            );
-        } else if let Some(hint) = did_you_mean(name, FUNCTIONS) {
-            self.report_with(
-                Mistake::Function { is_obsolete: false },
-                call,
-                format!("there is no function `{name}`"),
-                Some(hint),
-            );
-        }
-    }
+/// Letters outside ASCII all pass.
+fn is_bad_name(label: Node<'_>) -> bool {
+    let name = label.string().unwrap_or_default();
+    name.bytes().next().is_none_or(|first| first.is_ascii_digit() || first == b'-')
+        || name.bytes().any(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_-".contains(&byte))
 }
 
 fn is_host(name: &str) -> bool {
     name.contains('.')
 }
 
-fn did_you_mean<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<Reason> {
+pub(super) fn did_you_mean<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<Reason> {
     Some(reason!("did you mean `", text::nearest(name, known)?.as_ref(), "`?"))
-}
-
-#[cfg(test)]
-#[test]
-fn the_functions_are_in_order_for_a_binary_search() {
-    assert!(FUNCTIONS.is_sorted());
 }

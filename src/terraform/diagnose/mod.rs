@@ -6,6 +6,7 @@
 mod calls;
 mod cycles;
 mod declarations;
+mod functions;
 mod grammar;
 mod hints;
 mod installed;
@@ -15,6 +16,8 @@ mod outline;
 mod pins;
 mod records;
 mod sets;
+mod settings;
+mod types;
 mod validate;
 mod versions;
 
@@ -62,7 +65,7 @@ pub(crate) enum Mistake {
     /// What is wrong with a block whatever else the module has.
     Grammar,
     QuotedType,
-    /// A function that Terraform lacks, or had only before version 0.15.
+    /// A function that Terraform lacks, had only before version 0.15, or cannot call with these arguments.
     Function {
         is_obsolete: bool,
     },

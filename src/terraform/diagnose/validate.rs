@@ -5,10 +5,11 @@
 
 use super::{Diagnostic, Mistake, check_all_but_cycles, hints, installed, version_conflicts};
 use crate::pattern::Value;
-use crate::syntax::Node;
-use crate::terraform::reference::Reference;
+use crate::reason::FileRange;
+use crate::syntax::{Kind, Node, Operator};
+use crate::terraform::reference::{self, Reference};
 use crate::terraform::{
-    Address, AddressKind, Constraint, Environment, FileKind, Module, Route, TERRAFORM, block, paths,
+    Address, AddressKind, Constraint, FileKind, Module, TERRAFORM, block, flow, paths,
 };
 
 pub(crate) struct Validation {
@@ -50,7 +51,11 @@ fn evaluated_only(module: Module<'_>, Diagnostic { mistake, place, .. }: &Diagno
     if !matches!(mistake, Undeclared(_) | InvalidReference | UnknownOutput | Function { .. }) {
         return None;
     }
-    let node = module.overlay.original(&place.path)?.nodes_at(place.span.start).last()?;
+    let node = node_at(module, place)?;
+    // Names are looked up before anything is evaluated, but outputs and functions only when their turn comes.
+    if matches!(mistake, UnknownOutput | Function { .. }) && !node.ancestors().all(|part| is_evaluated(module, part)) {
+        return Some("this part of the expression is evaluated");
+    }
     for outer in node.ancestors().filter(|outer| block::is_dynamic(*outer)) {
         let collection = block::dynamic_setting(outer, "for_each")?;
         if !collection.contains(node) && !surely_has_elements(module, collection) {
@@ -65,15 +70,31 @@ fn evaluated_only(module: Module<'_>, Diagnostic { mistake, place, .. }: &Diagno
     (!is_used).then_some("a resource uses this provider")
 }
 
+fn node_at<'a>(module: Module<'a>, place: &FileRange) -> Option<Node<'a>> {
+    module.overlay.original(&place.path)?.nodes_at(place.span.start).last()
+}
+
+/// Whether `part` is seen to be evaluated along with the expression around it.
+fn is_evaluated<'a>(module: Module<'a>, part: Node<'a>) -> bool {
+    let Some(outer) = part.parent() else { return true };
+    match outer.kind() {
+        Kind::Conditional | Kind::IfDirective => flow::is_chosen(module, part),
+        // Either side may decide alone, and then the errors of the other are dropped.
+        Kind::Binary(operator @ (Operator::And | Operator::Or)) => outer.children().all(|side| {
+            side == part || flow::is_ever(module, side, |value| value.truth() == Some(operator == Operator::And))
+        }),
+        _ => reference::collection(outer).is_none_or(|over| over == part || surely_has_elements(module, over)),
+    }
+}
+
 fn surely_has_elements<'a>(module: Module<'a>, collection: Node<'a>) -> bool {
-    let has_some = |route: &Route<'a>, environment: &Environment<'a>| match route.presumed(collection, environment) {
+    let has_some = |value: &Value<'a>| match value {
         Value::List(elements) => !elements.is_empty(),
         Value::Map(entries) => !entries.is_empty(),
+        Value::Unknown => Reference::within(collection).next().is_none() && collection.function().is_some(),
         _ => false,
     };
-    let routes = module.routes().unwrap_or_default();
-    Reference::within(collection).next().is_none()
-        || routes.iter().any(|route| route.root().environments().iter().any(|environment| has_some(route, environment)))
+    flow::is_ever(module, collection, has_some)
 }
 
 fn unsatisfiable_constraints(module: Module<'_>) -> Vec<Diagnostic> {
@@ -94,6 +115,10 @@ fn is_certain(module: Module<'_>, diagnostic: &mut Diagnostic) -> bool {
     let involves_generated =
         is_generated(&diagnostic.place.path) || diagnostic.message.places_mut().any(|place| is_generated(&place.path));
     if involves_generated {
+        return false;
+    }
+    let is_about_declaring = matches!(diagnostic.mistake, Mistake::Duplicate | Mistake::MissingBase);
+    if !is_about_declaring && node_at(module, &diagnostic.place).is_some_and(|node| module.is_in_overridden(node)) {
         return false;
     }
     match &diagnostic.mistake {
@@ -122,7 +147,7 @@ fn is_certain(module: Module<'_>, diagnostic: &mut Diagnostic) -> bool {
     }
 }
 
-fn admits(module: Module<'_>, versions: &str) -> bool {
+pub(super) fn admits(module: Module<'_>, versions: &str) -> bool {
     Constraint::parse(versions)
         .is_some_and(|wanted| module.admitted(TERRAFORM).satisfies(&wanted.range()) != Some(false))
 }

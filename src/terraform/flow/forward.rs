@@ -318,6 +318,9 @@ impl<'g, 'a> Walk<'g, 'a> {
         if !matches!(position(holder.node), Position::Value(_)) {
             return;
         }
+        if matches!(self.goal, Goal::Consumers { .. }) && module.is_in_overridden(argument) {
+            return;
+        }
         let top = owner.top();
         if matches!(FileKind::of_document(argument.document()), FileKind::Terragrunt | FileKind::Stack) {
             // Names mean something else in these files.

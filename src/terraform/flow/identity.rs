@@ -4,12 +4,12 @@ use crate::pattern::Value;
 use crate::syntax::{Kind, Node};
 use crate::terraform::fuel::Fuel;
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{Address, AddressKind, Route};
+use crate::terraform::{Address, AddressKind, Located, Route};
 
 /// What an expression reads in the end. For `module.app.bucket`, that may be `id` of `aws_s3_bucket.data[0]` in the module.
 #[derive(Clone)]
 pub(super) struct Identity {
-    /// The block with the route to it, or a constant with the provider configuration that it is for.
+    /// The block with the route to it, or a constant.
     pub object: String,
     /// The instance keys that are taken on the way.
     pub keys: Vec<String>,
@@ -23,22 +23,59 @@ impl Identity {
         format!("{} {address}", route.key())
     }
 
-    /// For an argument of `resource`.
-    pub fn of<'a>(route: &Route<'a>, resource: Node<'a>, value: Node<'a>) -> Option<Self> {
+    pub fn of<'a>(route: &Route<'a>, value: Node<'a>) -> Option<Self> {
         if let Value::Text(text) = route.constant(value) {
-            let provider = route.module.provider_of(resource)?;
-            let configured = route.configuration(&provider).map(|(above, block)| (above.key(), Address::of(block)));
-            let region = route.module.attribute(resource, "region").map(Node::text);
-            let object = format!("{configured:?} {region:?} {text}");
-            return (!text.is_empty()).then_some(Self {
-                object,
-                keys: Vec::new(),
-                attribute: Vec::new(),
-                is_of_provider: false,
-            });
+            let object = format!("{text:?}");
+            let constant = Self { object, keys: Vec::new(), attribute: Vec::new(), is_of_provider: false };
+            return (!text.is_empty()).then_some(constant);
         }
-        Search { route: route.clone(), steps: Vec::new(), keys: Vec::new() }.run(value)
+        Search::on(route).run(value)
     }
+}
+
+/// The provider configuration and the region of a resource, in the same words for all that surely share them. One name
+/// may stand for a different object in each such place.
+pub(super) fn place<'a>(route: &Route<'a>, resource: Node<'a>) -> Option<String> {
+    let mut provider = route.module.provider_of(resource)?;
+    let configuration = match route.configuration(&provider) {
+        Some((above, block)) => Identity::name_of_block(&above, &Address::of(block)?),
+        None => {
+            for call in route.calls.iter().rev() {
+                provider = call.passed(&provider).unwrap_or(provider);
+            }
+            provider.to_string()
+        }
+    };
+    let region = route.module.attribute(resource, "region");
+    let Some(region) = region.filter(|region| !matches!(route.constant(*region), Value::Null)) else {
+        return Some(configuration);
+    };
+    Some(match Identity::of(route, region) {
+        Some(Identity { object, keys, attribute, .. }) => format!("{configuration} {object} {keys:?} {attribute:?}"),
+        None => format!("{configuration} {}", repetition(route, region)),
+    })
+}
+
+/// Whether all that follows the last slash of `path` is an attribute of `block`. `None` if that cannot be told.
+///
+/// ```hcl
+/// "service/main/${a.web.name}"            # true for `name` of a.web
+/// "service/main/${a.web.name}-worker"     # false
+/// ```
+pub(crate) fn is_last_segment<'a>(block: Located<'a>, attribute: &str, path: Located<'a>) -> Option<bool> {
+    let address = Address::of(block.node)?;
+    let own: Vec<_> = block.module.routes()?.iter().map(|route| Identity::name_of_block(route, &address)).collect();
+    let mut answer = Some(false);
+    for route in path.module.routes()? {
+        let mut search = Search { wants_last_segment: true, ..Search::on(&route) };
+        match search.run(path.node) {
+            Some(found) if own.contains(&found.object) && found.attribute == [attribute] => return Some(true),
+            Some(found) if found.is_of_provider && !own.contains(&found.object) => {}
+            None if search.has_met_text => {}
+            _ => answer = None,
+        }
+    }
+    answer
 }
 
 struct Search<'a> {
@@ -46,6 +83,10 @@ struct Search<'a> {
     /// What is yet to be taken from the value, last step first.
     steps: Vec<String>,
     keys: Vec<String>,
+    /// Whether the value is a path, of which only what follows the last slash is sought.
+    wants_last_segment: bool,
+    /// Whether that has turned out to have text of its own.
+    has_met_text: bool,
 }
 
 enum Next<'a> {
@@ -54,7 +95,11 @@ enum Next<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn run(mut self, mut node: Node<'a>) -> Option<Identity> {
+    fn on(route: &Route<'a>) -> Self {
+        Self { route: route.clone(), steps: Vec::new(), keys: Vec::new(), wants_last_segment: false, has_met_text: false }
+    }
+
+    fn run(&mut self, mut node: Node<'a>) -> Option<Identity> {
         let fuel = Fuel::new();
         loop {
             fuel.spend()?;
@@ -70,6 +115,10 @@ impl<'a> Search<'a> {
     }
 
     fn expression(&mut self, node: Node<'a>) -> Option<Node<'a>> {
+        if self.wants_last_segment && (node.kind() == Kind::Template || node.function() == Some("format")) {
+            self.wants_last_segment = false;
+            return self.last_segment(node);
+        }
         if node.kind() == Kind::GetAttr {
             if node.name() == "value" && node.base().is_some_and(|base| reference::is_free(base, "each")) {
                 let collection = self.route.module.attribute(node.top(), "for_each")?;
@@ -105,6 +154,17 @@ impl<'a> Search<'a> {
             "join" => self.only_element(call.argument(1)?),
             _ => None,
         }
+    }
+
+    /// For a template or a call of `format`.
+    fn last_segment(&mut self, path: Node<'a>) -> Option<Node<'a>> {
+        if let Some(format) = path.as_call() {
+            return path.arguments().last().filter(|_| format.argument(0).is_some_and(|text| text.text().ends_with("/%s\"")));
+        }
+        let parts: Vec<_> = path.children().collect();
+        let [.., before, last] = parts[..] else { return None };
+        self.has_met_text = last.kind() == Kind::Text || (before.kind() == Kind::Text && !before.text().ends_with('/'));
+        last.child(0).filter(|_| !self.has_met_text && before.kind() == Kind::Text && last.kind() == Kind::Interpolation)
     }
 
     /// For `a[*].id`, of a block that has one instance at most.

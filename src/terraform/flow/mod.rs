@@ -4,6 +4,7 @@
 //! from it. Backwards, [`origins`] finds what a value is made from. At a module's border, a variable converts its value,
 //! fills in a default and may mark it: `received.rs` says how.
 
+mod arms;
 mod collections;
 mod constant;
 mod dependencies;
@@ -22,9 +23,11 @@ mod received;
 mod rivals;
 mod types;
 
+pub(crate) use arms::{is_chosen, is_ever};
 pub(crate) use dependencies::{
     Declared, awaited, deferrals, is_known_before_apply, may_read_data, needs, refers_to, resources_behind, upstream,
 };
+pub(crate) use identity::is_last_segment;
 pub(crate) use ingredients::ingredients;
 pub(crate) use keys::{InstanceKeys, instance_keys};
 pub(crate) use maps::map_parts;

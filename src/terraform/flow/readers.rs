@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::forward::{End, Goal, Walk};
+use super::arms::is_chosen;
+use super::forward::{End, Goal, Visit, Walk};
 use super::holder::{Holder, HolderKey, Step};
 use crate::reason::reason;
 use crate::syntax::{Kind, Node};
@@ -184,11 +185,26 @@ pub(crate) fn consumers<'a>(
     found
 }
 
-/// The references in sight by which resources take the value of one expression, or the expression itself if it is in one.
-pub(crate) fn consumers_of_value<'a>(module: Module<'a>, node: Node<'a>) -> Vec<Consumer<'a>> {
+/// The references by which resources surely take the value of one expression, or the expression itself if it is in one.
+/// The value is followed only into the expressions that `passes` accepts.
+pub(crate) fn consumers_of_value<'a>(
+    module: Module<'a>,
+    node: Node<'a>,
+    passes: impl Fn(Node<'a>) -> bool,
+) -> Vec<Consumer<'a>> {
     let start = Holder { module, node, steps: Vec::new(), reference: node };
     let walk = Walk::run(Goal::Consumers { passes_on: &|_| false }, vec![start]);
-    let consumed = walk.arrivals.into_iter().filter(|arrival| arrival.end == End::Consumed);
+    let mut reached = HashSet::new();
+    let mut open = vec![0];
+    while let Some(number) = open.pop() {
+        let Visit { holder, next, .. } = &walk.visits[number];
+        let goes_on = || (number == 0 || passes(holder.node)) && is_chosen(holder.module, holder.node.with_wrappers());
+        if !reached.contains(&number) && goes_on() {
+            reached.insert(number);
+            open.extend(next);
+        }
+    }
+    let consumed = walk.arrivals.iter().filter(|arrival| arrival.end == End::Consumed && reached.contains(&arrival.from));
     consumed.map(|arrival| Located { module: arrival.module, node: arrival.node }).collect()
 }
 

@@ -10,9 +10,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::identity::{Identity, repetition};
+use super::identity::{Identity, place, repetition};
 use crate::pattern::Value;
-use crate::syntax::{Kind, Node};
+use crate::syntax::{Document, Kind, Node};
 use crate::terraform::fuel::Fuel;
 use crate::terraform::{Address, Environment, Located, Module, Route, block};
 
@@ -29,6 +29,9 @@ pub(crate) struct Link<'l> {
 struct Claim {
     calls: Vec<String>,
     resource: Address,
+    /// Twins may each declare the resource.
+    file: String,
+    place: String,
     argument: String,
     identity: Identity,
 }
@@ -42,8 +45,12 @@ pub(crate) fn attached<'a>(resource: Located<'a>, name: &str, links: &[Link<'_>]
     let mut found = Vec::new();
     for route in resource.module.routes().unwrap_or_default() {
         for claim in claims(route.root(), links).get(&Identity::name_of_block(&route, &address)).into_iter().flatten() {
-            let mut items = resource.module.find(resource.node, &[name]).into_iter();
-            found.extend(items.find_map(|item| claim.existing_with(&route, item)));
+            // What lies deeper, such as `tags.peer`, is no name of the resource.
+            if claim.identity.attribute.len() == 1 {
+                let items = resource.module.find(resource.node, &[name]).into_iter();
+                let mut items = items.filter(|item| !resource.module.is_overridden(*item));
+                found.extend(items.find_map(|item| claim.existing_with(&route, item)));
+            }
         }
     }
     without_repeats(found)
@@ -56,7 +63,7 @@ pub(crate) fn rivals<'a>(resource: Located<'a>, name: &str, links: &[Link<'_>]) 
     let Some(value) = module.attribute(node, name) else { return Vec::new() };
     let mut found = Vec::new();
     for route in module.routes().unwrap_or_default() {
-        let Some(own) = Identity::of(&route, node, value) else { continue };
+        let Some(own) = Identity::of(&route, value) else { continue };
         for claim in claims(route.root(), links).get(&own.object).into_iter().flatten() {
             let is_itself = claim.calls.iter().eq(route.calls.iter().map(|call| call.name()))
                 && Address::of(node).as_ref() == Some(&claim.resource);
@@ -103,30 +110,41 @@ fn claims(root: Module<'_>, links: &[Link<'_>]) -> Rc<Claims> {
     })
 }
 
-fn claims_on(route: &Route<'_>, link: &Link<'_>) -> Vec<Claim> {
+fn claims_on<'a>(route: &Route<'a>, link: &Link<'_>) -> Vec<Claim> {
     let module = route.module;
-    let claim = |resource| {
+    let claim = |resource: Node<'a>| {
         Some(Claim {
-            identity: Identity::of(route, resource, module.attribute(resource, link.argument)?)?,
+            identity: Identity::of(route, module.attribute(resource, link.argument)?)?,
+            file: resource.document().path().to_string(),
+            place: place(route, resource)?,
             calls: route.calls.iter().map(|call| call.name().to_owned()).collect(),
             resource: Address::of(resource)?,
             argument: link.argument.to_owned(),
         })
     };
-    module.resources(link.type_name).filter_map(claim).collect()
+    module.resources(link.type_name).filter(|resource| !module.is_override(resource.document())).filter_map(claim).collect()
 }
 
 impl Claim {
-    /// Its resource, if some environment has it whenever it has `item`, or the other way round.
+    /// Its resource, if it is in the same place as `item`, and some environment has one whenever it has the other.
     fn existing_with<'a>(&self, route: &Route<'a>, item: Node<'a>) -> Option<Located<'a>> {
+        if place(route, item.top())? != self.place {
+            return None;
+        }
         let mut own_route = Route::to_root(route.root());
         for name in &self.calls {
             own_route = own_route.down(own_route.module.call_named(name)?);
         }
-        let resource = own_route.module.declaration(&self.resource)?;
+        let resource = own_route.module.declarations(&self.resource).into_iter().find(|own| **own.document().path() == self.file)?;
         let has_both = |environment: &Environment<'a>| {
             let both = conditions(&own_route, resource, environment).zip(conditions(route, item, environment));
-            both.is_some_and(|(one, other)| one.is_subset(&other) || other.is_subset(&one))
+            let Some((own, other)) = both else { return false };
+            // A `dynamic` block over something unknown is often there just for the callers that want it.
+            let collection = block::dynamic_setting(item, "for_each").filter(|_| block::is_dynamic(item));
+            let may_be_empty = collection.is_some_and(|collection| {
+                is_empty(route, collection, environment).is_none() && !own.contains(&repetition(route, collection))
+            });
+            !may_be_empty && (own.is_subset(&other) || other.is_subset(&own))
         };
         route.root().environments().iter().any(has_both).then_some(Located { module: own_route.module, node: resource })
     }
@@ -143,32 +161,51 @@ pub(crate) fn may_exist(Located { module, node }: Located<'_>) -> bool {
 /// The unknown things on which it depends whether a resource, or an item of one, exists. `None` if it surely does not.
 fn conditions<'a>(route: &Route<'a>, item: Node<'a>, environment: &Environment<'a>) -> Option<BTreeSet<String>> {
     let mut unknown = BTreeSet::new();
-    let mut check = |route: &Route<'a>, collection: Node<'a>| {
-        let inner = collection.peeled().as_call().filter(|call| call.name == "toset").and_then(|call| call.argument(0));
-        let is_empty = match route.presumed(inner.unwrap_or(collection), environment) {
-            Value::List(elements) => Some(elements.is_empty()),
-            Value::Map(entries) => Some(entries.is_empty()),
-            Value::Null => Some(true),
-            other => other.number().map(|count| count == 0.0),
-        };
-        if is_empty.is_none() {
-            unknown.insert(repetition(route, collection));
-        }
-        (is_empty != Some(true)).then_some(())
-    };
+    let mut switches = Vec::new();
     if block::is_dynamic(item) {
-        check(route, block::dynamic_setting(item, "for_each")?)?;
+        switches.push(block::dynamic_setting(item, "for_each")?);
     } else if item.kind() == Kind::Attribute && matches!(route.presumed(item.value()?, environment), Value::Null) {
         return None;
     }
     let mut block = item.top();
     let mut route = route.clone();
     loop {
-        for collection in ["count", "for_each"].into_iter().filter_map(|name| route.module.attribute(block, name)) {
-            check(&route, collection)?;
+        let module = route.module;
+        switches.extend(["count", "for_each"].into_iter().filter_map(|name| module.attribute(block, name)));
+        switches.extend(module.find(block, &["lifecycle", "enabled"]).pop().and_then(Node::value));
+        for switch in switches.drain(..) {
+            match is_empty(&route, switch, environment) {
+                Some(true) => return None,
+                Some(false) => {}
+                None => drop(unknown.insert(repetition(&route, switch))),
+            }
         }
+        unknown.extend(only_reader(module, block.document()));
         let Some((call, above)) = route.up() else { return Some(unknown) };
         block = call.block;
         route = above;
     }
+}
+
+/// Whether a `count`, a `for_each` or an `enabled` makes nothing.
+fn is_empty<'a>(route: &Route<'a>, switch: Node<'a>, environment: &Environment<'a>) -> Option<bool> {
+    let inner = switch.peeled().as_call().filter(|call| call.name == "toset").and_then(|call| call.argument(0));
+    match route.presumed(inner.unwrap_or(switch), environment) {
+        Value::List(elements) => Some(elements.is_empty()),
+        Value::Map(entries) => Some(entries.is_empty()),
+        Value::Null => Some(true),
+        Value::Bool(is_enabled) => Some(!is_enabled),
+        other => other.number().map(|count| count == 0.0),
+    }
+}
+
+/// Who must run a module for a file of it to be read, unless anyone may.
+fn only_reader<'a>(module: Module<'a>, document: &'a Document) -> Option<String> {
+    if module.is_supplied(document) {
+        return Some(format!("a unit that reads {}", document.path()));
+    }
+    if module.name_of(document).trim_end_matches(".json").ends_with(".tofu") {
+        return Some("OpenTofu".to_owned());
+    }
+    module.has_twin(document).then(|| "Terraform".to_owned())
 }
