@@ -14,7 +14,7 @@ use crate::reason::{Reason, reason};
 use crate::syntax::Node;
 use crate::terraform::diagnose::{
     Diagnostic, Mistake, Reach, changes_only_a_pin, diagnose, diagnose_blocks, diagnose_but_cycles, diagnose_providers,
-    outline,
+    diagnose_with_calls, outline,
 };
 use crate::terraform::{FileKind, FolderId, Module, Overlay, paths};
 use crate::text::Span;
@@ -107,29 +107,39 @@ fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding]) -> Vec<Add
     let with = overlay.savepoint();
     let outlines_after: Vec<_> = touched.iter().map(|file| outline(file.module, &file.after)).collect();
     overlay.roll_back(without.clone());
-    let reaches =
-        touched.iter().zip(outlines_after).map(|(file, after)| outline(file.module, &file.before).reach_of(&after));
-    let reach = reaches.max().unwrap_or(Reach::OwnBlocks);
+    let reaches: Vec<_> = touched
+        .iter()
+        .zip(outlines_after)
+        .map(|(file, after)| outline(file.module, &file.before).reach_of(&after))
+        .collect();
+    let reach = reaches.iter().copied().max().unwrap_or(Reach::OwnBlocks);
 
     overlay.roll_back(with);
     let mut modules = match reach {
         Reach::OwnBlocks => Vec::new(),
         Reach::Providers => touched.iter().map(|file| file.module).collect(),
+        Reach::OwnModule => {
+            let reaching = touched.iter().zip(&reaches).filter(|(_, own)| **own > Reach::OwnBlocks);
+            reaching.map(|(file, _)| file.module).collect()
+        }
         Reach::AllButCycles | Reach::Anywhere => affected_modules(&touched),
     };
+    modules.sort_by_key(|module| module.id);
     modules.dedup();
-    let contained = if reach > Reach::Providers { &[] } else { &touched[..] };
+    let contained: Vec<_> =
+        touched.iter().filter(|file| reach <= Reach::Providers || !modules.contains(&file.module)).collect();
     let errors = |blocks_of: for<'t, 'a> fn(&'t Touched<'a>) -> &'t [Node<'a>]| {
         let mut errors = Vec::new();
         for module in &modules {
             let found = match reach {
                 Reach::OwnBlocks | Reach::Providers => diagnose_providers(*module),
+                Reach::OwnModule => diagnose_with_calls(*module),
                 Reach::AllButCycles => diagnose_but_cycles(*module),
                 Reach::Anywhere => diagnose(*module),
             };
             errors.extend(found.into_iter().map(|diagnostic| Error { module: module.id, diagnostic }));
         }
-        for file in contained {
+        for file in &contained {
             let found = diagnose_blocks(file.module, blocks_of(file));
             errors.extend(found.into_iter().map(|diagnostic| Error { module: file.module.id, diagnostic }));
         }

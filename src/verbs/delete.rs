@@ -5,7 +5,9 @@ use super::{FixBuilder, Side, Site, Subject};
 use crate::reason::{Reason, Refusal, reason};
 use crate::syntax::{Kind, Node, edit};
 use crate::terraform::flow::{self, Picker};
-use crate::terraform::{Address, AddressKind, FileKind, Module, UsageKind, block, is_empty_provider, reference, terragrunt, usages};
+use crate::terraform::{
+    Address, AddressKind, FileKind, Module, UsageKind, block, is_empty_provider, reference, terragrunt, usages,
+};
 use crate::text::Span;
 
 pub(super) fn delete<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) -> Result<(), Refusal> {

@@ -151,7 +151,9 @@ impl<'a> Checker<'a> {
         let problem = match (top.name(), name) {
             _ if top.kind() != Kind::Block => return,
             ("module", "_" | "lifecycle") => return,
-            ("locals" | "module", _) if is_block => format!("`{}` takes no `{name}` block, only arguments with `=`", top.name()),
+            ("locals" | "module", _) if is_block => {
+                format!("`{}` takes no `{name}` block, only arguments with `=`", top.name())
+            }
             ("terraform", "required_providers" | "backend" | "cloud")
             | ("resource" | "data", "lifecycle")
             | ("variable", "validation")
@@ -159,7 +161,9 @@ impl<'a> Checker<'a> {
             {
                 format!("`{name}` is a block, and is written without `=`")
             }
-            ("resource" | "data", "lifecycle") if block::items(top).find(|first| first.is_named(name)) != Some(item) => {
+            ("resource" | "data", "lifecycle")
+                if block::items(top).find(|first| first.is_named(name)) != Some(item) =>
+            {
                 "a resource may have only one `lifecycle` block".to_owned()
             }
             ("resource" | "data", _) if block::is_dynamic(item) => match item.label(0) {

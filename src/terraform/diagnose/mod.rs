@@ -120,7 +120,19 @@ pub(crate) fn diagnose_providers(module: Module<'_>) -> Vec<Diagnostic> {
         }
     }
     checker.check_declarations();
-    let mut found = checker.found;
+    checker.found.extend(diagnose_calls_of(module));
+    checker.found
+}
+
+/// The mistakes that the loss of a variable, a local or a data source may bring, in its module and in the calls of that.
+pub(crate) fn diagnose_with_calls(module: Module<'_>) -> Vec<Diagnostic> {
+    let mut found = diagnose_but_cycles(module);
+    found.extend(diagnose_calls_of(module));
+    found
+}
+
+fn diagnose_calls_of(module: Module<'_>) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
     for call in module.callers() {
         let mut caller = Checker::new(call.caller);
         caller.check_own_call(call.block);

@@ -24,6 +24,8 @@ pub(crate) enum Reach {
     OwnBlocks,
     /// Also where providers are named or passed.
     Providers,
+    /// In its module and the calls of that, since only variables, locals or data sources have gone.
+    OwnModule,
     /// Anywhere, but no cycle, since nothing has come to wait for more.
     AllButCycles,
     Anywhere,
@@ -34,12 +36,22 @@ impl Outline {
         if self.links != after.links || !after.uses.is_subset(&self.uses) {
             Reach::Anywhere
         } else if self.others != after.others {
-            Reach::AllButCycles
+            if self.loses_only_inner_names(after) { Reach::OwnModule } else { Reach::AllButCycles }
         } else if self.providers != after.providers {
             Reach::Providers
         } else {
             Reach::OwnBlocks
         }
+    }
+
+    /// A fact about a declaration starts with its address, and the address alone is a fact too.
+    fn loses_only_inner_names(&self, after: &Self) -> bool {
+        let is_of_gone_name = |fact: &String| {
+            let address = fact.split(' ').next().unwrap_or_default();
+            ["var.", "local.", "data."].iter().any(|start| address.starts_with(start))
+                && !after.others.contains(address)
+        };
+        after.others.is_subset(&self.others) && self.others.difference(&after.others).all(is_of_gone_name)
     }
 }
 

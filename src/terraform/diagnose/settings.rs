@@ -15,7 +15,9 @@ impl<'a> Checker<'a> {
             "module" | "provider" => self.check_constraint(block::attribute(top, "version")),
             "terraform" => {
                 self.check_constraint(block::attribute(top, "required_version"));
-                for requirement in block::named(top, "required_providers").flat_map(block::items).filter_map(Node::value) {
+                for requirement in
+                    block::named(top, "required_providers").flat_map(block::items).filter_map(Node::value)
+                {
                     self.check_requirement(requirement);
                 }
                 block::named(top, "backend").for_each(|backend| self.check_backend(backend));
@@ -51,7 +53,11 @@ impl<'a> Checker<'a> {
     /// OpenTofu takes variables and locals here from 1.8 on.
     fn check_backend(&mut self, backend: Node<'a>) {
         if let Some(used) = Reference::within(backend).next().filter(|_| !admits(self.module, ">= 1.8")) {
-            self.report(Mistake::Grammar, used.node, "a backend takes only constants; give the value with `-backend-config`");
+            self.report(
+                Mistake::Grammar,
+                used.node,
+                "a backend takes only constants; give the value with `-backend-config`",
+            );
         }
     }
 }

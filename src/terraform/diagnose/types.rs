@@ -47,7 +47,11 @@ impl<'a> Checker<'a> {
         let name = written.text();
         match written.kind() {
             Kind::Variable if matches!(name, "list" | "map" | "set") => {
-                self.report(Mistake::Grammar, written, format!("`{name}` needs the type of its elements, as in `{name}(any)`"));
+                self.report(
+                    Mistake::Grammar,
+                    written,
+                    format!("`{name}` needs the type of its elements, as in `{name}(any)`"),
+                );
             }
             Kind::Variable if !PLAIN_TYPES.contains(&name) => {
                 let hint = did_you_mean(name, PLAIN_TYPES);
@@ -86,11 +90,19 @@ fn misfit<'a>(declared: &Type<'a>, value: Node<'a>) -> Option<Misfit<'a>> {
     let text = value.string();
     let may_be_number = |text: &str| text.bytes().any(|byte| byte.is_ascii_digit()) || text.parse::<f64>().is_ok();
     let wanted = match (declared, kind) {
-        (Type::Any, _) | (Type::Number, Kind::Number) | (Type::Bool, Kind::Bool) | (Type::Tuple(_), Kind::List) => return None,
+        (Type::Any, _) | (Type::Number, Kind::Number) | (Type::Bool, Kind::Bool) | (Type::Tuple(_), Kind::List) => {
+            return None;
+        }
         (Type::String, _) if !matches!(kind, Kind::List | Kind::Object) => return None,
         (Type::Number, _) if is_text && text.as_deref().is_none_or(may_be_number) => return None,
-        (Type::Bool, _) if is_text && text.as_deref().is_none_or(|text| matches!(text, "true" | "false" | "1" | "0")) => return None,
-        (Type::List(element) | Type::Set(element), Kind::List) => return value.children().find_map(|inner| misfit(element, inner)),
+        (Type::Bool, _)
+            if is_text && text.as_deref().is_none_or(|text| matches!(text, "true" | "false" | "1" | "0")) =>
+        {
+            return None;
+        }
+        (Type::List(element) | Type::Set(element), Kind::List) => {
+            return value.children().find_map(|inner| misfit(element, inner));
+        }
         (Type::Map(_) | Type::Object(_), Kind::Object) => return misfit_of_entries(declared, value),
         (Type::String, _) => "a string",
         (Type::Number, _) => "a number",

@@ -8,9 +8,7 @@ use crate::pattern::Value;
 use crate::reason::FileRange;
 use crate::syntax::{Kind, Node, Operator};
 use crate::terraform::reference::{self, Reference};
-use crate::terraform::{
-    Address, AddressKind, Constraint, FileKind, Module, TERRAFORM, block, flow, paths,
-};
+use crate::terraform::{Address, AddressKind, Constraint, FileKind, Module, TERRAFORM, block, flow, paths};
 
 pub(crate) struct Validation {
     pub errors: Vec<Diagnostic>,

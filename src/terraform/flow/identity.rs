@@ -96,7 +96,13 @@ enum Next<'a> {
 
 impl<'a> Search<'a> {
     fn on(route: &Route<'a>) -> Self {
-        Self { route: route.clone(), steps: Vec::new(), keys: Vec::new(), wants_last_segment: false, has_met_text: false }
+        Self {
+            route: route.clone(),
+            steps: Vec::new(),
+            keys: Vec::new(),
+            wants_last_segment: false,
+            has_met_text: false,
+        }
     }
 
     fn run(&mut self, mut node: Node<'a>) -> Option<Identity> {
@@ -159,12 +165,16 @@ impl<'a> Search<'a> {
     /// For a template or a call of `format`.
     fn last_segment(&mut self, path: Node<'a>) -> Option<Node<'a>> {
         if let Some(format) = path.as_call() {
-            return path.arguments().last().filter(|_| format.argument(0).is_some_and(|text| text.text().ends_with("/%s\"")));
+            return path
+                .arguments()
+                .last()
+                .filter(|_| format.argument(0).is_some_and(|text| text.text().ends_with("/%s\"")));
         }
         let parts: Vec<_> = path.children().collect();
         let [.., before, last] = parts[..] else { return None };
         self.has_met_text = last.kind() == Kind::Text || (before.kind() == Kind::Text && !before.text().ends_with('/'));
-        last.child(0).filter(|_| !self.has_met_text && before.kind() == Kind::Text && last.kind() == Kind::Interpolation)
+        last.child(0)
+            .filter(|_| !self.has_met_text && before.kind() == Kind::Text && last.kind() == Kind::Interpolation)
     }
 
     /// For `a[*].id`, of a block that has one instance at most.

@@ -204,7 +204,8 @@ pub(crate) fn consumers_of_value<'a>(
             open.extend(next);
         }
     }
-    let consumed = walk.arrivals.iter().filter(|arrival| arrival.end == End::Consumed && reached.contains(&arrival.from));
+    let consumed =
+        walk.arrivals.iter().filter(|arrival| arrival.end == End::Consumed && reached.contains(&arrival.from));
     consumed.map(|arrival| Located { module: arrival.module, node: arrival.node }).collect()
 }
 

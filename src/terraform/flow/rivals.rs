@@ -122,7 +122,11 @@ fn claims_on<'a>(route: &Route<'a>, link: &Link<'_>) -> Vec<Claim> {
             argument: link.argument.to_owned(),
         })
     };
-    module.resources(link.type_name).filter(|resource| !module.is_override(resource.document())).filter_map(claim).collect()
+    module
+        .resources(link.type_name)
+        .filter(|resource| !module.is_override(resource.document()))
+        .filter_map(claim)
+        .collect()
 }
 
 impl Claim {
@@ -135,7 +139,11 @@ impl Claim {
         for name in &self.calls {
             own_route = own_route.down(own_route.module.call_named(name)?);
         }
-        let resource = own_route.module.declarations(&self.resource).into_iter().find(|own| **own.document().path() == self.file)?;
+        let resource = own_route
+            .module
+            .declarations(&self.resource)
+            .into_iter()
+            .find(|own| **own.document().path() == self.file)?;
         let has_both = |environment: &Environment<'a>| {
             let both = conditions(&own_route, resource, environment).zip(conditions(route, item, environment));
             let Some((own, other)) = both else { return false };
