@@ -148,7 +148,7 @@ impl Table {
         let going: Vec<_> = before.iter().filter(|(name, _)| is_going(name)).map(candidate).collect();
         let coming: Vec<_> = after
             .iter()
-            .filter(|(name, item)| !item.is_deprecated && before.get(*name).is_none())
+            .filter(|(name, item)| !item.is_deprecated && !before.contains_key(*name))
             .map(candidate)
             .collect();
         let fates = matching::pair(&going, &coming);

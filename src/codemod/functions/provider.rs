@@ -3,13 +3,14 @@
 use super::Takes::Text;
 use super::{Arguments, Function, answer, function};
 use crate::pattern::Value;
-use crate::terraform::{Address, Route, is_empty_provider};
+use crate::terraform::{Address, Route, is_empty_provider, usages};
 use crate::verbs::repoint::sole_difference;
 
 pub(super) const ALL: &[Function] = &[
     function("configuration", &[], |call| Some(Value::Name(configuration(call)?.reference()))),
     function("provider", &[], |call| Some(Value::Text(call.module().provider_source(&configuration(call)?.type_name)))),
     function("configures", &[], configures),
+    function("chosen", &[], chosen),
     function("settings", &[Text], settings),
     function("sole_difference", &[Text], |call| {
         sole_difference(call.module(), call.top()?, &call.text(0)?).or(Some(Value::Null))
@@ -26,6 +27,12 @@ fn configures<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
     let is_filled =
         || provider.name.is_empty() || call.module().callers().iter().any(|caller| caller.passed(&provider).is_some());
     answer(!is_empty_provider(call.top()?) || !is_filled())
+}
+
+fn chosen<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
+    let mut is_in_sight = true;
+    let users = usages(call.module(), &call.address()?).seen(|_| is_in_sight = false);
+    (is_in_sight || !users.is_empty()).then_some(Value::Bool(!users.is_empty()))
 }
 
 fn settings<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
