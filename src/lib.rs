@@ -10,6 +10,7 @@ pub mod fuzzing;
 mod pattern;
 mod reason;
 mod report;
+mod server;
 mod syntax;
 mod terraform;
 mod text;

@@ -63,6 +63,8 @@ pub(super) enum Command {
     Derive(Derive),
     /// Replace each match of a pattern with a template
     Rewrite(Rewrite),
+    /// Serve an editor, over standard input and output
+    Server,
     /// List the built-in codemods
     List,
     /// Say what a codemod does, with its parameters and an example

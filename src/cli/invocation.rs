@@ -7,14 +7,12 @@ use super::args::{
     Bump, BumpModule, Choice, Common, Extract, InModule, Inline, Move, Paths, Rename, Rewrite, Split, Verify, Writing,
 };
 use super::carrying::{Carrying, Given};
-use crate::codemod::{Catalogue, Chosen, Codemod, Program, Request};
+use crate::codemod::{Catalogue, Codemod, Program};
 use crate::finding::Failure;
 use crate::report::{Mode, Purpose};
 use crate::terraform::{FileKind, Range};
 use crate::workspace::verify::Method;
 use crate::workspace::{Config, Depth, cause};
-
-const DEFAULT: &str = "recommended";
 
 /// One command that runs codemods, with its flags.
 pub(super) struct Invocation {
@@ -196,20 +194,9 @@ impl Invocation {
 
     /// What to run where `config` holds. Flags win over it.
     pub fn program(&self, config: &Config) -> Result<Program, Failure> {
-        let is_named = !self.named.is_empty();
-        let codemods = match &config.codemods {
-            _ if is_named => self.named.clone(),
-            Some(codemods) => codemods.clone(),
-            None => self.catalogue.load(DEFAULT, Path::new(""))?,
-        };
-        let is_skipped = |name: &&String| !self.named.iter().any(|codemod| *codemod.name == ***name);
-        Program::new(&Request {
-            codemods: codemods.into_iter().map(|codemod| Chosen { codemod, is_named }).collect(),
-            flags: self.set.clone(),
-            settings: config.settings.clone(),
-            settings_folder: config.folder.clone(),
-            skip: config.skip.iter().filter(is_skipped).cloned().collect(),
-        })
+        let mut request = config.request_of(&self.catalogue, &self.named)?;
+        request.flags = self.set.clone();
+        Program::new(&request)
     }
 }
 

@@ -6,7 +6,6 @@ mod carrying;
 mod catalogue;
 mod console;
 mod derive;
-mod emptied;
 mod invocation;
 mod merge;
 mod new;
@@ -62,6 +61,7 @@ fn dispatch(command: Command, console: &Console) -> Result<Status, Failure> {
         Command::Rewrite(rewrite) => Invocation::rewrite(rewrite),
         Command::Status(arguments) => return status::status(&arguments, console),
         Command::Derive(subject) => return derive::derive(subject, console),
+        Command::Server => return Ok(crate::server::serve()),
         Command::List => return catalogue::list(console),
         Command::Explain { codemod } => return catalogue::explain(&codemod, console),
         Command::New { name } => return new::new(&name, console),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::affected_roots::affected_roots;
 use super::args::FileLine;
-use super::emptied::delete_emptied;
 use super::invocation::Invocation;
 use super::merge::merged;
 use crate::engine::{self, Observer, Options, Question};
@@ -92,7 +91,7 @@ pub(super) fn plan(
         roots = match outcome.folder_move().cloned() {
             Some(moved) => move_folder(workspace, &listing, repository, &moved, &mut outcome)?,
             None => {
-                delete_emptied(repository, &mut outcome.changes);
+                engine::delete_emptied(repository, &mut outcome.changes);
                 affected_roots(repository, &outcome.changes)
             }
         };

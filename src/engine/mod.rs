@@ -5,6 +5,7 @@ mod change_set;
 mod collect;
 mod constraints;
 mod context;
+mod emptied;
 mod floors;
 mod holds;
 mod links;
@@ -27,6 +28,7 @@ mod trace;
 mod why;
 mod words;
 
+pub(crate) use emptied::delete_emptied;
 pub(crate) use options::{Observer, Options, Question};
 pub(crate) use run::run;
 pub(crate) use run_test::{Mismatch, run_test};

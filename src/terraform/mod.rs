@@ -37,6 +37,7 @@ mod stacks;
 mod standing;
 mod supply;
 mod surroundings;
+pub(crate) mod symbol;
 mod tag;
 pub(crate) mod terragrunt;
 mod test_files;

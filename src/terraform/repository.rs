@@ -177,6 +177,18 @@ impl Repository {
         Self::with_loader(listing, folder_links, Arc::new(load))
     }
 
+    /// With more files, and with `text_of` asked before the loader.
+    pub fn with_texts(
+        self,
+        more: Vec<Listed>,
+        text_of: impl Fn(&str) -> Option<Arc<str>> + Send + Sync + 'static,
+    ) -> Self {
+        let Self { mut listing, folder_links, load, .. } = self;
+        listing.extend(more);
+        let load = move |path: &str| text_of(path).map_or_else(|| load(path), |text| Ok(text.as_bytes().to_vec()));
+        Self::new(listing, folder_links, Box::new(load))
+    }
+
     /// Goes back to the files as they were loaded, under the same ids.
     pub fn discard_edits(&mut self) {
         let listing = std::mem::take(&mut self.listing);
@@ -324,11 +336,46 @@ impl Repository {
     /// Gives a file a content other than the one on disk.
     pub fn replace(&mut self, id: FileId, document: Document) {
         let text = document.shared_text().clone();
+        self.forget(id, &text);
+        let file = &mut self.files[id.0];
+        // A file that has its role from the name of a link was parsed by its own name.
+        let is_parsed_right = FileKind::of(paths::name(&file.path)) == Some(file.kind);
+        if is_parsed_right {
+            file.parsed = Box::new(Ok(Arc::new(Parsed::new(document)))).into();
+        }
+        file.edited = Some(text);
+    }
+
+    /// Takes a file from the loader again, whether that has another text now or the file was edited.
+    pub fn reload(&mut self, id: FileId) {
+        let bytes = (self.load)(&self.file(id).path).unwrap_or_default();
+        self.forget(id, &text::decode(&bytes));
+        self.files[id.0].edited = None;
+        if let Some(unedited) = self.unedited.get_mut()
+            && let Some(own) = unedited.file_at(&self.files[id.0].path)
+        {
+            unedited.reload(own);
+        }
+    }
+
+    /// As `discard_edits` where no file was added, but keeps what is known of the other files.
+    pub fn reload_edited(&mut self) {
+        for id in self.file_ids() {
+            if self.file(id).edited.is_some() {
+                self.reload(id);
+            }
+        }
+    }
+
+    /// Drops all that rests on a file, which is about to have this text.
+    fn forget(&mut self, id: FileId, text: &str) {
         let hints = SourceHints::of(text.as_bytes());
         // A computed source may use a local of this file.
         let mut siblings = self.file(id).folders.iter().flat_map(|folder| &self.folder(*folder).members);
         let may_be_used = text.contains("locals") && siblings.any(|(_, file)| self.file(*file).may_compute_source());
-        if self.file(id).hints.get() != Some(&hints) || hints.may_compute_source || may_be_used {
+        // What Terragrunt generates may call modules too.
+        let may_supply = self.file(id).kind == FileKind::Terragrunt && text.contains("generate");
+        if self.file(id).hints.get() != Some(&hints) || hints.may_compute_source || may_be_used || may_supply {
             self.caller_index.take();
         }
         let file = &mut self.files[id.0];
@@ -337,13 +384,11 @@ impl Repository {
             self.folders[folder.0].declarations.take();
             self.folders[folder.0].ranges = Mutex::default();
         }
-        self.surroundings.forget(file.kind, &file.folders);
+        self.surroundings.forget(file.kind, &file.folders, text);
         *self.weight.get_mut() += text.len();
-        // A file that has its role from the name of a link was parsed by its own name.
-        let is_parsed_right = FileKind::of(paths::name(&file.path)) == Some(file.kind);
-        file.parsed =
-            if is_parsed_right { Box::new(Ok(Arc::new(Parsed::new(document)))).into() } else { OnceLock::new() };
-        (file.edited, file.text, file.hints) = (Some(text), OnceLock::new(), hints.into());
+        file.parsed = OnceLock::new();
+        file.text = OnceLock::new();
+        file.hints = hints.into();
     }
 
     /// Drops every tree if their texts weigh more than `budget` bytes. They are parsed again on demand.

@@ -23,8 +23,8 @@ pub(super) struct Surroundings {
 }
 
 impl Surroundings {
-    /// Drops what rests on a kind of file, of which one has changed in these folders.
-    pub fn forget(&mut self, changed: FileKind, folders: &[FolderId]) {
+    /// Drops what rests on a kind of file, of which one in these folders has this text now.
+    pub fn forget(&mut self, changed: FileKind, folders: &[FolderId], text: &str) {
         match changed {
             FileKind::Terragrunt | FileKind::Stack => {
                 self.units.take();
@@ -34,7 +34,12 @@ impl Surroundings {
             }
             FileKind::Test => drop(self.tests.take()),
             FileKind::Configuration => {
-                self.state_readers.take();
+                // A folder too many does no harm there, and finding them all takes a read of every file.
+                let is_new = |readers: &BTreeSet<FolderId>| folders.iter().any(|folder| !readers.contains(folder));
+                if READING_TYPES.iter().any(|name| text.contains(name)) && self.state_readers.get().is_some_and(is_new)
+                {
+                    self.state_readers.take();
+                }
                 if let Some(declarers) = self.declarers.get_mut() {
                     declarers.others.extend(folders);
                 }

@@ -10,10 +10,12 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Exclusion, Workspace, listing};
-use crate::codemod::{Catalogue, Codemod};
+use crate::codemod::{Catalogue, Chosen, Codemod, Request};
 use crate::finding::{Failure, Location};
 use crate::terraform::Range;
 use crate::text::Lines;
+
+const DEFAULT: &str = "recommended";
 
 pub(super) const NAME: &str = "tfmod.toml";
 
@@ -71,6 +73,24 @@ impl Config {
     #[cfg(test)]
     pub fn schema() -> schemars::Schema {
         schemars::schema_for!(ConfigFile)
+    }
+
+    /// What to run here. Codemods that the user has `named` take the place of this file's.
+    pub fn request_of(&self, catalogue: &Catalogue, named: &[Arc<Codemod>]) -> Result<Request, Failure> {
+        let is_named = !named.is_empty();
+        let codemods = match &self.codemods {
+            _ if is_named => named.to_vec(),
+            Some(codemods) => codemods.clone(),
+            None => catalogue.load(DEFAULT, Path::new(""))?,
+        };
+        let is_skipped = |name: &&String| !named.iter().any(|codemod| *codemod.name == ***name);
+        Ok(Request {
+            codemods: codemods.into_iter().map(|codemod| Chosen { codemod, is_named }).collect(),
+            flags: Vec::new(),
+            settings: self.settings.clone(),
+            settings_folder: self.folder.clone(),
+            skip: self.skip.iter().filter(is_skipped).cloned().collect(),
+        })
     }
 
     pub fn load(file: &Path, workspace: &Workspace, catalogue: &Catalogue) -> Result<Self, Failure> {

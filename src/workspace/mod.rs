@@ -42,7 +42,7 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     /// The path from the repository's root to a place that is free of links, if it is inside and can be named in UTF-8.
-    fn path_of(&self, place: &Path) -> Option<String> {
+    pub fn path_of(&self, place: &Path) -> Option<String> {
         let names: Option<Vec<_>> =
             place.strip_prefix(&self.repo_root).ok()?.iter().map(|name| name.to_str()).collect();
         Some(names?.join("/"))

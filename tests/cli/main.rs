@@ -12,6 +12,7 @@ macro_rules! snapshot {
     };
 }
 
+mod editor;
 mod repo;
 
 mod callers;
@@ -25,6 +26,7 @@ mod formats;
 mod limits;
 mod mistakes;
 mod reference;
+mod server;
 mod split;
 mod terminal;
 mod verify;

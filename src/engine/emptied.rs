@@ -4,7 +4,7 @@ use crate::finding::{Change, Fate};
 use crate::terraform::{FileKind, Overlay, Repository, paths};
 use crate::text::BOM;
 
-pub(super) fn delete_emptied(repository: &Repository, changes: &mut [Change]) {
+pub(crate) fn delete_emptied(repository: &Repository, changes: &mut [Change]) {
     let overlay = Overlay::new(repository);
     let mut deleted = Vec::new();
     for change in changes.iter_mut().filter(|change| change.before.is_some()) {
