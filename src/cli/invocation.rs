@@ -71,7 +71,9 @@ impl Invocation {
     pub fn moving(Move { what, to, state, flags }: Move) -> Result<Self, Failure> {
         enter(&flags)?;
         let purpose = Purpose::Move { what: what.clone(), to: to.clone() };
-        let is_folder = |path: &str| !path.contains(['.', '*']) || path.contains('/') || Path::new(path).is_dir();
+        let is_folder = |path: &str| {
+            !path.contains(['.', '*']) || path.contains(std::path::is_separator) || Path::new(path).is_dir()
+        };
         let is_file = !to.contains('/') && FileKind::of(&to) == Some(FileKind::Configuration);
         let stays_in_state = is_file || to == "." || to.starts_with("module.");
         let mut set = vec![("to", to)];

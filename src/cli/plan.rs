@@ -13,7 +13,9 @@ use crate::finding::{Failure, Outcome};
 use crate::report::{AffectedRoots, Mode};
 use crate::terraform::paths::FolderMove;
 use crate::terraform::{Repository, UserPlace};
-use crate::workspace::{Config, Exclusion, IgnoreFiles, Listing, Scope, Since, Workspace, relative, relocate};
+use crate::workspace::{
+    Config, Exclusion, IgnoreFiles, Listing, Scope, Since, Workspace, check_new_names, relative, relocate, with_slashes,
+};
 
 pub(super) struct Planned {
     pub outcome: Outcome,
@@ -52,7 +54,7 @@ pub(super) fn plan(
         repository.targets = invocation.targets(&config);
         repository.unlisted = Some(Arc::new(workspace.clone()));
         repository.user_place = match current.strip_prefix(&workspace.repo_root) {
-            Ok(inner) => UserPlace::Inside(inner.to_string_lossy().into_owned()),
+            Ok(inner) => UserPlace::Inside(with_slashes(inner)),
             Err(_) => UserPlace::Outside(relative(&workspace.repo_root, current)),
         };
         if let Some(since) = &mut since {
@@ -97,6 +99,7 @@ pub(super) fn plan(
             }
         };
     }
+    check_new_names(workspace, &outcome)?;
     // Freeing the trees takes a while, and nothing waits for it.
     rayon::spawn(move || drop(latest));
     Ok(Planned { outcome, affected_roots: roots, empty_paths })
@@ -128,7 +131,7 @@ fn find_question(
     workspace: &Workspace,
     repository: &Repository,
 ) -> Option<Question> {
-    let path = file.canonicalize().ok()?;
-    let file = repository.file_at(path.strip_prefix(&workspace.repo_root).ok()?.to_str()?)?;
+    let path = dunce::canonicalize(file).ok()?;
+    let file = repository.file_at(&workspace.path_of(&path)?)?;
     Some(Question { file, line: *line })
 }

@@ -1,6 +1,6 @@
 //! Runs a command in each repository. A dry run and a real one differ only in the last step.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::console::{Console, Stream};
 use super::invocation::Invocation;
@@ -56,7 +56,7 @@ pub(super) fn run(invocation: &Invocation, console: &Console) -> Result<Status, 
 
 pub(super) fn current_folder() -> Result<PathBuf, Failure> {
     let unusable = |error| Failure::General(format!("cannot use the current folder: {}", cause(&error)));
-    Path::new(".").canonicalize().map_err(unusable)
+    dunce::canonicalize(".").map_err(unusable)
 }
 
 /// What lasts from one repository to the next.

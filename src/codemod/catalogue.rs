@@ -71,7 +71,7 @@ impl Origin {
 
     fn identity(&self) -> Self {
         match self {
-            Self::File(path) => Self::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            Self::File(path) => Self::File(dunce::canonicalize(path).unwrap_or_else(|_| path.clone())),
             built_in => built_in.clone(),
         }
     }

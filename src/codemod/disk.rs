@@ -25,7 +25,7 @@ fn check_size(path: &Path, most: u64) -> Result<(), String> {
 
 /// What a file in `folder` may name: its git work tree, or else its `codemods` folder, or else `folder` itself.
 fn allowed_folder(folder: &Path) -> Option<PathBuf> {
-    let folder = folder.join(".").canonicalize().ok()?;
+    let folder = dunce::canonicalize(folder.join(".")).ok()?;
     let work_tree = folder.ancestors().find(|above| above.join(".git").exists());
     let codemods = folder.ancestors().find(|above| above.ends_with("codemods"));
     Some(work_tree.or(codemods).unwrap_or(&folder).to_owned())
@@ -34,7 +34,7 @@ fn allowed_folder(folder: &Path) -> Option<PathBuf> {
 /// The path that a file in `folder` names, unless it leads out of what that file may name.
 pub(super) fn confined(folder: &Path, name: &str) -> Result<PathBuf, String> {
     let path = folder.join(name);
-    if let Ok(real) = path.canonicalize()
+    if let Ok(real) = dunce::canonicalize(&path)
         && !allowed_folder(folder).is_some_and(|allowed| real.starts_with(allowed))
     {
         return Err(format!("{name} leads out of the repository"));

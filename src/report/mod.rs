@@ -24,8 +24,8 @@ pub(crate) use progress::Progress;
 use crate::finding::{Change, Failure, Finding, Location, Outcome, Verdict};
 use crate::terraform::{FileKind, paths};
 use crate::text::Position;
-use crate::workspace::relative;
 use crate::workspace::verify::{Proof, RootProof};
+use crate::workspace::{relative, with_slashes};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -120,7 +120,7 @@ impl Run {
             if let Failure::At(Location { path, .. }, _) | Failure::In(path, _) = failure
                 && let Ok(inner) = Path::new(&**path).strip_prefix(&self.repo_root)
             {
-                *path = inner.to_string_lossy().into();
+                *path = with_slashes(inner).into();
             }
         }
         self.outcome = Outcome { failures, ..Outcome::default() };

@@ -8,6 +8,7 @@ use super::hunks::{Comparison, Swap};
 use super::{FailureParts, Mode, Run, findings, holds_values, json, summary};
 use crate::finding::{Failure, FileEdit, Finding, Verdict};
 use crate::text::{self, BOM, Position};
+use crate::workspace::with_slashes;
 
 const BASE: &str = "%SRCROOT%";
 /// Each fix is laid out against its whole file, so without a limit the time would grow with the square of the sites.
@@ -36,7 +37,9 @@ fn one(run: &Run) -> Value {
     let warnings =
         summary::warnings(run).into_iter().map(|text| json!({ "level": "warning", "message": message(&text) }));
     let notifications: Vec<_> = run.outcome.failures.iter().map(notification).chain(warnings).collect();
-    let repo_root = format!("file://{}/", uri(run.repo_root.to_string_lossy().trim_end_matches('/')));
+    let top = format!("{}/", with_slashes(&run.repo_root).trim_end_matches('/'));
+    // A path that starts with a drive has no slash of its own before it.
+    let repo_root = format!("file:///{}", uri(top.strip_prefix('/').unwrap_or(&top)));
     let mut fixes = HashMap::new();
     json!({
         "tool": { "driver": { "name": "tfmod", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },

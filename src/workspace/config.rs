@@ -118,7 +118,7 @@ impl Config {
 /// Whether a file, or anything in a folder, lies outside `bounds`. A cloned repository must not be able to have the
 /// rest of the disk read and quoted in errors.
 fn leads_outside(place: &Path, bounds: &Path) -> bool {
-    let is_outside = |place: &Path| place.canonicalize().is_ok_and(|real| !real.starts_with(bounds));
+    let is_outside = |place: &Path| dunce::canonicalize(place).is_ok_and(|real| !real.starts_with(bounds));
     let entries = || ignore::WalkBuilder::new(place).standard_filters(false).build().flatten();
     is_outside(place) || (place.is_dir() && entries().any(|entry| entry.path_is_symlink() && is_outside(entry.path())))
 }

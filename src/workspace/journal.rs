@@ -4,15 +4,14 @@
 //! it can neither be committed nor come with a clone.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Workspace, cause, git, relative};
+use super::{Workspace, cause, git, platform, relative};
 use crate::finding::{Change, Fate, Outcome};
 use crate::terraform::FileKind;
 use crate::terraform::paths::{self, FolderMove};
@@ -138,15 +137,16 @@ impl JournalPlace {
     }
 
     fn is_plain(&self, path: &str) -> bool {
-        path.split('/').all(|name| match self.is_private {
-            true => !matches!(name, "" | "." | ".." | ".git"),
-            false => !name.is_empty() && !name.starts_with('.'),
-        })
+        path.split('/').all(platform::is_ordinary_name)
+            && path.split('/').all(|name| match self.is_private {
+                true => !matches!(name, "" | "." | ".." | ".git"),
+                false => !name.is_empty() && !name.starts_with('.'),
+            })
     }
 
     pub fn save(&self, journal: &Journal) -> io::Result<()> {
         // Private, since it may hold the values of variables.
-        let file = File::options().write(true).create_new(true).mode(0o600).open(self.draft())?;
+        let file = platform::create_private(&self.draft())?;
         let mut writer = BufWriter::new(&file);
         serde_json::to_writer(&mut writer, journal)?;
         writer.flush()?;
@@ -161,7 +161,7 @@ impl JournalPlace {
     }
 
     pub fn sync_folder(&self) -> io::Result<()> {
-        File::open(self.file.parent().unwrap_or(&self.file))?.sync_all()
+        platform::sync_folder(self.file.parent().unwrap_or(&self.file))
     }
 }
 
@@ -175,7 +175,7 @@ impl Journal {
             path: change.path.clone(),
             before: change.before.clone(),
             after: (change.fate != Fate::Deleted).then(|| change.after.clone()),
-            mode: repo_root.join(&*change.path).metadata().ok().map(|metadata| metadata.permissions().mode() & 0o777),
+            mode: platform::mode(&repo_root.join(&*change.path)),
             is_link: change.is_link,
         };
         let files: Vec<_> = outcome.changes.iter().map(entry).filter(|entry| entry.before != entry.after).collect();

@@ -1,16 +1,12 @@
 //! The files that a walk found, and how they are read.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use rustix::fs::OFlags;
-
 use super::git::Blobs;
-use super::{Exclusion, Scope, Workspace, cause, walk};
+use super::{Exclusion, Scope, Workspace, cause, platform, walk};
 use crate::finding::{Change, Failure};
 use crate::terraform::{Access, Listed, Repository, paths};
 use crate::text;
@@ -84,12 +80,7 @@ impl Listing {
 /// A file's bytes, or why they cannot be had.
 pub(super) fn read(place: &Path) -> Result<Vec<u8>, String> {
     let unreadable = |error: io::Error| format!("cannot read this file: {}", cause(&error));
-    // Opening a pipe would otherwise wait for ever.
-    let file = File::options()
-        .read(true)
-        .custom_flags(OFlags::NONBLOCK.bits().cast_signed())
-        .open(place)
-        .map_err(unreadable)?;
+    let file = platform::open_to_read(place).map_err(unreadable)?;
     let metadata = file.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Err("this is not a regular file".to_owned());

@@ -1,37 +1,35 @@
-//! Keeps runs in one repository from interleaving. The lock is on the repository's root folder itself, so there is no
-//! file to leave behind, and the system lifts it however the process ends.
+//! Keeps runs in one repository from interleaving. The system lifts the lock however the process ends.
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::path::Path;
 
-use super::{Workspace, cause};
+use super::{Workspace, cause, platform};
 use crate::finding::Failure;
 
 /// While it is held, no run writes.
 pub(crate) struct ReadLock {
-    _folder: File,
+    _file: File,
 }
 
 /// While it is held, no other run reads or writes.
 pub(crate) struct WriteLock {
-    _folder: File,
+    _file: File,
     workspace: Workspace,
 }
 
 impl ReadLock {
     /// `None` on a file system without locks, where no run can write either.
     pub fn acquire(workspace: &Workspace, on_wait: impl FnOnce()) -> Option<Self> {
-        let folder = acquire(&workspace.repo_root, File::try_lock_shared, File::lock_shared, on_wait).ok()?;
-        Some(Self { _folder: folder })
+        let file = acquire(workspace, File::try_lock_shared, File::lock_shared, on_wait).ok()?;
+        Some(Self { _file: file })
     }
 }
 
 impl WriteLock {
     pub fn acquire(workspace: &Workspace, on_wait: impl FnOnce()) -> Result<Self, Failure> {
-        let folder = acquire(&workspace.repo_root, File::try_lock, File::lock, on_wait)
+        let file = acquire(workspace, File::try_lock, File::lock, on_wait)
             .map_err(|error| Failure::In(".".into(), format!("cannot lock this folder: {}", cause(&error))))?;
-        Ok(Self { _folder: folder, workspace: workspace.clone() })
+        Ok(Self { _file: file, workspace: workspace.clone() })
     }
 
     pub(super) fn workspace(&self) -> &Workspace {
@@ -40,19 +38,19 @@ impl WriteLock {
 }
 
 fn acquire(
-    repo_root: &Path,
+    workspace: &Workspace,
     attempt: fn(&File) -> Result<(), TryLockError>,
     wait: fn(&File) -> io::Result<()>,
     on_wait: impl FnOnce(),
 ) -> io::Result<File> {
-    let folder = File::open(repo_root)?;
-    match attempt(&folder) {
-        Ok(()) => Ok(folder),
+    let file = platform::open_to_lock(workspace)?;
+    match attempt(&file) {
+        Ok(()) => Ok(file),
         Err(TryLockError::Error(error)) => Err(error),
         Err(TryLockError::WouldBlock) => {
             on_wait();
-            wait(&folder)?;
-            Ok(folder)
+            wait(&file)?;
+            Ok(file)
         }
     }
 }

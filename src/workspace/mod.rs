@@ -7,7 +7,9 @@ mod ignores;
 mod journal;
 mod listing;
 mod lock;
+mod new_names;
 mod owners;
+mod platform;
 mod releases;
 mod relocation;
 mod scope;
@@ -26,7 +28,9 @@ pub(crate) use config::{Config, Target};
 pub(crate) use exclusion::Exclusion;
 pub(crate) use listing::{IgnoreFiles, Listing};
 pub(crate) use lock::{ReadLock, WriteLock};
+pub(crate) use new_names::check_new_names;
 pub(crate) use owners::Owners;
+pub(crate) use platform::with_slashes;
 pub(crate) use releases::{Release, Releases};
 pub(crate) use relocation::relocate;
 pub(crate) use scope::{Depth, Located, Scope, Selection, locate};
@@ -42,7 +46,7 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     /// The path from the repository's root to a place that is free of links, if it is inside and can be named in UTF-8.
-    fn path_of(&self, place: &Path) -> Option<String> {
+    pub fn path_of(&self, place: &Path) -> Option<String> {
         let names: Option<Vec<_>> =
             place.strip_prefix(&self.repo_root).ok()?.iter().map(|name| name.to_str()).collect();
         Some(names?.join("/"))
@@ -53,12 +57,13 @@ impl Workspace {
 pub(crate) fn relative(place: &Path, current: &Path) -> String {
     let shared = place.components().zip(current.components()).take_while(|(one, other)| one == other).count();
     // A path that would climb to `/` reads better as it is.
-    if shared <= 1 && current.parent().is_some() {
-        return place.to_string_lossy().into_owned();
+    let shares_a_folder = place.components().take(shared).any(|part| matches!(part, Component::Normal(_)));
+    if !shares_a_folder && current.parent().is_some() {
+        return with_slashes(place);
     }
     let ups = current.components().skip(shared).map(|_| Component::ParentDir);
     let path: PathBuf = ups.chain(place.components().skip(shared)).collect();
-    if path.as_os_str().is_empty() { ".".to_owned() } else { path.to_string_lossy().into_owned() }
+    if path.as_os_str().is_empty() { ".".to_owned() } else { with_slashes(&path) }
 }
 
 /// The system's words for an error, without its number.

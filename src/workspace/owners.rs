@@ -28,7 +28,7 @@ struct Line {
 impl Owners {
     pub fn load(repo_root: &Path) -> Result<Self, Failure> {
         let is_inside =
-            |path: &&str| repo_root.join(path).canonicalize().is_ok_and(|place| place.starts_with(repo_root));
+            |path: &&str| dunce::canonicalize(repo_root.join(path)).is_ok_and(|place| place.starts_with(repo_root));
         let missing =
             || Failure::General(format!("--split owner needs a CODEOWNERS file at one of {}", PLACES.join(", ")));
         let path = PLACES.into_iter().find(is_inside).ok_or_else(missing)?;

@@ -1,6 +1,6 @@
 //! A module's own git repository, of which only tags and the files of commits are read. Nothing is ever checked out.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
@@ -29,7 +29,7 @@ impl Releases {
     /// `place` is a folder, a bare repository or a URL. It reaches git only where it cannot be taken for an option.
     pub fn open(place: &str) -> Result<Self, String> {
         let mut clone = None;
-        let folder = match Path::new(place).canonicalize() {
+        let folder = match dunce::canonicalize(place) {
             Ok(folder) => folder,
             Err(_) if is_url(place) => clone.insert(clone_bare(place)?).path().to_owned(),
             Err(error) => return Err(format!("this is no URL, and no folder: {}", cause(&error))),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::{Listing, Workspace, cause, git};
+use super::{Listing, Workspace, cause, git, with_slashes};
 use crate::finding::{Change, Failure, Fate};
 use crate::terraform::paths::{self, FolderMove};
 
@@ -45,9 +45,10 @@ fn check(workspace: &Workspace, listing: &Listing, moved: &FolderMove) -> Result
 
 /// The change to a link that would no longer lead to the same thing.
 fn redirected(repo_root: &Path, link: &str, moved: &FolderMove) -> Option<Change> {
-    let written = fs::read_link(repo_root.join(link)).ok().filter(|target| target.is_relative())?;
-    let written = written.to_str()?;
-    let wanted = moved.respelled(paths::parent(link), written)?;
+    let written =
+        fs::read_link(repo_root.join(link)).ok().filter(|target| target.is_relative() && target.to_str().is_some())?;
+    let written = with_slashes(&written);
+    let wanted = moved.respelled(paths::parent(link), &written)?;
     Some(Change { is_link: true, ..Change::new(link.into(), Some(written.into()), wanted.into()) })
 }
 

@@ -79,10 +79,12 @@ fn resolve(path: &Path) -> std::io::Result<Resolved> {
         && let Some(parent) = path.parent()
         && let Some(name) = path.file_name()
     {
-        let folder = parent.canonicalize()?;
-        return Ok(Resolved { place: folder.join(name), folder });
+        let folder = dunce::canonicalize(parent)?;
+        // Where case is ignored, this also finds how the name is spelled on disk.
+        let place = if path.is_symlink() { folder.join(name) } else { dunce::canonicalize(path)? };
+        return Ok(Resolved { place, folder });
     }
-    let folder = path.canonicalize()?;
+    let folder = dunce::canonicalize(path)?;
     Ok(Resolved { place: folder.clone(), folder })
 }
 

@@ -4,9 +4,9 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::{flag, low_level};
 
+use super::platform;
 use crate::finding::Failure;
 
 struct Flags {
@@ -20,23 +20,12 @@ static FLAGS: LazyLock<Flags> =
     LazyLock::new(|| Flags { is_deadly: Arc::new(AtomicBool::new(true)), received: Arc::default() });
 
 static HANDLERS: LazyLock<io::Result<()>> = LazyLock::new(|| {
-    for signal in
-        [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|signal| *signal != SIGHUP || !is_ignored(*signal))
-    {
+    for signal in platform::stop_signals() {
         flag::register_conditional_default(signal, FLAGS.is_deadly.clone())?;
         flag::register_usize(signal, FLAGS.received.clone(), signal.unsigned_abs() as usize)?;
     }
-    // With any handler, a write past `ulimit -f` is an ordinary error.
-    flag::register(SIGXFSZ, Arc::default())?;
-    Ok(())
+    platform::survive_size_limit()
 });
-
-/// Under `nohup`, a handler would make SIGHUP deadly again. Only Linux tells this without unsafe code.
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
-}
 
 /// While it lives, a signal only makes [`SignalGuard::is_interrupted`] true. Once it is dropped, that signal ends the
 /// process.

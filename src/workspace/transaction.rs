@@ -8,7 +8,6 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +15,7 @@ use rayon::prelude::*;
 
 use super::journal::{Entry, Journal, JournalPlace, Leftover, remove_if_present};
 use super::signals::SignalGuard;
-use super::{Workspace, WriteLock, cause};
+use super::{Workspace, WriteLock, cause, platform};
 use crate::finding::{Failure, Outcome};
 use crate::reason::listed;
 use crate::terraform::paths::{self, FolderMove};
@@ -109,7 +108,7 @@ impl<'a> Transaction<'a> {
         let folders: BTreeSet<_> = written.iter().map(|path| paths::parent(path)).collect();
         // The renames must reach the disk before the journal leaves it. Not every file system can be asked.
         let sync = |folder: &str| {
-            let _ = File::open(self.repo_root.join(folder)).and_then(|folder| folder.sync_all());
+            let _ = platform::sync_folder(&self.repo_root.join(folder));
         };
         folders.into_par_iter().for_each(sync);
         self.place.remove().map_err(unwritable(&self.place.shown))?;
@@ -217,7 +216,11 @@ impl JournalFile<'_> {
     }
 
     fn stage(&self, text: &str) -> io::Result<()> {
-        if self.entry.is_link { symlink(text, &self.staged) } else { stage(&self.staged, &self.place, text) }
+        if self.entry.is_link {
+            platform::stage_link(text, &self.staged, &self.place)
+        } else {
+            stage(&self.staged, &self.place, text)
+        }
     }
 
     fn check_unchanged(&self) -> Result<(), Failure> {
@@ -254,7 +257,7 @@ impl JournalFile<'_> {
         fs::create_dir_all(self.place.parent().unwrap_or(&self.place))?;
         self.stage(text)?;
         if let Some(mode) = self.entry.mode.filter(|_| self.entry.after.is_none() && !self.entry.is_link) {
-            fs::set_permissions(&self.staged, fs::Permissions::from_mode(mode & 0o777))?;
+            platform::set_mode(&self.staged, mode)?;
         }
         fs::rename(&self.staged, &self.place)
     }
@@ -271,7 +274,7 @@ impl JournalFile<'_> {
     fn has_text(&self, text: Option<&str>) -> bool {
         let Some(text) = text else { return self.place.symlink_metadata().is_err() };
         if self.entry.is_link {
-            return fs::read_link(&self.place).is_ok_and(|target| target.as_os_str() == text);
+            return fs::read_link(&self.place).is_ok_and(|target| platform::with_slashes(&target) == text);
         }
         let expected = text::encode(text);
         self.place.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == expected.len() as u64)
@@ -295,14 +298,10 @@ fn check_writable(file: &Path) -> io::Result<()> {
 /// Writes `text` to `staged`, with the mode and owner of `file` if that exists.
 fn stage(staged: &Path, file: &Path, text: &str) -> io::Result<()> {
     let original = file.metadata().ok();
-    let mode = if original.is_some() { 0o600 } else { 0o666 };
-    let mut copy = File::options().write(true).create_new(true).mode(mode).open(staged)?;
+    let mut copy = if original.is_some() { platform::create_private(staged)? } else { File::create_new(staged)? };
     copy.write_all(&text::encode(text))?;
     if let Some(original) = original {
-        // Only root may give a file away, but anyone may keep a group that they are in.
-        let _ = fchown(&copy, Some(original.uid()), Some(original.gid()))
-            .or_else(|_| fchown(&copy, None, Some(original.gid())));
-        copy.set_permissions(original.permissions())?;
+        platform::copy_owner_and_permissions(&original, &copy)?;
     }
     copy.sync_all()
 }

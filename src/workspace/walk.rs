@@ -168,7 +168,7 @@ impl Walker<'_> {
         }
         let mut known: HashMap<_, _> = files.iter().map(|file| (file.path.clone(), file.access)).collect();
         for Link { path, access: own } in links {
-            let place = self.workspace.repo_root.join(&path).canonicalize().ok();
+            let place = dunce::canonicalize(self.workspace.repo_root.join(&path)).ok();
             let target = place.as_ref().and_then(|place| self.workspace.path_of(place));
             let is_broken = place.is_none();
             if place.is_some_and(|place| place.is_dir()) {

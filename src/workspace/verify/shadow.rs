@@ -4,11 +4,12 @@
 //! so `../modules/app` leads where it did.
 
 use std::ffi::OsStr;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use tempfile::TempDir;
+
+use crate::workspace::platform;
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 pub(super) const DATA_FOLDER: &str = ".terraform";
@@ -40,7 +41,9 @@ impl Shadow {
     }
 
     fn copy_of(&self, folder: &Path) -> PathBuf {
-        self.top.path().join(folder.strip_prefix("/").unwrap_or(folder))
+        let below_top: PathBuf =
+            folder.components().filter(|part| !matches!(part, Component::Prefix(_) | Component::RootDir)).collect();
+        self.top.path().join(below_top)
     }
 
     /// Links what is not linked yet, such as a file that the change has created.
@@ -50,7 +53,7 @@ impl Shadow {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let link = self.copy_of(&entry.path());
                 if link.symlink_metadata().is_err() && entry.file_name() != OsStr::new(LOCK_FILE) {
-                    symlink(entry.path(), link)?;
+                    platform::link(&entry.path(), &link)?;
                 }
             }
         }

@@ -8,7 +8,6 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -16,7 +15,7 @@ use super::plan::Plan;
 use super::shadow::{DATA_FOLDER, Shadow};
 use super::{Answer, Method};
 use crate::terraform::FileKind;
-use crate::workspace::{cause, listing};
+use crate::workspace::{cause, listing, platform};
 
 const POLL: Duration = Duration::from_millis(20);
 /// How long an interrupted program has to stop its providers.
@@ -25,6 +24,7 @@ const GRACE: Duration = Duration::from_secs(5);
 /// The program that a root was initialised with.
 pub(super) struct Tool {
     name: &'static str,
+    program: PathBuf,
     root: PathBuf,
     /// Where it runs, if it may run `init`.
     shadow: Option<Shadow>,
@@ -87,11 +87,10 @@ impl Tool {
         let is_tofu = |name: OsString| name.to_string_lossy().trim_end_matches(".json").ends_with(".tofu");
         let wants_tofu = String::from_utf8_lossy(&lock).contains("opentofu") || names.into_iter().any(is_tofu);
         let choices: &[_] = if wants_tofu { &["tofu"] } else { &["terraform", "tofu"] };
-        let path = env::var_os("PATH").unwrap_or_default();
-        let name = choices.iter().find(|name| env::split_paths(&path).any(|folder| folder.join(name).is_file()));
-        let name = name.ok_or_else(|| format!("there is no {} on the PATH", choices.join(" or ")))?;
+        let found = choices.iter().find_map(|name| Some((*name, platform::find_program(name)?)));
+        let (name, program) = found.ok_or_else(|| format!("there is no {} on the PATH", choices.join(" or ")))?;
         let shadow = may_init.then(|| Shadow::new(&root, &data)).transpose().map_err(no_shadow)?;
-        Ok(Self { name, root, shadow })
+        Ok(Self { name, program, root, shadow })
     }
 
     /// Does nothing unless it may.
@@ -169,7 +168,7 @@ impl Tool {
 
     fn start(&self, verb: &str, arguments: &[&OsStr], output: File) -> io::Result<Child> {
         let mut folder = OsString::from("-chdir=");
-        let mut command = Command::new(self.name);
+        let mut command = Command::new(&self.program);
         match &self.shadow {
             Some(shadow) => {
                 folder.push(shadow.root());
@@ -202,7 +201,7 @@ fn finish(mut child: Child, should_continue: &dyn Fn() -> bool) -> io::Result<Op
         match (child.try_wait()?, deadline) {
             (Some(status), _) => return Ok(status.code()),
             (None, None) if !should_continue() => {
-                kill_process(Pid::from_child(&child), Signal::TERM)?;
+                platform::stop(&mut child)?;
                 deadline = Some(Instant::now() + GRACE);
             }
             (None, Some(deadline)) if Instant::now() > deadline => child.kill()?,
