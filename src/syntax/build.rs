@@ -277,7 +277,7 @@ impl Reader<'_> {
 
     fn template<'e>(&mut self, elements: impl Iterator<Item = &'e Element>) -> Built {
         for element in elements {
-            let span = element.span().map(Span::from).unwrap_or_default();
+            let span = span_of(element);
             match element {
                 Element::Literal(_) => self.open(Kind::Text, span)?,
                 Element::Interpolation(interpolation) => {

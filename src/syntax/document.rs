@@ -101,10 +101,12 @@ impl Document {
     /// The document after `patch`, with the parts that were parsed again unless all of it was.
     pub fn patched(&self, patch: &Patch) -> Result<(Self, Option<Vec<Reparsed>>), SyntaxError> {
         let text: Arc<str> = patch.apply(&self.text).into();
-        match matches!(self.form, Form::Items).then(|| reparse(self, patch, &text)).flatten() {
-            Some((builder, reparsed)) => Ok((Self::new(self.path.clone(), text, self.form, builder), Some(reparsed))),
-            None => Ok((Self::parse(self.path.clone(), text, self.form)?, None)),
+        if matches!(self.form, Form::Items)
+            && let Some((builder, reparsed)) = reparse(self, patch, &text)
+        {
+            return Ok((Self::new(self.path.clone(), text, self.form, builder), Some(reparsed)));
         }
+        Ok((Self::parse(self.path.clone(), text, self.form)?, None))
     }
 
     /// The last top-level item that ends before `offset`.

@@ -239,9 +239,13 @@ impl<'a> Node<'a> {
     }
 
     pub fn child(self, position: usize) -> Option<Self> {
-        let (end, mut child) = (self.after(), Self::new(self.document, self.index + 1));
+        let end = self.after();
+        let mut child = Self::new(self.document, self.index + 1);
         for _ in 0..position {
-            child.index = (child.index < end).then(|| child.after())?;
+            if child.index >= end {
+                return None;
+            }
+            child.index = child.after();
         }
         (child.index < end).then_some(child)
     }

@@ -1,4 +1,4 @@
-//! Typed views of the nodes whose children have roles, so that no other code counts children.
+//! Typed views of the nodes whose children have roles, so that other code need not count children.
 
 use super::node::{Kind, Node};
 

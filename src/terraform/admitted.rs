@@ -1,7 +1,7 @@
 //! The versions of a provider, or of Terraform, that a module may be run with.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::PoisonError;
 
 use super::{AddressKind, Constraint, FileKind, FolderId, Module, Range, block, source};
@@ -38,21 +38,24 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// The local names of all the providers that this module requires, configures or uses.
+    pub(super) fn all_local_names(self) -> BTreeSet<String> {
+        let mut names: BTreeSet<_> = self.requirements().iter().map(|entry| entry.name().to_owned()).collect();
+        for (address, item) in self.declared() {
+            if address.kind == AddressKind::Provider {
+                names.insert(address.type_name);
+            } else if let Some(used) = self.provider_of(item) {
+                names.insert(used.type_name);
+            }
+        }
+        names
+    }
+
     /// The local names under which this module requires, configures or uses a provider.
     pub fn local_names(self, provider: &str) -> Vec<String> {
         let requirements = self.requirements();
-        let mut names: Vec<_> = requirements.iter().map(|entry| entry.name().to_owned()).collect();
-        for (address, item) in self.declared() {
-            if address.kind == AddressKind::Provider {
-                names.push(address.type_name);
-            } else if let Some(used) = self.provider_of(item) {
-                names.push(used.type_name);
-            }
-        }
-        names.sort();
-        names.dedup();
-        names.retain(|name| Self::is_provider(&source_among(&requirements, name), provider));
-        names
+        let is_wanted = |name: &String| Self::is_provider(&source_among(&requirements, name), provider);
+        self.all_local_names().into_iter().filter(is_wanted).collect()
     }
 
     /// The expressions that constrain a provider's version here, leaving out those that an override file replaces.

@@ -121,7 +121,7 @@ pub(crate) fn enclosing_argument(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)>
 }
 
 /// The entries of `ignore_changes` that name `path`, something in it or something that holds it.
-/// Each comes with the nodes that spell its names.
+/// Each comes with the names in it, and their spans.
 pub(crate) fn ignored_changes<'a>(resource: Node<'a>, path: &[String]) -> Vec<(Node<'a>, Vec<(&'a str, Span)>)> {
     let mut found = Vec::new();
     for setting in find(resource, &["lifecycle", "ignore_changes"]) {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-/// How many locals and outputs of a module one question may go through.
+/// How many names, such as locals and variables, one question may go through.
 const USUAL_STEPS: usize = 100;
 
 /// Counts the steps that a question has left.

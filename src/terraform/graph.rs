@@ -103,8 +103,13 @@ impl<'a> Module<'a> {
                 Target::Elsewhere
             };
         };
-        let callee = source::is_local(&source).then(|| self.at(&source)).flatten();
-        callee.filter(|callee| callee.is_module()).map_or(Target::Elsewhere, Target::Local)
+        if source::is_local(&source)
+            && let Some(callee) = self.at(&source)
+            && callee.is_module()
+        {
+            return Target::Local(callee);
+        }
+        Target::Elsewhere
     }
 
     /// The `module` blocks in the repository that may call this module: their source cannot be worked out, and their
@@ -211,7 +216,9 @@ impl<'a> Module<'a> {
     }
 
     fn closure(self, neighbours: impl Fn(Self) -> Vec<Self>) -> Vec<Self> {
-        let (mut found, mut seen, mut next) = (vec![self], BTreeSet::from([self.id]), 0);
+        let mut found = vec![self];
+        let mut seen = BTreeSet::from([self.id]);
+        let mut next = 0;
         while let Some(&module) = found.get(next) {
             found.extend(neighbours(module).into_iter().filter(|neighbour| seen.insert(neighbour.id)));
             next += 1;

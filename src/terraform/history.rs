@@ -99,12 +99,13 @@ impl<'a> History<'a> {
         let mut cases = routes.iter().flat_map(|route| pairs.iter().map(move |pair| (route, pair)));
         cases.find_map(|(route, (old_provider, new_provider))| {
             let before = *earlier.get(&route.key())?;
-            let setting = |route: &Route<'a>, block: Node<'a>, provider| match route
-                .configuration(provider)
-                .filter(|_| block.name() == "module")
-            {
-                Some((at, configuration)) => at.module.attribute(configuration, name).map(|value| (at, value)),
-                None => route.setting(block, name),
+            let setting = |route: &Route<'a>, block: Node<'a>, provider| {
+                if let Some((at, configuration)) = route.configuration(provider)
+                    && block.name() == "module"
+                {
+                    return at.module.attribute(configuration, name).map(|value| (at, value));
+                }
+                route.setting(block, name)
             };
             let (old_environments, new_environments) = (before.root().environments(), route.root().environments());
             let mut values = Vec::new();
@@ -139,7 +140,7 @@ impl<'a> History<'a> {
     pub fn stranded(self) -> Vec<(String, String)> {
         let accounted_for = self.accounted_for();
         let mut stranded = Vec::new();
-        let mut open = vec![Route { calls: Vec::new(), module: self.then }];
+        let mut open = vec![Route::to_root(self.then)];
         while let Some(route) = open.pop() {
             let prefix = |route: &Route<'a>| {
                 route.calls.iter().map(|call| format!("module.{}.", call.name())).collect::<String>()
@@ -148,23 +149,21 @@ impl<'a> History<'a> {
                 providers_of(route.module, block).into_iter().map(move |provider| (address.clone(), provider))
             });
             for (address, provider) in users {
-                let configured = route.configuration(&provider);
-                let Some((at, provider)) = configured.filter(|(_, provider)| {
-                    !is_empty_provider(*provider) || block::attribute(*provider, "alias").is_some()
-                }) else {
+                let Some((at, provider)) = route.configuration(&provider) else { continue };
+                if is_empty_provider(provider) && block::attribute(provider, "alias").is_none() {
                     continue;
-                };
+                }
                 let is_gone = |route: &Route<'a>, address: &Address| {
                     self.counterpart(route).is_none_or(|module| module.declaration(address).is_none())
                 };
                 let outermost = route.calls.first().map_or(address.clone(), |call| call.address());
                 let is_own_loss = at.calls.is_empty() || self.now.declaration(&outermost).is_none();
-                if let Some(provider) = Address::of(provider).filter(|provider| {
-                    is_own_loss
-                        && is_gone(&at, provider)
-                        && is_gone(&route, &address)
-                        && !accounted_for.contains(outermost.reference().as_str())
-                }) {
+                if let Some(provider) = Address::of(provider)
+                    && is_own_loss
+                    && is_gone(&at, &provider)
+                    && is_gone(&route, &address)
+                    && !accounted_for.contains(outermost.reference().as_str())
+                {
                     stranded.push((prefix(&at) + &provider.to_string(), prefix(&route) + &address.to_string()));
                 }
             }
@@ -173,14 +172,9 @@ impl<'a> History<'a> {
                     && route.calls.iter().all(|known| known.callee != call.callee)
                     && route.calls.len() < 8
             };
-            open.extend(
-                route
-                    .module
-                    .calls()
-                    .into_iter()
-                    .filter(is_new)
-                    .map(|call| Route { calls: [&route.calls[..], &[call]].concat(), module: call.callee }),
-            );
+            for call in route.module.calls().into_iter().filter(is_new) {
+                open.push(route.down(call));
+            }
         }
         stranded
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::source::{self, Location};
 use super::terragrunt::Unit;
 use super::wording::{GAP, Wording};
-use super::{AddressKind, FolderId, Module, Overlay, Repository, TERRAFORM, Version, paths};
+use super::{FolderId, Module, Overlay, Repository, TERRAFORM, Version, paths};
 use crate::syntax::Node;
 
 /// Folders are looked at this many at a time. In between, trees may be dropped.
@@ -135,12 +135,7 @@ fn of_root<'a>(root: Module<'a>, home: Module<'a>, path: &str) -> Vec<Entry> {
 
 /// The sources of the providers that a module requires, configures or uses, but for the one that is built in.
 fn providers_of(module: Module<'_>) -> BTreeSet<String> {
-    let mut names: BTreeSet<_> = module.requirements().iter().map(|entry| entry.name().to_owned()).collect();
-    for (address, item) in module.declared() {
-        let provider = if address.kind == AddressKind::Provider { Some(address) } else { module.provider_of(item) };
-        names.extend(provider.map(|provider| provider.type_name));
-    }
-    names.iter().filter(|name| *name != TERRAFORM).map(|name| module.provider_source(name)).collect()
+    module.all_local_names().iter().filter(|name| *name != TERRAFORM).map(|name| module.provider_source(name)).collect()
 }
 
 fn remote_module(folder: &str, sources: &[Wording<'_>], version: Option<String>) -> Option<Entry> {

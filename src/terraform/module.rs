@@ -188,7 +188,10 @@ impl<'a> Module<'a> {
         let repository = self.overlay.repository();
         let Folder { configuration, overrides, declarations, .. } = self.folder();
         let mut index = Declarations::default();
-        for id in configuration.iter().chain(overrides).filter(|_| declarations.get().is_none()) {
+        for id in configuration.iter().chain(overrides) {
+            if declarations.get().is_some() {
+                return;
+            }
             let Ok(parsed) = repository.parsed(*id) else { return };
             for item in parsed.declaring_items() {
                 if let Some(address) = Address::of(item) {
@@ -237,7 +240,10 @@ impl<'a> Module<'a> {
     pub fn parts(self, scope: Node<'a>) -> Vec<Node<'a>> {
         let has_overrides =
             !self.folder().overrides.is_empty() && FileKind::of_document(scope.document()) == FileKind::Configuration;
-        let Some(address) = has_overrides.then(|| Address::of(scope)).flatten() else { return vec![scope] };
+        if !has_overrides {
+            return vec![scope];
+        }
+        let Some(address) = Address::of(scope) else { return vec![scope] };
         let is_override = |part: Node<'a>| self.is_override(part.document());
         let mut parts = self.declarations(&address);
         parts.retain(|part| {

@@ -25,6 +25,13 @@ struct Layer {
     result: OnceCell<Result<Arc<Parsed>, Problem>>,
 }
 
+impl Layer {
+    /// Whether this very text is its result, and not only an equal one.
+    fn has_made(&self, text: &Arc<str>) -> bool {
+        matches!(self.result.get(), Some(Ok(parsed)) if Arc::ptr_eq(parsed.document.shared_text(), text))
+    }
+}
+
 pub(crate) struct Overlay<'r> {
     repository: &'r Repository,
     layers: FrozenVec<Box<Layer>>,
@@ -100,12 +107,12 @@ impl<'r> Overlay<'r> {
 
     /// Whether it has no edit, and has met no file that cannot be used. Its answers are then the repository's own.
     pub(super) fn is_untouched(&self) -> bool {
-        self.latest.borrow().0.is_empty() && self.problems.borrow().is_empty()
+        !self.has_edits() && self.problems.borrow().is_empty()
     }
 
     /// Works an answer out once, so long as nothing is edited.
     pub(super) fn remembered<T: Any>(&self, module: FolderId, question: String, work_out: impl FnOnce() -> T) -> Rc<T> {
-        if !self.latest.borrow().0.is_empty() {
+        if self.has_edits() {
             return Rc::new(work_out());
         }
         let key = (module, question);
@@ -153,7 +160,10 @@ impl<'r> Overlay<'r> {
     }
 
     fn usable<'a>(&self, result: &'a Result<Arc<Parsed>, Problem>) -> Option<&'a Parsed> {
-        result.as_deref().map_err(|problem| self.problems.borrow_mut().insert(problem.clone())).ok()
+        if let Err(problem) = result {
+            self.problems.borrow_mut().insert(problem.clone());
+        }
+        result.as_deref().ok()
     }
 
     fn result(&self, index: usize) -> Option<&Result<Arc<Parsed>, Problem>> {
@@ -187,7 +197,7 @@ impl<'r> Overlay<'r> {
     }
 
     pub(super) fn new_callers(&self) -> BTreeSet<FolderId> {
-        if self.latest.borrow().0.is_empty() { BTreeSet::new() } else { self.new_callers.borrow().clone() }
+        if self.has_edits() { self.new_callers.borrow().clone() } else { BTreeSet::new() }
     }
 
     pub fn savepoint(&self) -> Savepoint {
@@ -206,8 +216,7 @@ impl<'r> Overlay<'r> {
 
     /// The drafts made since `document` was current, latest first.
     fn since<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a Layer> {
-        let made = move |layer: &Layer| matches!(layer.result.get(), Some(Ok(parsed)) if Arc::ptr_eq(parsed.document.shared_text(), document.shared_text()));
-        self.history(document.path()).take_while(move |layer| !made(layer))
+        self.history(document.path()).take_while(move |layer| !layer.has_made(document.shared_text()))
     }
 
     pub fn is_current(&self, document: &Document) -> bool {
@@ -221,7 +230,10 @@ impl<'r> Overlay<'r> {
         }
         let layer = *self.latest.borrow().0.get(document.path())?;
         let file = self.usable(self.result(layer)?)?;
-        Some(&document.heredoc().map_or(Some(file), |position| file.embedded(position))?.document)
+        match document.heredoc() {
+            Some(position) => Some(&file.embedded(position)?.document),
+            None => Some(&file.document),
+        }
     }
 
     /// The file at `path` with this fix's edits, if it has any and they parse.
@@ -247,8 +259,7 @@ impl<'r> Overlay<'r> {
 
     /// Where a range that was taken midway through this fix lies in the repository's own text.
     pub fn before_edits(&self, range: &FileRange) -> FileRange {
-        let made_range = |layer: &Layer| matches!(layer.result.get(), Some(Ok(parsed)) if Arc::ptr_eq(parsed.document.shared_text(), &range.text));
-        let mut layers = self.history(&range.path).skip_while(|layer| !made_range(layer)).peekable();
+        let mut layers = self.history(&range.path).skip_while(|layer| !layer.has_made(&range.text)).peekable();
         if layers.peek().is_none() {
             return range.clone();
         }

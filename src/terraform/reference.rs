@@ -102,8 +102,12 @@ pub(crate) fn meets_schema_check<'a>(module: Module<'a>, code: Node<'a>, place: 
 
 /// Whether a step is `.name` or an index with a literal key, as far as which Terraform's check against a schema goes.
 pub(crate) fn is_constant_step(step: Node<'_>) -> bool {
-    step.kind() == Kind::GetAttr
-        || step.as_index().is_some_and(|index| matches!(index.key.kind(), Kind::String | Kind::Number))
+    step.kind() == Kind::GetAttr || is_constant_index(step)
+}
+
+/// Whether a step is an index with a literal key.
+pub(super) fn is_constant_index(step: Node<'_>) -> bool {
+    step.as_index().is_some_and(|index| matches!(index.key.kind(), Kind::String | Kind::Number))
 }
 
 /// The local name of the provider in a call of `provider::NAME::FUNCTION`.

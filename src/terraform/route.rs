@@ -26,7 +26,7 @@ impl<'a> Module<'a> {
             .map(|(id, _)| *id)
             .collect();
         let mut done = Vec::new();
-        let mut open = vec![Route { calls: Vec::new(), module: self }];
+        let mut open = vec![Route::to_root(self)];
         // Calls that form a cycle take steps and finish no route.
         let mut steps = 0;
         while let Some(route) = open.pop() {
@@ -86,16 +86,16 @@ impl<'a> Route<'a> {
 
     /// What tells this route from the others, now and at another commit.
     pub fn key(&self) -> String {
-        self.calls.iter().fold(self.root().shown().to_owned(), |key, call| format!("{key} module.{}", call.name()))
+        self.calls.iter().fold(self.root().shown(), |key, call| format!("{key} module.{}", call.name()))
     }
 
     /// The block that configures a provider for this module, with the route to the block's module.
     pub fn configuration(&self, provider: &Address) -> Option<(Self, Node<'a>)> {
         let own = self.module.declaration(provider).map(|block| (self.clone(), block));
-        let Some((call, above)) = self.up().filter(|_| own.as_ref().is_none_or(|(_, block)| is_empty_provider(*block)))
-        else {
+        let Some((call, above)) = self.up() else { return own };
+        if own.as_ref().is_some_and(|(_, block)| !is_empty_provider(*block)) {
             return own;
-        };
+        }
         match call.passed(provider) {
             Some(outer) => above.configuration(&outer),
             None if provider.name.is_empty() => above.configuration(provider).or(own),

@@ -26,7 +26,9 @@ impl WordIndex {
                 Ok(bytes) if !repository.file(id).may_hide_words(&bytes) => {
                     for word in words(&bytes) {
                         let files = index.files.entry(word.into()).or_default();
-                        files.extend((files.last() != Some(&id)).then_some(id));
+                        if files.last() != Some(&id) {
+                            files.push(id);
+                        }
                     }
                 }
                 _ => index.opaque.push(id),

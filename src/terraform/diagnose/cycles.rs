@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Checker, Mistake};
 use crate::reason::{Reason, reason};
 use crate::syntax::{Kind, Node};
-use crate::terraform::reference::Reference;
+use crate::terraform::reference::{Reference, is_constant_index};
 use crate::terraform::{
     Address, AddressKind, AddressRole, Call, FolderId, Module, Position, block, is_empty_provider, position,
 };
@@ -255,9 +255,7 @@ fn block_edges<'a>(module: Module<'a>, declaration: Node<'a>, address: &Address)
 
 /// Only constant steps lead to one output. `module.a[*].id` and `depends_on = [module.a]` wait for the whole module.
 fn vertex_of(used: Reference<'_>) -> Vertex {
-    let is_constant_key =
-        |step: &Node<'_>| step.as_index().is_some_and(|index| matches!(index.key.kind(), Kind::String | Kind::Number));
-    match used.node.following_steps().find(|step| !is_constant_key(step)) {
+    match used.node.following_steps().find(|step| !is_constant_index(*step)) {
         Some(step) if used.address.kind == AddressKind::Module && step.kind() == Kind::GetAttr => {
             Vertex::Output { call: used.address.name, name: step.name().to_owned() }
         }

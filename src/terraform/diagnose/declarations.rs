@@ -1,12 +1,11 @@
 //! Things that are declared twice, and overrides of things that are not declared at all.
 
-use crate::syntax::Kind;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::{Checker, Mistake};
 use crate::reason::reason;
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 use crate::terraform::{Address, AddressKind};
 
 impl<'a> Checker<'a> {

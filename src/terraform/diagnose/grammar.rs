@@ -66,7 +66,9 @@ impl<'a> Checker<'a> {
             self.check_items(top.name(), inner);
             self.check_nesting(top, inner);
             if inner.is_named("lifecycle") {
-                block::items(inner).for_each(|condition| self.check_items("lifecycle", condition));
+                for condition in block::items(inner) {
+                    self.check_items("lifecycle", condition);
+                }
             }
         }
         self.check_types(top);
@@ -118,11 +120,11 @@ impl<'a> Checker<'a> {
     }
 
     fn check_items(&mut self, outer: &str, own: Node<'a>) {
-        let Some(Layout { required, optional }) = layout(outer, own.name()).filter(|_| own.kind() == Kind::Block)
-        else {
+        if own.kind() != Kind::Block {
             return;
-        };
+        }
         let kind = own.name();
+        let Some(Layout { required, optional }) = layout(outer, kind) else { return };
         for item in block::items(own) {
             let name = block::item_name(item);
             if !required.contains(&name) && !optional.contains(&name) {
@@ -134,8 +136,11 @@ impl<'a> Checker<'a> {
     }
 
     fn check_required(&mut self, outer: &str, own: Node<'a>) {
+        if own.kind() != Kind::Block {
+            return;
+        }
         let kind = own.name();
-        let Some(Layout { required, .. }) = layout(outer, kind).filter(|_| own.kind() == Kind::Block) else { return };
+        let Some(Layout { required, .. }) = layout(outer, kind) else { return };
         for name in required {
             if block::named(own, name).next().is_none() && !self.module.is_override(own.document()) {
                 self.report(Mistake::Grammar, own, format!("this `{kind}` block needs `{name}`"));

@@ -2,7 +2,7 @@
 
 use super::{Checker, Mistake};
 use crate::syntax::{Kind, Node};
-use crate::terraform::reference::{self, Reference};
+use crate::terraform::reference::{self, Reference, is_constant_index};
 use crate::terraform::{AddressKind, AddressRole, Limit, Position, block, position};
 
 impl<'a> Checker<'a> {
@@ -119,9 +119,6 @@ impl<'a> Checker<'a> {
         let is_repeated = self.module.is_repeated(block);
         let mut steps = used.node.following_steps();
         let Some(first) = steps.next() else { return };
-        let is_constant_index = |step: Node<'_>| {
-            step.as_index().is_some_and(|index| matches!(index.key.kind(), Kind::String | Kind::Number))
-        };
         let has_constant_key = is_constant_index(first);
         if !is_call && is_repeated && first.kind() == Kind::GetAttr {
             self.report(

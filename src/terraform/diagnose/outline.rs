@@ -86,7 +86,11 @@ pub(crate) fn outline<'a>(module: Module<'a>, blocks: &[Node<'a>]) -> Outline {
 
 fn add_declaration(item: Node<'_>, facts: &mut Outline) {
     let Some(address) = Address::of(item) else { return };
-    if item.name() == "provider" { &mut facts.providers } else { &mut facts.others }.insert(address.to_string());
+    if item.name() == "provider" {
+        facts.providers.insert(address.to_string());
+    } else {
+        facts.others.insert(address.to_string());
+    }
     // A resource also waits for a provider that it does not name.
     if address.kind.is_typed() {
         facts.uses.insert(format!("{address} has a provider: {}", block::attribute(item, "provider").is_some()));

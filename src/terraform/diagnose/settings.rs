@@ -20,7 +20,9 @@ impl<'a> Checker<'a> {
                 {
                     self.check_requirement(requirement);
                 }
-                block::named(top, "backend").for_each(|backend| self.check_backend(backend));
+                for backend in block::named(top, "backend") {
+                    self.check_backend(backend);
+                }
             }
             _ => {}
         }
@@ -52,7 +54,9 @@ impl<'a> Checker<'a> {
 
     /// OpenTofu takes variables and locals here from 1.8 on.
     fn check_backend(&mut self, backend: Node<'a>) {
-        if let Some(used) = Reference::within(backend).next().filter(|_| !admits(self.module, ">= 1.8")) {
+        if let Some(used) = Reference::within(backend).next()
+            && !admits(self.module, ">= 1.8")
+        {
             self.report(
                 Mistake::Grammar,
                 used.node,

@@ -18,7 +18,9 @@ impl<'a> Checker<'a> {
     pub(super) fn check_types(&mut self, top: Node<'a>) {
         if top.is_named("variable") {
             self.check_own_type(top);
-        } else if let Some(call) = top.is_named("module").then(|| self.module.call(top)).flatten() {
+        } else if top.is_named("module")
+            && let Some(call) = self.module.call(top)
+        {
             for argument in block::items(top).filter(|argument| !RESERVED_VARIABLES.contains(&argument.name())) {
                 // Most arguments are references, and need no look at the variable.
                 if let Some(value) = argument.value().filter(|value| !value.kind().is_step())
@@ -58,9 +60,21 @@ impl<'a> Checker<'a> {
                 self.report_with(Mistake::Grammar, written, format!("there is no type `{name}`"), hint);
             }
             // The second argument of `optional` is a value.
-            Kind::Call { .. } => written.arguments().take(1).for_each(|inner| self.check_type_names(inner)),
-            Kind::List => written.children().for_each(|inner| self.check_type_names(inner)),
-            Kind::Object => written.children().filter_map(Node::value).for_each(|inner| self.check_type_names(inner)),
+            Kind::Call { .. } => {
+                if let Some(inner) = written.arguments().next() {
+                    self.check_type_names(inner);
+                }
+            }
+            Kind::List => {
+                for inner in written.children() {
+                    self.check_type_names(inner);
+                }
+            }
+            Kind::Object => {
+                for inner in written.children().filter_map(Node::value) {
+                    self.check_type_names(inner);
+                }
+            }
             _ => {}
         }
     }

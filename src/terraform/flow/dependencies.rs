@@ -55,9 +55,8 @@ pub(crate) fn refers_to<'a>(module: Module<'a>, value: Node<'a>, address: &Addre
 
 /// Whether code is made of constants and of the roots' variables only, so that no apply is needed to settle it.
 pub(crate) fn is_known_before_apply<'a>(module: Module<'a>, node: Node<'a>) -> bool {
-    search(vec![Located { module, node }], Reach::Arguments).iter().all(|Dependency { module, address }| match address
-        .kind
-    {
+    let dependencies = search(vec![Located { module, node }], Reach::Arguments);
+    dependencies.iter().all(|Dependency { module, address }| match address.kind {
         AddressKind::Variable => true,
         AddressKind::Local => module.local(&address.name).is_some(),
         _ => false,

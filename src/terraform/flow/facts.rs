@@ -219,14 +219,14 @@ impl<'a> Module<'a> {
             _ => false,
         }
     }
-}
 
-impl<'a> Module<'a> {
     /// Whether the code shows a way for an expression to be null, such as a default of null or `try(x, null)`.
     pub fn is_sometimes_null(self, expression: Node<'a>) -> bool {
         let fuel = Fuel::new();
         let mut open = vec![expression];
-        while let Some(node) = open.pop().map(Node::peeled).filter(|_| fuel.spend().is_some()) {
+        while let Some(node) = open.pop().map(Node::peeled)
+            && fuel.spend().is_some()
+        {
             let field = node.base().filter(|_| node.kind() == Kind::GetAttr).map(|base| self.type_of(base));
             let field = field.as_ref().and_then(|owner| owner.field(node.name()));
             if node.kind() == Kind::Null || field.is_some_and(|field| field.is_optional && field.default.is_none()) {

@@ -165,16 +165,16 @@ impl<'a> Search<'a> {
     /// For a template or a call of `format`.
     fn last_segment(&mut self, path: Node<'a>) -> Option<Node<'a>> {
         if let Some(format) = path.as_call() {
-            return path
-                .arguments()
-                .last()
-                .filter(|_| format.argument(0).is_some_and(|text| text.text().ends_with("/%s\"")));
+            let ends_in_argument = format.argument(0).is_some_and(|text| text.text().ends_with("/%s\""));
+            return if ends_in_argument { path.arguments().last() } else { None };
         }
         let parts: Vec<_> = path.children().collect();
         let [.., before, last] = parts[..] else { return None };
         self.has_met_text = last.kind() == Kind::Text || (before.kind() == Kind::Text && !before.text().ends_with('/'));
+        if self.has_met_text || before.kind() != Kind::Text || last.kind() != Kind::Interpolation {
+            return None;
+        }
         last.child(0)
-            .filter(|_| !self.has_met_text && before.kind() == Kind::Text && last.kind() == Kind::Interpolation)
     }
 
     /// For `a[*].id`, of a block that has one instance at most.
@@ -183,7 +183,9 @@ impl<'a> Search<'a> {
         let block = splat.base()?;
         let declaration = self.route.module.declaration(&Reference::exactly(block)?.address)?;
         self.steps.push(list.name().to_owned());
-        self.steps.extend(self.route.module.is_repeated(declaration).then(|| "0".to_owned()));
+        if self.route.module.is_repeated(declaration) {
+            self.steps.push("0".to_owned());
+        }
         Some(block)
     }
 
@@ -238,7 +240,9 @@ impl<'a> Search<'a> {
 /// ```
 pub(super) fn repetition<'a>(route: &Route<'a>, mut collection: Node<'a>) -> String {
     let fuel = Fuel::new();
-    while let Some(used) = Reference::exactly(collection.peeled()).filter(|_| fuel.spend().is_some()) {
+    while let Some(used) = Reference::exactly(collection.peeled())
+        && fuel.spend().is_some()
+    {
         let Some(declaration) = route.module.declaration(&used.address) else { break };
         let Some(next) = declaration.value().or_else(|| route.module.attribute(declaration, "for_each")) else { break };
         collection = next;

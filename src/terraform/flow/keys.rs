@@ -7,7 +7,7 @@ use super::types::Type;
 use crate::pattern::{self, Scope, Value};
 use crate::syntax::{FunctionCall, Kind, Node};
 use crate::terraform::fuel::Fuel;
-use crate::terraform::reference::{self, Reference};
+use crate::terraform::reference::Reference;
 use crate::terraform::{AddressKind, Environment, Module, Route};
 
 /// How many elements all the `for` expressions behind one `for_each` may go through.
@@ -71,7 +71,7 @@ impl<'a> Scope<'a> for Collections<'_, 'a> {
         }
         match node.kind() {
             Kind::Variable => self.bound.iter().rfind(|(name, _)| *name == node.text()).map(|(_, value)| value.clone()),
-            Kind::For { keyed, .. } => self.iterate(node, keyed),
+            Kind::For { .. } => self.iterate(node),
             _ => self.reference(&Reference::exactly(node)?),
         }
     }
@@ -144,33 +144,31 @@ impl<'a> Collections<'_, 'a> {
         }
     }
 
-    fn iterate(&self, each: Node<'a>, is_keyed: bool) -> Option<Value<'a>> {
-        let collection = reference::collection(each)?;
-        let elements: Vec<_> = match pattern::evaluate(collection, self) {
+    fn iterate(&self, each: Node<'a>) -> Option<Value<'a>> {
+        let parts = each.as_for()?;
+        let elements: Vec<_> = match pattern::evaluate(parts.collection, self) {
             Value::List(elements) => (0_u32..).map(|index| Value::Number(index.into())).zip(elements).collect(),
             map => sorted(map)?.into_iter().map(|(key, value)| (Value::Text(key), value)).collect(),
         };
         let names: Vec<_> = each.children().filter(|part| part.kind() == Kind::Name).map(Node::text).collect();
-        let parts = each.as_for()?;
         let mut entries = Vec::new();
         for (key, element) in elements {
             self.elements.spend()?;
             let mut bound = self.bound.clone();
             bound.extend(names.iter().rev().copied().zip([element, key]));
             let scope = Collections { bound, ..*self };
-            if let Some(condition) = parts.value.next_sibling()
+            if let Some(condition) = parts.condition
                 && !pattern::evaluate(condition, &scope).truth()?
             {
                 continue;
             }
-            let key = if is_keyed {
-                pattern::evaluate(collection.next_sibling()?, &scope).interpolated()?
-            } else {
-                String::new()
+            let key = match parts.key {
+                Some(key) => pattern::evaluate(key, &scope).interpolated()?,
+                None => String::new(),
             };
             entries.push((key, if parts.is_grouped { Value::Unknown } else { pattern::evaluate(parts.value, &scope) }));
         }
-        Some(if is_keyed {
+        Some(if parts.key.is_some() {
             Value::Map(entries)
         } else {
             Value::List(entries.into_iter().map(|(_, value)| value).collect())

@@ -220,7 +220,7 @@ impl<'a> Tracer<'_, 'a> {
                 let call = module.call_named(&address.name)?;
                 steps.pop_if(|step| module.is_repeated(call.block) && !matches!(step, Step::Field(_)));
                 let (Step::Field(name) | Step::Key(name)) = steps.pop()? else { return None };
-                let output = call.callee.declaration(&Address::named(AddressKind::Output, name))?;
+                let output = call.callee.output(name)?;
                 self.follow(call.callee, [call.callee.attribute(output, "value")?], &steps);
             }
             AddressKind::Variable => {

@@ -97,7 +97,9 @@ fn claims(root: Module<'_>, links: &[Link<'_>]) -> Rc<Claims> {
         let mut claims = Claims::new();
         let mut open = vec![Route::to_root(root)];
         let fuel = Fuel::of(MAX_ROUTES);
-        while let Some(route) = open.pop().filter(|_| fuel.spend().is_some()) {
+        while let Some(route) = open.pop()
+            && fuel.spend().is_some()
+        {
             for claim in links.iter().flat_map(|link| claims_on(&route, link)) {
                 claims.entry(claim.identity.object.clone()).or_default().push(claim);
             }

@@ -56,7 +56,11 @@ impl Addresses {
     fn insert(&mut self, address: &Instance) {
         self.all.insert(address.clone());
         let alike = self.by_sort.entry(address.with_keys(Key::sort)).or_default();
-        if address.is_known() { &mut alike.known } else { &mut alike.unknown }.push(address.clone());
+        if address.is_known() {
+            alike.known.push(address.clone());
+        } else {
+            alike.unknown.push(address.clone());
+        }
         *self.sizes.entry(address.whole()).or_default() += 1;
     }
 
@@ -186,7 +190,9 @@ impl Census {
         let mut sealed = HashSet::new();
         for new in &news {
             census.now.insert(&new.address);
-            sealed.extend(is_sealed(new).then(|| new.address.in_code()));
+            if is_sealed(new) {
+                sealed.insert(new.address.in_code());
+            }
         }
 
         let mut gone = Vec::new();

@@ -173,7 +173,9 @@ impl Term {
                     Some(more) if text.len() <= MAX_SIZE => text.push_str(&more),
                     _ if piece.is_null() => return Self::error(),
                     _ => {
-                        joined.extend((!text.is_empty()).then(|| Self::text(std::mem::take(&mut text))));
+                        if !text.is_empty() {
+                            joined.push(Self::text(std::mem::take(&mut text)));
+                        }
                         joined.push(piece.clone());
                     }
                 }

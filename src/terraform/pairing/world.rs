@@ -200,12 +200,13 @@ impl<'a> World<'a> {
         for (key, bound) in instances {
             let address = frame.address.then(Step { block: address.clone(), key });
             let mut object = Object { frame: frame.number, block, address, bound, inner: None };
-            if let Some(call) = call.filter(|_| self.fuel.spend().is_some()) {
+            if let Some(call) = call
+                && self.fuel.spend().is_some()
+            {
                 let mut frames = self.frames.borrow_mut();
                 let number = frames.len();
                 object.inner = Some(number);
-                let route = Route { calls: [&frame.route.calls[..], &[call]].concat(), module: call.callee };
-                frames.push(Frame::new(number, route, Some(object.clone())));
+                frames.push(Frame::new(number, frame.route.down(call), Some(object.clone())));
             }
             objects.push(object);
         }

@@ -2,8 +2,7 @@
 
 use super::config::Config;
 use super::terms::{Entry, Term};
-use super::unit::Unit;
-use super::unit::listed_texts;
+use super::unit::{Unit, listed_texts};
 use crate::syntax::{Kind, Node};
 use crate::terraform::supply::{Delivery, Part, Supply};
 use crate::terraform::wording::{self, GAP};
@@ -142,7 +141,10 @@ fn generated<'a>(config: &Config<'a>, generate: Node<'a>) -> Vec<Supply> {
     for term in config.resolve(contents) {
         let Term::Code(code, config) = term else { continue };
         match readable(&config, code).filter(|_| !is_json) {
-            Some(supply) => supplies.extend([Some(supply), filling(&config, code)].into_iter().flatten()),
+            Some(supply) => {
+                supplies.push(supply);
+                supplies.extend(filling(&config, code));
+            }
             None => supplies.extend(unread(&config, code)),
         }
     }

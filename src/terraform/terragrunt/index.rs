@@ -61,7 +61,9 @@ impl UnitIndex {
         for module in &targets.modules {
             self.by_module.entry(*module).or_default().push(number);
         }
-        self.with_uncertain_source.extend((!targets.uncertain.is_empty()).then_some(number));
+        if !targets.uncertain.is_empty() {
+            self.with_uncertain_source.push(number);
+        }
 
         let configs = unit.all_configs();
         let mut files: BTreeSet<_> =

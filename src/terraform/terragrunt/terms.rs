@@ -262,7 +262,7 @@ impl<'a> Config<'a> {
 
     /// One part of a whole file, such as its `locals`.
     pub(super) fn section(&self, name: &str, fuel: &Fuel) -> Vec<Term<'a>> {
-        let is_shared = matches!(name, "inputs") && !self.is_included();
+        let is_shared = name == "inputs" && !self.is_included();
         let mut parts = Vec::new();
         for config in if is_shared { self.merged(fuel) } else { vec![self.clone()] } {
             for item in block::named(config.document.root(), name) {

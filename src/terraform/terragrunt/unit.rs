@@ -113,7 +113,9 @@ impl<'a> Unit<'a> {
         let mut open = vec![self.config.clone()];
         let mut seen = HashSet::new();
         let mut found = Vec::new();
-        while let Some(config) = open.pop().filter(|_| found.len() < MAX_FILES) {
+        while let Some(config) = open.pop()
+            && found.len() < MAX_FILES
+        {
             if !seen.insert((config.document.path().clone(), config.place.folder.clone())) {
                 continue;
             }
