@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::syntax;
-use crate::terraform::paths::FolderMove;
+use crate::terraform::FileKind;
+use crate::terraform::paths::{self, FolderMove};
 use crate::text::{Edit, Lines, Patch, Position, Span, line_end, line_start};
 
 /// A place in a file, with what a report shows of it.
@@ -239,4 +240,9 @@ impl Location {
             width: Span::new(start, span.end.min(line.end).max(start)).of(text).chars().count().max(1),
         }
     }
+}
+
+/// Whether a file sets variables. Their values may be secrets, and appear only in a diff.
+pub(crate) fn holds_values(path: &str) -> bool {
+    FileKind::of(paths::name(path)) == Some(FileKind::Variables)
 }

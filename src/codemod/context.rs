@@ -21,10 +21,11 @@ pub(crate) struct RunContext<'c, 'a> {
 
 impl<'a> Scope<'a> for RunContext<'_, 'a> {
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
-        Hole::of(node).map_or_else(
-            || (node.function() == Some("since")).then_some(Value::Bool(self.has_earlier)),
-            |hole| self.holes.get(hole.name()).cloned(),
-        )
+        match Hole::of(node) {
+            Some(hole) => self.holes.get(hole.name()).cloned(),
+            None if node.function() == Some("since") => Some(Value::Bool(self.has_earlier)),
+            None => None,
+        }
     }
 }
 

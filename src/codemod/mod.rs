@@ -78,11 +78,7 @@ impl Codemod {
             return Err(source.mistake(Span::at(0), "a codemod needs at least one `[[rule]]`"));
         }
         for name in &file.include {
-            let included = include(name).map_err(|failure| match failure {
-                Failure::General(cause) => source.mistake_in(name, 0, cause),
-                Failure::In(path, cause) => source.mistake_in(name, 0, format!("{path}: {cause}")),
-                inside @ Failure::At(..) => inside,
-            })?;
+            let included = include(name).map_err(|failure| source.failure_to_open(name, failure))?;
             file.data.extend(included.read::<toml::Table>()?);
         }
         let mut params: Vec<_> = file.params.iter().collect();

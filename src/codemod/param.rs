@@ -61,7 +61,7 @@ pub(super) fn data(value: &toml::Value) -> Value<'static> {
 
 impl Param {
     pub(super) fn new(name: &str, file: &ParamFile) -> Result<Self, String> {
-        if !syntax::is_identifier(name) || name.contains('-') {
+        if !is_hole_name(name) {
             return Err(format!("`{name}` cannot be a hole; use letters, digits and `_`"));
         }
         if (file.r#type == ParamType::Choice) == file.of.is_empty() {
@@ -237,6 +237,10 @@ impl Param {
         }
         Ok(Argument::Code(Arc::new(code)))
     }
+}
+
+pub(super) fn is_hole_name(name: &str) -> bool {
+    syntax::is_identifier(name) && !name.contains('-')
 }
 
 /// A path that is written in HCL as it is, and means nothing special in a module's source.

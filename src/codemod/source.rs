@@ -41,6 +41,15 @@ impl Source {
         self.mistake(Span::at(string.span.start + within), message)
     }
 
+    /// Puts the failure to open another file at its `name` in this one, unless it has a line of its own.
+    pub fn failure_to_open(&self, name: &Text, failure: Failure) -> Failure {
+        match failure {
+            Failure::General(cause) => self.mistake_in(name, 0, cause),
+            Failure::In(path, cause) => self.mistake_in(name, 0, format!("{path}: {cause}")),
+            Failure::At(..) => failure,
+        }
+    }
+
     /// A mistake at the key that a path leads to from a table. Without such a key, it is put at the table.
     pub fn mistake_at_key(&self, table: Span, path: &[&str], message: impl Into<String>) -> Failure {
         let mut place = table;

@@ -67,11 +67,9 @@ pub(super) fn filled(default: Node<'_>, path: &str, key_defaults: &BTreeMap<Stri
         Kind::Object if !inside.is_empty() => {
             let mut entries = Vec::new();
             for entry in default.children() {
-                entries.extend(
-                    entry
-                        .value()
-                        .map(|value| format!("{} = {}", syntax::object_key(entry.name()), inner(value, entry.name()))),
-                );
+                if let Some(value) = entry.value() {
+                    entries.push(format!("{} = {}", syntax::object_key(entry.name()), inner(value, entry.name())));
+                }
             }
             for (key, was) in inside.iter().filter(|(key, _)| !key.contains('.')) {
                 if block::attribute(default, key).is_none() {

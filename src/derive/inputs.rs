@@ -59,7 +59,9 @@ pub(super) fn compare(
                 }
             }
             Some(after) => {
-                had_value.extend((path.len() == 1 && before.default().is_none()).then(|| path[0].clone()));
+                if path.len() == 1 && before.default().is_none() {
+                    had_value.insert(path[0].clone());
+                }
                 let declared = path[1..].iter().fold(after.declared_type(), |outer, field| outer.member(Some(field)));
                 let old_side = Side { uses: &old_uses, path: vec![name.clone()], declared: before.declared_type() };
                 new_settings.extend(compare_values(
@@ -222,18 +224,15 @@ fn check_reach(old: &[Candidate], new: &[Candidate], changes: &mut BTreeMap<Stri
                 .map(|other| other.name.clone())
         };
         for place in before.places.difference(&after.places) {
-            reports.extend(
-                at(place, &added).map(|other| {
-                    (before.name.clone(), format!("it no longer gives {place}, which `{other}` does now"))
-                }),
-            );
+            if let Some(other) = at(place, &added) {
+                reports.insert(before.name.clone(), format!("it no longer gives {place}, which `{other}` does now"));
+            }
         }
         // A general switch comes to guard whatever a module adds or rewords.
         for place in after.places.difference(&before.places).filter(|place| !roles::is_choice(place)) {
-            reports.extend(
-                at(place, &removed)
-                    .map(|other| (before.name.clone(), format!("it now gives {place} too, which `{other}` did"))),
-            );
+            if let Some(other) = at(place, &removed) {
+                reports.insert(before.name.clone(), format!("it now gives {place} too, which `{other}` did"));
+            }
         }
     }
     for (name, report) in reports {

@@ -70,7 +70,9 @@ impl Uses {
         for Found { path, default, covers_null } in trace(route, read) {
             let own = self.0.entry(path).or_default();
             own.places.extend(places.iter().cloned());
-            own.null_defaults.extend(default.clone().filter(|_| covers_null));
+            if covers_null {
+                own.null_defaults.extend(default.clone());
+            }
             own.defaults.extend(default);
             own.is_taken_whole |= is_final && !is_iterated && !is_in_condition(read);
         }

@@ -67,7 +67,7 @@ struct Attribute {
 
 /// An attribute or a nested block.
 struct Item<'s> {
-    /// Such as `string`, `a list of blocks` or `a set attribute`.
+    /// Such as `an attribute of type string` or `a block that is read as a list`.
     form: String,
     description: &'s str,
     is_required: bool,

@@ -31,9 +31,11 @@ impl Records {
         let mut records = Self::default();
         for route in routes_below(module) {
             for record in route.module.blocks("moved") {
-                records.moves.extend(
-                    end(&route, record, "from").zip(end(&route, record, "to")).map(|(from, to)| Move { from, to }),
-                );
+                if let Some(from) = end(&route, record, "from")
+                    && let Some(to) = end(&route, record, "to")
+                {
+                    records.moves.push(Move { from, to });
+                }
             }
             for record in route.module.blocks("removed") {
                 let destroy = block::find(record, &["lifecycle", "destroy"]).into_iter().find_map(Node::value);

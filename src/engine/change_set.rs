@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::splice::Spliced;
-use crate::finding::{Change, Failure, Location};
+use crate::finding::{Change, Failure, Location, holds_values};
 use crate::reason::FileRange;
-use crate::terraform::{FileKind, Problem, paths};
+use crate::terraform::Problem;
 use crate::text::{Lines, Patch, Span};
 
 /// A file may grow to this many times its size, and by [`SLACK`] more.
@@ -152,10 +152,6 @@ impl<'c> Locator<'c> {
         }
         location
     }
-}
-
-fn holds_values(path: &str) -> bool {
-    FileKind::of(paths::name(path)) == Some(FileKind::Variables)
 }
 
 impl From<Problem> for Failure {

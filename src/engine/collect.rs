@@ -9,11 +9,11 @@ use super::rule_instance::RuleInstance;
 use super::{second_opinion, select};
 use crate::codemod::Catalogue;
 use crate::codemod::rule::Action;
-use crate::finding::FileEdit;
+use crate::finding::{FileEdit, holds_values};
 use crate::pattern::Holes;
 use crate::reason::{FileRange, Refusal, listed, reason};
 use crate::syntax::{Document, Node};
-use crate::terraform::{FileId, FileKind, FolderId, Module, Overlay, Problem, Repository, paths};
+use crate::terraform::{FileId, FileKind, FolderId, Module, Overlay, Problem, Repository};
 use crate::text::{self, Span};
 use crate::verbs::{Effects, FixBuilder, RunScope, Site, ignored_at, is_ignored};
 
@@ -261,7 +261,7 @@ pub(super) fn first_byte(node: Node<'_>) -> Span {
 /// The part of a node that a report underlines: a block's header, or only the key in a file of values.
 pub(super) fn headline(place: Node<'_>) -> FileRange {
     let mut range = FileRange::headline(place);
-    if FileKind::of(paths::name(&range.path)) == Some(FileKind::Variables) {
+    if holds_values(&range.path) {
         range.span = place.top().name_node().map_or(Span::at(0), Node::span);
     }
     range

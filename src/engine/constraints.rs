@@ -27,7 +27,9 @@ pub(super) fn check(overlay: &Overlay<'_>, finding: &mut PendingFinding, conflic
         }
     }
     for file in finding.edits().iter().filter(|file| file.path.ends_with(".hcl")) {
-        modules.extend(repository.sharers(&file.path, &file.patch).contains(&finding.module).then_some(finding.module));
+        if repository.sharers(&file.path, &file.patch).contains(&finding.module) {
+            modules.push(finding.module);
+        }
     }
     if let Some(error) = modules.iter().find_map(|module| conflicts.get(module)) {
         // No consent makes this right, since the root could not even be initialised.

@@ -31,7 +31,10 @@ pub(super) fn take_back_needless(repository: &Repository, findings: &mut Vec<Pen
         if !is_floor && !finding.is_note() && finding.effects.raised_provider.is_none() {
             busy.insert(finding.module);
         }
-        for file in finding.edits().iter().filter(|_| is_made(&finding)) {
+        if !is_made(&finding) {
+            continue;
+        }
+        for file in finding.edits() {
             editors.entry(file.path.clone()).or_default().insert(is_floor.then_some(finding.module));
         }
     }

@@ -26,7 +26,10 @@ impl Holds {
     pub fn add(&mut self, repository: &Repository, left: &[PendingFinding]) {
         let overlay = Overlay::new(repository);
         let mut done = BTreeSet::new();
-        for finding in left.iter().filter(|finding| !finding.is_note() && done.insert(finding.module)) {
+        for finding in left {
+            if finding.is_note() || !done.insert(finding.module) {
+                continue;
+            }
             for caller in overlay.module(finding.module).transitive_callers() {
                 if !self.spread_from.insert(caller.id) {
                     continue;

@@ -41,8 +41,15 @@ pub(super) fn add_sharers(repository: &Repository, modules: &Modules, folders: &
     let mut open: Vec<_> = folders.iter().copied().collect();
     let mut seen = BTreeSet::new();
     while let Some(folder) = open.pop() {
-        for id in modules.get(&folder).into_iter().flatten().filter(|id| seen.insert(**id)) {
-            open.extend(repository.file(*id).folders.iter().filter(|sharer| folders.insert(**sharer)));
+        for id in modules.get(&folder).into_iter().flatten() {
+            if !seen.insert(*id) {
+                continue;
+            }
+            for sharer in &repository.file(*id).folders {
+                if folders.insert(*sharer) {
+                    open.push(*sharer);
+                }
+            }
         }
     }
 }

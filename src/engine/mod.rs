@@ -1,4 +1,4 @@
-//! Sites, guards and the fix loop. Knows nothing of the disk or the terminal, and names no verb and no function.
+//! Sites, guards and the fix loop. Knows nothing of the disk or the terminal.
 
 mod batch;
 mod change_set;

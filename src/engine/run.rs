@@ -39,7 +39,9 @@ pub(crate) fn run(
 ) -> Result<Outcome, Failure> {
     let folders: BTreeSet<_> = options.folders.iter().copied().collect();
     let instances = RuleInstance::all(program, repository, &folders, options.earlier.is_some())?;
-    if let Some(mover) = instances.iter().find(|instance| instance.rule.runs_alone()).filter(|_| instances.len() > 1) {
+    if let Some(mover) = instances.iter().find(|instance| instance.rule.runs_alone())
+        && instances.len() > 1
+    {
         return Err(Failure::General(format!("`{}` cannot be run together with other rules", mover.codemod())));
     }
     let mut asked = None;
@@ -338,7 +340,9 @@ impl Run<'_> {
             let mut failed = Vec::new();
             for (path, result) in splice(taken.iter().flat_map(PendingFinding::edits)) {
                 match result {
-                    Ok(spliced) => drop(files.insert(path, spliced)),
+                    Ok(spliced) => {
+                        files.insert(path, spliced);
+                    }
                     Err(_) => failed.push(path),
                 }
             }

@@ -125,8 +125,8 @@ fn in_memory(tree: Tree) -> Repository {
 }
 
 pub(super) fn run_on(tree: &Tree, program: &Program, test: &Test) -> Result<Outcome, Failure> {
-    let (mut repository, earlier) =
-        (in_memory(tree.clone()), test.earlier.clone().map(|files| in_memory(overlaid(&test.before, files))));
+    let mut repository = in_memory(tree.clone());
+    let earlier = test.earlier.clone().map(|files| in_memory(overlaid(&test.before, files)));
     for (name, version) in &test.targets {
         let series = Range::series(version)
             .ok_or_else(|| Failure::General(format!("the target `{version}` is not a version")))?;

@@ -37,9 +37,9 @@ impl SearchScope {
     ) -> Result<Self, Failure> {
         let searching = instances.iter().filter(|instance| instance.only_module().is_none());
         let mut kinds: Vec<_> = searching.map(|instance| instance.rule.files).collect();
-        kinds.extend(
-            instances.iter().any(|instance| instance.rule.upgrades_provider_blocks()).then_some(FileKind::Test),
-        );
+        if instances.iter().any(|instance| instance.rule.upgrades_provider_blocks()) {
+            kinds.push(FileKind::Test);
+        }
         let mut files = with_sites(repository, files, &folders);
         files.retain(|id| kinds.contains(&repository.file(*id).kind));
 

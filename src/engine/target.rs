@@ -35,6 +35,13 @@ pub(super) struct TargetAddress {
     pub within_module: Value<'static>,
 }
 
+impl TargetModule {
+    /// A module that is its own anchor.
+    fn of(module: FolderId) -> Self {
+        Self { anchor: module, module, address: None, destination: None }
+    }
+}
+
 /// `None` if no parameter names a module.
 pub(super) fn find(
     repository: &Repository,
@@ -83,8 +90,7 @@ fn selecting(
     folders: &BTreeSet<FolderId>,
 ) -> Result<TargetModule, Failure> {
     let modules = folders.iter().filter(|id| repository.folder(**id).is_module);
-    let modules: Vec<_> =
-        modules.map(|&id| TargetModule { anchor: id, module: id, address: None, destination: None }).collect();
+    let modules: Vec<_> = modules.map(|&id| TargetModule::of(id)).collect();
     let mut target = match (&modules[..], at_top(repository, &modules, folders)) {
         ([only], _) | (_, Some(only)) => only.clone(),
         _ => return Err(Failure::General("this folder is no module; name the one that has the blocks".to_owned())),
@@ -119,7 +125,7 @@ fn holding(repository: &Repository, path: &str) -> Result<TargetModule, Failure>
         repository.folder(*id).members.iter().any(|(_, file)| repository.file(*file).kind != FileKind::Lock)
     };
     match inside.find(has_code) {
-        Some(id) => Ok(TargetModule { anchor: id, module: id, address: None, destination: None }),
+        Some(id) => Ok(TargetModule::of(id)),
         None => Err(Failure::General(format!("`{path}` {NOT_DECLARED}, and is no folder with Terraform files"))),
     }
 }
@@ -137,7 +143,7 @@ fn at_top<'t>(
 fn roots(repository: &Repository, modules: &[FolderId]) -> Vec<TargetModule> {
     let overlay = Overlay::new(repository);
     let roots = modules.iter().filter(|id| modules.len() == 1 || overlay.module(**id).is_applied());
-    roots.map(|&id| TargetModule { anchor: id, module: id, address: None, destination: None }).collect()
+    roots.map(|&id| TargetModule::of(id)).collect()
 }
 
 /// The roots that declare every block which a plan creates or keeps.
@@ -231,10 +237,13 @@ fn calling(repository: &Repository, modules: &[FolderId], path: &str) -> Result<
     let mut targets = Vec::new();
     for TargetModule { anchor, .. } in declaring(repository, modules, "", &first_call)? {
         if overlay.module(anchor).input(path).is_some() {
-            targets.push(TargetModule { anchor, module: anchor, address: None, destination: None });
+            targets.push(TargetModule::of(anchor));
         }
     }
-    overlay.take_problems().pop_first().map_or(Ok(targets), |problem| Err(problem.into()))
+    if let Some(problem) = overlay.take_problems().pop_first() {
+        return Err(problem.into());
+    }
+    Ok(targets)
 }
 
 fn locate(anchor: Module<'_>, parameter: &str, path: &str) -> Option<TargetModule> {

@@ -91,7 +91,10 @@ impl Collector<'_> {
         let documents = self.documents(folder, module, &files);
         for candidate in select::candidates(rule, &Site::of_module(module), &holes, &documents) {
             let site = &candidate.site;
-            for holes in if line.is_part_of(site) { context.tries(rule, &candidate) } else { Vec::new() } {
+            if !line.is_part_of(site) {
+                continue;
+            }
+            for holes in context.tries(rule, &candidate) {
                 let Some(place) = rule.place(site, &holes).or_else(|| site.reported_at()) else { continue };
                 let mut finding = None;
                 if let Some(found) = context.check_guards(rule, site, &holes) {

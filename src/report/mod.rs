@@ -21,8 +21,8 @@ use std::sync::Arc;
 
 pub(crate) use progress::Progress;
 
-use crate::finding::{Change, Failure, Finding, Location, Outcome, Verdict};
-use crate::terraform::{FileKind, paths};
+use crate::finding::{Change, Failure, Finding, Location, Outcome, Verdict, holds_values};
+use crate::terraform::paths;
 use crate::text::Position;
 use crate::workspace::relative;
 use crate::workspace::verify::{Proof, RootProof};
@@ -200,11 +200,6 @@ impl<'a> FailureParts<'a> {
             Failure::General(message) => Self { message, path: None, position: None },
         }
     }
-}
-
-/// Whether a file sets variables. Their values may be secrets, and appear only in a diff.
-fn holds_values(path: &str) -> bool {
-    FileKind::of(paths::name(path)) == Some(FileKind::Variables)
 }
 
 /// `1 file`, `2 files`.

@@ -88,7 +88,7 @@ fn changes_sentence(run: &Run, left: usize) -> String {
     }
 }
 
-/// The run's own warnings, and one for each root that was not verified.
+/// The run's own warnings, and one for each root that is unverified or rejected.
 pub(crate) fn warnings(run: &Run) -> Vec<String> {
     let of_root = |RootProof { root, proof }: &RootProof| match proof {
         Proof::Verified => None,

@@ -26,7 +26,9 @@ pub(crate) fn render(page: &mut Page, run: &Run) {
         }
         match finding {
             Some(finding) => findings::one(page.blank(), run, finding),
-            None => drop(page.line(PLAIN, "  So it changes nothing here, and reports nothing.").blank()),
+            None => {
+                page.line(PLAIN, "  So it changes nothing here, and reports nothing.").blank();
+            }
         }
     }
     idle(

@@ -85,14 +85,17 @@ impl<'a> Edits<'a> {
     /// Edits the document of `node`.
     pub fn add(&mut self, node: Node<'a>, edits: impl IntoIterator<Item = Edit>) {
         for edit in edits {
-            self.restructured_json =
-                self.restructured_json.or(Some(node.document()).filter(|document| document.is_json()));
+            if self.restructured_json.is_none() && node.document().is_json() {
+                self.restructured_json = Some(node.document());
+            }
             self.edits.push((node.document(), edit));
         }
     }
 
     pub fn replace(&mut self, node: Node<'a>, text: String) {
-        self.add(node, (node.text() != text).then(|| Edit::replace(node.span(), text)));
+        if node.text() != text {
+            self.add(node, [Edit::replace(node.span(), text)]);
+        }
     }
 
     /// Swaps plain text that needs no escaping, which is as safe in JSON as in HCL.

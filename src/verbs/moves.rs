@@ -1,11 +1,11 @@
-//! `moved` blocks.
+//! `moved` and `removed` blocks.
 
 use super::FixBuilder;
 use super::builder::Edits;
 use super::placement::place;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Node, edit};
-use crate::terraform::{Module, Usage, UsageKind, block, usages};
+use crate::terraform::{Address, Module, Usage, UsageKind, block, usages};
 use crate::text::Span;
 
 /// Two addresses, as one module writes them.
@@ -43,7 +43,7 @@ pub(super) fn record_moves<'a>(
         let way_there = way(module, to, from);
         let Some(first) = way_there.first() else {
             check_unrecorded(fix, module, to)?;
-            blocks.push(format!("moved {{\nfrom = {from}\nto = {to}\n}}"));
+            blocks.push(moved_block(from, to));
             continue;
         };
         for older in records_of(fix, module, to).into_iter().filter(|usage| matches!(usage.kind, UsageKind::MovedTo)) {
@@ -65,11 +65,20 @@ pub(super) fn record_moves<'a>(
             edits.retype(first.to.document(), first.to.span(), to);
         } else {
             edits.remove(&[first.block], edit::delete);
-            blocks.push(format!("moved {{\nfrom = {from}\nto = {to}\n}}"));
+            blocks.push(moved_block(from, to));
         }
     }
     fix.apply(edits)?;
     if blocks.is_empty() { Ok(()) } else { place(fix, module, "moved", &blocks.join("\n\n"), near) }
+}
+
+pub(super) fn moved_block(from: &str, to: &str) -> String {
+    format!("moved {{\nfrom = {from}\nto = {to}\n}}")
+}
+
+/// The block that makes Terraform forget an object without destroying it.
+pub(super) fn removed_block(from: &Address) -> String {
+    format!("removed {{\nfrom = {from}\n\nlifecycle {{\ndestroy = false\n}}\n}}")
 }
 
 /// Respells the older moves that would run at the wrong time.
@@ -255,7 +264,9 @@ fn moves_of_instances<'a>(
             .find(|usage| matches!(usage.kind, UsageKind::MovedTo) && usage.node.top() == start.node.top());
         match end {
             Some(end) => {
-                blocks.push(format!("moved {{\nfrom = {home}{}\nto = {home}{}\n}}", rest(start.node), rest(end.node)));
+                let from = format!("{home}{}", rest(start.node));
+                let to = format!("{home}{}", rest(end.node));
+                blocks.push(moved_block(&from, &to));
             }
             None if rest(start.node).is_empty() => {}
             None => {

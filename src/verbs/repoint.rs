@@ -187,7 +187,7 @@ fn copy_configuration<'a>(
 }
 
 /// The value of `name` in a resource's aliased configuration, if that is all that tells it from
-/// the default one on every route and the module can express it. Null otherwise.
+/// the default one on every route and the module can express it. `None` otherwise.
 pub(crate) fn sole_difference<'a>(module: Module<'a>, resource: Node<'a>, name: &str) -> Option<Value<'a>> {
     let current = module.provider_of(resource).filter(|current| !current.name.is_empty())?;
     let mut values = Vec::new();

@@ -54,7 +54,7 @@ impl<'a> Site<'a> {
         self.scope.ok_or_else(|| "the rule selects no block".into())
     }
 
-    /// The top-level block, with what it declares.
+    /// The nearest item around the scope that declares something, with its address.
     pub(super) fn declaration(&self) -> Result<(Node<'a>, Address), Refusal> {
         for node in self.block()?.ancestors() {
             if let Some(address) = Address::of(node) {

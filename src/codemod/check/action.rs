@@ -9,7 +9,6 @@ use crate::codemod::format::{
 use crate::codemod::param::Giver;
 use crate::codemod::rule::{Action, Selector};
 use crate::codemod::written::{At, Plain, Text, TextOr};
-use crate::finding::Failure;
 use crate::pattern::{self, Pattern};
 use crate::syntax::{self, Kind};
 use crate::terraform::Tag;
@@ -272,11 +271,7 @@ impl Checker<'_> {
             return Ok(Action::Validate);
         }
         let Some(name) = &file.r#use else { return Ok(Action::Nothing) };
-        let member = (self.load)(name).map_err(|failure| match failure {
-            Failure::General(message) => self.source.mistake_in(name, 0, message),
-            Failure::In(path, cause) => self.source.mistake_in(name, 0, format!("{path}: {cause}")),
-            inside @ Failure::At(..) => inside,
-        })?;
+        let member = (self.load)(name).map_err(|failure| self.source.failure_to_open(name, failure))?;
         let argument = |(key, value): (&String, &toml::Value)| {
             let accepted = member.param(key).and_then(|param| param.accept(value, Giver::Codemod));
             let mistake = |message| self.source.mistake_at_key(self.table, &["with", key], message);

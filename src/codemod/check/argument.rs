@@ -1,6 +1,7 @@
 //! The arguments of verbs and steps: constants as TOML writes them, and holes.
 
 use super::{Checked, Checker, Expected, check_hole};
+use crate::codemod::param::is_hole_name;
 use crate::codemod::written::{At, Plain};
 use crate::pattern::{self, Hole, Pattern, Value};
 use crate::syntax::{self, Kind};
@@ -52,10 +53,6 @@ fn is_expression(text: &str) -> bool {
     text.contains('$')
         || parsed.root().descendants().any(|node| node.as_call().is_some())
         || !matches!(pattern::literal(parsed.node()), Value::Unknown | Value::Number(_))
-}
-
-fn is_hole_name(name: &str) -> bool {
-    syntax::is_identifier(name) && !name.contains('-')
 }
 
 /// A string stays text, unless it is just a hole.

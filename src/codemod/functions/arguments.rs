@@ -58,10 +58,12 @@ impl<'a> Arguments<'_, 'a> {
     /// The holes of an argument that is not evaluated.
     pub(super) fn holes_in(&self, code: Node<'a>) -> Holes<'a> {
         let mut holes = Holes::default();
-        for (hole, value) in
-            code.descendants().filter_map(|node| Hole::of(node).and_then(|hole| Some((hole, self.scope.lookup(node)?))))
-        {
-            holes.bind(hole.name(), value);
+        for node in code.descendants() {
+            if let Some(hole) = Hole::of(node)
+                && let Some(value) = self.scope.lookup(node)
+            {
+                holes.bind(hole.name(), value);
+            }
         }
         holes
     }

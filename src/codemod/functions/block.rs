@@ -137,8 +137,10 @@ fn items<'a>(module: Module<'a>, scope: Node<'a>, path: &[String]) -> Option<Vec
     let is_computed = |item: Node<'a>| {
         item.value().is_some_and(|value| !matches!(value.peeled().kind(), Kind::Object | Kind::List | Kind::Null))
     };
-    (!found.is_empty() || !(1..path.len()).flat_map(|length| module.find(scope, &path[..length])).any(is_computed))
-        .then_some(found)
+    if found.is_empty() && (1..path.len()).flat_map(|length| module.find(scope, &path[..length])).any(is_computed) {
+        return None;
+    }
+    Some(found)
 }
 
 pub(super) fn attribute<'a>(module: Module<'a>, scope: Node<'a>, path: &[String]) -> Option<Value<'a>> {

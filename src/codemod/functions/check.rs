@@ -62,10 +62,10 @@ pub(in crate::codemod) fn check(
                     .filter(|inner| Hole::of(*inner).is_some_and(|hole| hole.name() != Hole::WILDCARD));
                 holes.try_for_each(check_hole)?;
             }
-            (Takes::Regex, Some(text)) => drop(regexes.insert(
-                text.clone(),
-                regex(&text).map_err(|message| SyntaxError::new(argument.span().start, message))?,
-            )),
+            (Takes::Regex, Some(text)) => {
+                let compiled = regex(&text).map_err(|message| SyntaxError::new(argument.span().start, message))?;
+                regexes.insert(text, compiled);
+            }
             (Takes::Shape, Some(text)) if !shapes.contains_key(&text) => {
                 return mistake(
                     argument,

@@ -50,7 +50,9 @@ fn started<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
 }
 
 fn locked<'a>(call: &Arguments<'_, 'a>) -> Option<Value<'a>> {
-    let (provider, wanted, roots) = (call.text(0)?, call.range(1)?, call.module().roots());
+    let provider = call.text(0)?;
+    let wanted = call.range(1)?;
+    let roots = call.module().roots();
     let fits = |root: &Module<'a>| {
         root.locked(&provider).and_then(|locked| locked.and(&root.admitted(&provider)).satisfies(&wanted))
     };

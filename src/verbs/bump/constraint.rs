@@ -91,7 +91,9 @@ pub(in crate::verbs) fn provider<'a>(
     if let Some(relative) = left_behind(fix, site, provider, to, &wanted) {
         fix.assume(format!("the constraint of {}, which rules out {to}, is raised as well", relative.described()));
     }
-    raise.assumption.into_iter().for_each(|assumption| fix.assume(assumption));
+    if let Some(assumption) = raise.assumption {
+        fix.assume(assumption);
+    }
     if site.scope.is_none() && fix.overlay.patches().is_empty() {
         // A bump that asks for a floor by itself is there to write it.
         fix.effects.only_adds_floor = !unconstrained.is_empty() && fix.run.codemods.len() > 1;
@@ -124,7 +126,8 @@ fn left_behind<'a>(
     wanted: &Range,
 ) -> Option<Module<'a>> {
     // A bump for the sake of one block raises no other module.
-    let (module, is_alone) = (site.module, site.scope.is_some());
+    let is_alone = site.scope.is_some();
+    let module = site.module;
     let stays = |relative: &Module<'a>| {
         let is_out_of_reach =
             is_alone || !fix.run.folders.contains(&relative.id) || fix.run.held.contains_key(&relative.id);
@@ -135,15 +138,14 @@ fn left_behind<'a>(
                     || constraint.raised(to).is_none_or(|raised| raised.lifts_cap && !fix.run.lifts_limits))
         })
     };
-    let beside =
-        module.transitive_callers().into_iter().filter(|_| is_alone).flat_map(|above| above.transitive_callees());
-    module
-        .transitive_callers()
-        .into_iter()
-        .chain(module.transitive_callees())
-        .chain(beside)
-        .filter(|relative| *relative != module)
-        .find(stays)
+    let mut relatives = module.transitive_callers();
+    relatives.extend(module.transitive_callees());
+    if is_alone {
+        for above in module.transitive_callers() {
+            relatives.extend(above.transitive_callees());
+        }
+    }
+    relatives.into_iter().filter(|relative| *relative != module).find(stays)
 }
 
 /// Sees to it that a module which states a version of Terraform states one that has a feature.

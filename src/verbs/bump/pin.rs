@@ -229,7 +229,7 @@ pub(crate) struct Pin {
     pub is_constraint: bool,
     /// The versions that it stands for, where the code shows them.
     pub versions: Option<Range>,
-    /// Of the module in its repository.
+    /// The module's folder in its repository.
     pub folder: String,
 }
 

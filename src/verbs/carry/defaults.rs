@@ -25,15 +25,19 @@ impl<'a> Carrier<'_, 'a> {
         let mut all: Vec<(Node<'a>, Partial<Usage<'a>>)> = Vec::new();
         match &self.user.kind {
             UserKind::Units(units) => {
-                all.extend(
-                    units
-                        .iter()
-                        .map(|unit| (unit.config.document.root(), unit_input(std::slice::from_ref(unit), name))),
-                );
+                for unit in units {
+                    all.push((unit.config.document.root(), unit_input(std::slice::from_ref(unit), name)));
+                }
             }
             UserKind::Call | UserKind::Component => all.push((self.user.block, self.user.input(name))),
         }
-        all.into_iter().filter_map(|(home, usages)| self.seen(usages).is_empty().then_some(home)).collect()
+        let mut homes = Vec::new();
+        for (home, usages) in all {
+            if self.seen(usages).is_empty() {
+                homes.push(home);
+            }
+        }
+        homes
     }
 
     pub(super) fn is_ever_unset(&mut self, name: &str) -> bool {
@@ -74,7 +78,9 @@ impl<'a> Carrier<'_, 'a> {
                 Some((input, _)) => !self.setters(input).is_empty(),
                 None => self.is_ever_unset(path),
             };
-            settings.extend(is_in_effect.then(|| format!("`{path}`")));
+            if is_in_effect {
+                settings.push(format!("`{path}`"));
+            }
         }
         if !settings.is_empty() {
             let listed = Reason::list_up_to(MAX_NAMED, settings);

@@ -112,7 +112,10 @@ impl<'f, 'a> Fit<'f, 'a> {
             return;
         }
         if let Some(choice) = value.as_conditional() {
-            return choice.arms().into_iter().for_each(|arm| self.visit(arm, place));
+            for arm in choice.arms() {
+                self.visit(arm, place);
+            }
+            return;
         }
         if let Some((definition, is_private)) = self.local(value) {
             return self.visit(definition, &Place { may_edit: place.may_edit && is_private, ..place.clone() });

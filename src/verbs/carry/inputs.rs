@@ -27,8 +27,8 @@ impl<'a> Carrier<'_, 'a> {
             for setter in &setters {
                 if change.removed {
                     dropped.extend(self.droppable(name, change, *setter));
-                } else if let Some(value) =
-                    setter.value().filter(|value| values.insert((value.document().path(), value.index())))
+                } else if let Some(value) = setter.value()
+                    && values.insert((value.document().path(), value.index()))
                 {
                     self.check_meaning(name, change, *setter);
                     // Terragrunt may merge the objects that several files give.
@@ -39,7 +39,9 @@ impl<'a> Carrier<'_, 'a> {
             let Some(new) = change.rename.as_ref().filter(|_| !setters.is_empty()) else { continue };
             if let Some((object, key)) = new.split_once('.') {
                 fields.extend(setters.into_iter().map(|setter| Field { setter, old: name, object, key }));
-            } else if let Some(taken) = self.setters(new).first().filter(|_| !self.is_vacated(new)) {
+            } else if let Some(taken) = self.setters(new).first()
+                && !self.is_vacated(new)
+            {
                 self.fix.leave(
                     setters[0],
                     reason!("`{name}` is now `{new}`, which is set at ", *taken, " already; keep one of the two"),

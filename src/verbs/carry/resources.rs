@@ -7,7 +7,7 @@ use crate::reason::{Reason, Refusal, reason};
 use crate::syntax;
 use crate::terraform::changes::ResourceChange;
 use crate::terraform::{Instance, block, flow};
-use crate::verbs::moves::Move;
+use crate::verbs::moves::{Move, moved_block};
 use crate::verbs::placement::place;
 use crate::verbs::rename::{User, UserKind};
 
@@ -96,8 +96,7 @@ impl<'a> Carrier<'_, 'a> {
     }
 
     pub(super) fn record(&mut self, moves: &[Move]) -> Result<(), Refusal> {
-        let blocks: Vec<_> =
-            moves.iter().map(|Move { from, to }| format!("moved {{\nfrom = {from}\nto = {to}\n}}")).collect();
+        let blocks: Vec<_> = moves.iter().map(|Move { from, to }| moved_block(from, to)).collect();
         if blocks.is_empty() {
             return Ok(());
         }

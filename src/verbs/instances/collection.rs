@@ -117,13 +117,11 @@ impl Role {
             | UsageKind::KeyRead(_)
             | UsageKind::UnitInput
             | UsageKind::OutputRead(_)
-            | UsageKind::StubbedOutput => {
-                return Err(reason!(
-                    "the code at ",
-                    usage.node,
-                    " cannot take a key; remove it for now, and write it again afterwards"
-                ));
-            }
+            | UsageKind::StubbedOutput => return Err(takes_no_key(usage.node)),
         })
     }
+}
+
+pub(in crate::verbs) fn takes_no_key(used: Node<'_>) -> Refusal {
+    reason!("the code at ", used, " cannot take a key; remove it for now, and write it again afterwards")
 }

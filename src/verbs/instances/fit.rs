@@ -167,7 +167,9 @@ impl<'f, 'a> Fit<'f, 'a> {
         } else if let Some(read) = Read::of(template) {
             self.bind(read, self.lifted(own)?, pair)?;
         } else if let Some(parts) = parts_alike(template, own) {
-            parts.into_iter().try_for_each(|part| self.values(part))?;
+            for part in parts {
+                self.values(part)?;
+            }
         } else {
             if let Some((read, text)) = text_in_gap(template, own).filter(|(read, _)| self.bound(read).is_none()) {
                 self.bind(read, syntax::quote(&text), pair)?;

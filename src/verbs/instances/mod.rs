@@ -9,6 +9,7 @@ mod single;
 mod table;
 mod unify;
 
+pub(super) use collection::takes_no_key;
 pub(super) use merge::merge;
 pub(super) use single::{Company, Destination, check_single, leads_inside, record, repeat};
 

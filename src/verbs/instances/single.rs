@@ -1,5 +1,6 @@
 //! What it takes for a single block to become an instance, whether of `count` or of `for_each`.
 
+use super::collection::takes_no_key;
 use crate::pattern;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
@@ -236,13 +237,7 @@ impl Destination {
             | UsageKind::KeyRead(_)
             | UsageKind::UnitInput
             | UsageKind::OutputRead(_)
-            | UsageKind::StubbedOutput => {
-                return Err(reason!(
-                    "the code at ",
-                    used,
-                    " cannot take a key; remove it for now, and write it again afterwards"
-                ));
-            }
+            | UsageKind::StubbedOutput => return Err(takes_no_key(used)),
         };
         fix.cover(usage.module);
         match used.name_node() {

@@ -5,7 +5,7 @@ mod keys;
 use keys::{Keys, element_of};
 
 use super::builder::Edits;
-use super::instances::leads_inside;
+use super::instances::{leads_inside, takes_no_key};
 use super::moves::{Move, record_moves};
 use super::{FixBuilder, Site, replace};
 use crate::pattern;
@@ -109,13 +109,7 @@ fn rewrite_usage<'a>(
         | UsageKind::KeyRead(_)
         | UsageKind::UnitInput
         | UsageKind::OutputRead(_)
-        | UsageKind::StubbedOutput => {
-            return Err(reason!(
-                "the code at ",
-                used,
-                " cannot take a key; remove it for now, and write it again afterwards"
-            ));
-        }
+        | UsageKind::StubbedOutput => return Err(takes_no_key(used)),
     };
     fix.cover(usage.module);
     let needs_constant = || reason!("the reference at ", used, " needs a constant key; make this change by hand");

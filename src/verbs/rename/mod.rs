@@ -37,7 +37,9 @@ impl Renaming {
         filler: &Filler<'_, 'a>,
     ) -> Result<Option<Site<'a>>, Refusal> {
         let to = self.to.as_ref().map(|to| to.fill(filler.holes)).transpose()?;
-        if let Some(to) = to.as_ref().filter(|_| self.state.is_some()) {
+        if let Some(to) = &to
+            && self.state.is_some()
+        {
             return address::rename(fix, site.module, &site.declaration()?.1, to, self.state);
         }
         let item = match &site.subject {
@@ -62,9 +64,9 @@ impl Renaming {
             }
         };
         let declared = if item.kind().is_item() { Address::of(item) } else { Address::of_provider_reference(item) };
-        if let Some((address, to)) = declared
-            .zip(to.as_ref())
-            .filter(|(address, _)| item.kind() == Kind::Block || site.module.locate(address).is_some())
+        if let Some(address) = declared
+            && let Some(to) = &to
+            && (item.kind() == Kind::Block || site.module.locate(&address).is_some())
         {
             return address::rename(fix, site.module, &address, to, self.state);
         }

@@ -35,7 +35,10 @@ impl<'a> ReaderChange<'_, 'a> {
         {
             // The readers in sight need the edit whatever becomes of the others.
             let readers = readers.seen(|unseen| fix.note(reason!("check that ", unseen.assumption)));
-            return readers.into_iter().try_for_each(|reader| index_reader(fix, edits, reader, &name));
+            for reader in readers {
+                index_reader(fix, edits, reader, &name)?;
+            }
+            return Ok(());
         }
         for reader in fix.attribute_readers(readers) {
             if *side == Side::Reads && self.old != self.new && is_trigger(reader.node) {

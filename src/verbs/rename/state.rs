@@ -7,7 +7,7 @@ use crate::reason::{Refusal, reason};
 use crate::terraform::{Address, Module, UsageKind, block, usages};
 use crate::verbs::FixBuilder;
 use crate::verbs::bump::guarantee_terraform;
-use crate::verbs::moves::{Move, check_unrecorded, record_moves};
+use crate::verbs::moves::{Move, check_unrecorded, record_moves, removed_block};
 use crate::verbs::placement::place;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -47,8 +47,7 @@ impl State {
         fix.announce(module, old);
         fix.announce(module, new);
         if self == Self::Forget {
-            let text = format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}");
-            place(fix, module, "removed", &text, near)?;
+            place(fix, module, "removed", &removed_block(old), near)?;
         }
         Ok(())
     }

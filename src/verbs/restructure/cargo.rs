@@ -89,7 +89,7 @@ impl<'a> Cargo<'a> {
         self.members.iter().any(|member| member.item.contains(node))
     }
 
-    /// The file that has its first resource or call, unless that file is named after something else.
+    /// The file that has its first resource or call. `main.tf` if there is none, or if that file is for other things.
     pub fn file_name(&self) -> &'a str {
         let first = self.members.iter().find(|member| member.has_state());
         let name = first.map(|member| self.module.name_of(member.item.document()));

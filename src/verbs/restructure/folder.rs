@@ -119,8 +119,9 @@ fn respelled<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, path: &WrittenPat
 
 fn spelling(moved: &FolderMove, base: &str, old: &str, path: &WrittenPath<'_>) -> String {
     let is_for_terragrunt = FileKind::of_document(path.node.document()) == FileKind::Terragrunt;
-    if let Some((package, inner)) =
-        old.split_once("//").filter(|_| is_for_terragrunt && path.path_use == PathUse::Source)
+    if let Some((package, inner)) = old.split_once("//")
+        && is_for_terragrunt
+        && path.path_use == PathUse::Source
         && let Some(old_package) = paths::join(base, package)
         && let Some(old_module) = paths::join(&old_package, inner)
     {
@@ -195,7 +196,9 @@ fn check_module<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module
                     && !paths::is_within(&moved.after(inner.path()), &moved.after(&copied))
             };
             // The unit's own module is kept in sight by its new source.
-            if let Some(lost) = modules.iter().skip(1).find(is_lost).filter(|_| !is_lost(&&root)) {
+            if let Some(lost) = modules.iter().skip(1).find(is_lost)
+                && !is_lost(&&root)
+            {
                 fix.assume(reason!(
                     "you let the source of the unit ",
                     unit.folder.shown(),

@@ -129,7 +129,9 @@ impl<'a> Read<'a> {
         } else if noun.is_empty() || says_noun {
             stems.push(own.clone());
         }
-        stems.extend((!noun.is_empty()).then(|| format!("{own}_{noun}")));
+        if !noun.is_empty() {
+            stems.push(format!("{own}_{noun}"));
+        }
         let ending = match self.part {
             Part::Whole if matches!(address.kind, AddressKind::Variable | AddressKind::Local) => {
                 return vec![address.name.clone()];

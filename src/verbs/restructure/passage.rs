@@ -274,10 +274,11 @@ impl<'a> Passage<'_, 'a> {
         let inside = |address: &Address| format!("{}.{address}", border.address());
         let mut moves = Vec::new();
         for member in self.cargo.members.iter().filter(|member| member.has_state()) {
-            moves.push(match self.goes_down() {
-                true => Move { from: member.old.reference(), to: inside(&member.new) },
-                false => Move { from: inside(&member.old), to: member.new.reference() },
-            });
+            if self.goes_down() {
+                moves.push(Move { from: member.old.reference(), to: inside(&member.new) });
+            } else {
+                moves.push(Move { from: inside(&member.old), to: member.new.reference() });
+            }
         }
         if moves.is_empty() {
             return Ok(());

@@ -120,9 +120,10 @@ fn redirect_path<'a>(
 ) -> Result<(), Refusal> {
     let node = fix.fresh(usage.node)?;
     let call = passage.border.address();
-    let (old, new) = match passage.goes_down() {
-        true => (member.old.reference(), format!("{call}.{}", member.new)),
-        false => (format!("{call}.{}", member.old), member.new.reference()),
+    let (old, new) = if passage.goes_down() {
+        (member.old.reference(), format!("{call}.{}", member.new))
+    } else {
+        (format!("{call}.{}", member.old), member.new.reference())
     };
     let above = node.text().strip_suffix(&old).filter(|_| usage.module != passage.border.child);
     let above = above.ok_or_else(|| changes_meaning(node))?;

@@ -91,7 +91,9 @@ pub(in crate::verbs) fn inline<'a>(fix: &mut FixBuilder<'a>, site: &Site<'a>) ->
     }
     let members = cargo.members.iter().filter_map(|member| inlining.names.get(&member.old));
     if let Some(order) = order {
-        members.filter(|new| can_wait(new)).try_for_each(|new| wait_for(fix, parent, new, order))?;
+        for new in members.filter(|new| can_wait(new)) {
+            wait_for(fix, parent, new, order)?;
+        }
     }
     for local in &inlining.stand_ins {
         dissolve(fix, parent, local)?;
@@ -162,7 +164,9 @@ impl<'a> Inlining<'a> {
         for member in &cargo.members {
             let new = self.take_name(fix, &member.old, member.old.kind)?;
             self.rewrites.relabel(member.item, &new.name);
-            moves.extend(member.has_state().then(|| self.move_of(&member.old, &new)));
+            if member.has_state() {
+                moves.push(self.move_of(&member.old, &new));
+            }
         }
         Ok(moves)
     }

@@ -137,9 +137,11 @@ fn all_blocks<'a>(inlining: &Inlining<'a>, cargo: &Cargo<'a>, entry: Node<'a>) -
     let members = cargo.members.iter().filter_map(|member| inlining.names.get(&member.old));
     let entries: Vec<_> = members.filter(|new| can_wait(new)).map(Address::reference).collect();
     let is_in_list = entry.parent().is_some_and(|list| list.kind() == Kind::List);
-    match edit::has_own_lines(entry) {
-        true => entries.join(",\n"),
-        false if entries.len() > ENTRIES_IN_A_LINE && is_in_list => format!("\n{}\n", entries.join(",\n")),
-        false => entries.join(", "),
+    if edit::has_own_lines(entry) {
+        entries.join(",\n")
+    } else if entries.len() > ENTRIES_IN_A_LINE && is_in_list {
+        format!("\n{}\n", entries.join(",\n"))
+    } else {
+        entries.join(", ")
     }
 }

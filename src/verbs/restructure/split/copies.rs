@@ -39,8 +39,15 @@ pub(super) struct Copier<'c, 'a> {
 
 impl<'c, 'a> Copier<'c, 'a> {
     pub fn new(cargo: &'c Cargo<'a>, target: Module<'a>) -> Self {
-        let (names, copies, rewrites, crossing) = Default::default();
-        Self { cargo, source: cargo.module, target, names, copies, rewrites, crossing }
+        Self {
+            cargo,
+            source: cargo.module,
+            target,
+            names: BTreeMap::new(),
+            copies: Vec::new(),
+            rewrites: Rewrites::default(),
+            crossing: Vec::new(),
+        }
     }
 
     pub fn first_crossing(&self) -> Option<Node<'a>> {
@@ -112,9 +119,10 @@ impl<'c, 'a> Copier<'c, 'a> {
         }
         let prefix = paths::name(self.source.path());
         let mut wanted = vec![address.name.clone()];
-        wanted.extend(
-            Some(format!("{prefix}_{}", address.name)).filter(|name| !prefix.is_empty() && syntax::is_identifier(name)),
-        );
+        let prefixed = format!("{prefix}_{}", address.name);
+        if !prefix.is_empty() && syntax::is_identifier(&prefixed) {
+            wanted.push(prefixed);
+        }
         let is_open = |_: &mut FixBuilder<'a>, name: &Address| {
             self.names.values().all(|other| other != name)
                 && self.cargo.members.iter().all(|member| member.new != *name)

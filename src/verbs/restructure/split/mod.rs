@@ -20,7 +20,7 @@ use crate::verbs::FixBuilder;
 use crate::verbs::builder::Edits;
 use crate::verbs::bump::guarantee_terraform;
 use crate::verbs::free_name::check_free;
-use crate::verbs::moves::check_unrecorded;
+use crate::verbs::moves::{check_unrecorded, removed_block};
 use crate::verbs::placement::place;
 
 /// What a root gets that has no blocks yet. One that is left empty is not written.
@@ -198,8 +198,7 @@ fn order_of_applies<'a>(
 fn forget<'a>(fix: &mut FixBuilder<'a>, cargo: &Cargo<'a>) -> Result<(), Refusal> {
     let members: Vec<_> = cargo.members.iter().filter(|member| member.has_state()).collect();
     let Some(last) = members.last() else { return Ok(()) };
-    let removed = |old: &Address| format!("removed {{\nfrom = {old}\n\nlifecycle {{\ndestroy = false\n}}\n}}");
-    let blocks: Vec<_> = members.iter().map(|member| removed(&member.old)).collect();
+    let blocks: Vec<_> = members.iter().map(|member| removed_block(&member.old)).collect();
     guarantee_terraform(fix, cargo.module, "1.7", "a `removed` block")?;
     place(fix, cargo.module, "removed", &blocks.join("\n\n"), Some(last.item))
 }
