@@ -4,9 +4,6 @@ use super::places::{prefix, routes_below};
 use crate::syntax::{Kind, Node};
 use crate::terraform::{Module, Route, block};
 
-/// How many `moved` blocks in a row are followed, which also ends cycles.
-const MAX_MOVES: usize = 8;
-
 #[derive(Default)]
 pub(super) struct Records {
     moves: Vec<Move>,
@@ -51,9 +48,12 @@ impl Records {
 
     pub fn follow(&self, address: &str) -> End {
         let mut reached = End { address: address.to_owned(), has_keys: false, is_by_name: false };
-        for _ in 0..MAX_MOVES {
-            let next = self.moves.iter().find_map(|one| Some((one, inside(&reached.address, &one.from.address)?)));
-            let Some((Move { from, to }, rest)) = next else { break };
+        let mut unused: Vec<_> = self.moves.iter().collect();
+        // Moves between the keys of one block come before the move that takes it elsewhere.
+        unused.sort_by_key(|one| one.from.address != one.to.address);
+        while let Some(position) = unused.iter().position(|one| inside(&reached.address, &one.from.address).is_some()) {
+            let Move { from, to } = unused.remove(position);
+            let rest = &reached.address[from.address.len()..];
             reached = End {
                 address: format!("{}{rest}", to.address),
                 has_keys: reached.has_keys || from.has_keys || to.has_keys,

@@ -25,7 +25,7 @@ pub(super) fn constant(value: Node<'_>) -> String {
 
 /// Terraform converts between `5` and `"5"`, so those count as the same.
 pub(super) fn is_same_constant(one: &str, other: &str) -> bool {
-    one.trim_matches('"') == other.trim_matches('"')
+    one == other || (one != "null" && other != "null" && one.trim_matches('"') == other.trim_matches('"'))
 }
 
 /// Whether a default only stands for "not given".

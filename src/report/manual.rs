@@ -65,13 +65,13 @@ pub(crate) fn explain(page: &mut Page, codemod: &Codemod) {
 
 /// The codemods that a recipe uses at any depth, nearest first.
 fn all_members(codemod: &Codemod) -> Vec<Arc<Codemod>> {
-    let mut members = codemod.members();
-    let mut next = 0;
-    while let Some(member) = members.get(next) {
-        let new: Vec<_> =
-            member.members().into_iter().filter(|inner| members.iter().all(|known| known.name != inner.name)).collect();
-        members.extend(new);
-        next += 1;
+    let mut members: Vec<Arc<Codemod>> = Vec::new();
+    let mut open = std::collections::VecDeque::from(codemod.members());
+    while let Some(member) = open.pop_front() {
+        if members.iter().all(|known| known.name != member.name) {
+            open.extend(member.members());
+            members.push(member);
+        }
     }
     members
 }

@@ -9,7 +9,7 @@ use super::edits::assumed;
 use super::positions::Positions;
 use super::project::Reach;
 use super::session::{Found, Session, described};
-use super::{transport, uris};
+use super::transport;
 use crate::engine::Observer;
 use crate::finding::{Change, Finding, Outcome, Verdict};
 use crate::syntax::{Document, Kind, Node};
@@ -89,7 +89,7 @@ impl Observer for Consent {
 
 impl Session {
     pub fn code_actions(&mut self, asked: &CodeActionParams) -> Result<Vec<CodeAction>, String> {
-        let Some(place) = uris::to_path(&asked.text_document.uri) else { return Ok(Vec::new()) };
+        let Some(place) = self.place_of(&asked.text_document.uri) else { return Ok(Vec::new()) };
         self.refresh(&place);
         let mut offered = match self.find(&place) {
             Ok(Some(found)) => self.offers(&place, found, asked),
@@ -128,8 +128,9 @@ impl Session {
             CodeAction { title, kind: Some(kind), data, ..CodeAction::default() }
         };
         let mut actions = Vec::new();
-        let lines = asked.range.start.line as usize + 1..=asked.range.end.line as usize + 1;
-        for finding in open.findings.iter().filter(|finding| lines.contains(&finding.location.position.line)) {
+        let lines = asked.range.start.line..=asked.range.end.line;
+        let line_of = |finding: &Finding| positions.range(positions.span_of(&finding.location)).start.line;
+        for finding in open.findings.iter().filter(|finding| lines.contains(&line_of(finding))) {
             let diagnostics = Some(vec![self.diagnostic(place, &positions, finding)]);
             if let Some(fix) = finding.fix() {
                 let is_safe = fix.assumptions.is_empty();
@@ -261,7 +262,7 @@ fn refusal(outcome: &Outcome) -> String {
     reasons.next().unwrap_or_else(|| "there is nothing to change".to_owned())
 }
 
-/// The comment goes above the nearest argument or block that starts a line.
+/// The comment goes above the line of the nearest argument or block.
 fn ignoring(document: &Document, offset: usize, codemod: &str) -> Option<Task> {
     let text = document.text();
     let indent = |item: &Node<'_>| Span::new(line_start(text, item.span().start), item.span().start);
@@ -269,7 +270,9 @@ fn ignoring(document: &Document, offset: usize, codemod: &str) -> Option<Task> {
     let items = around.filter(|node| {
         node.span().holds(offset) && matches!(node.parent().map(Node::kind), Some(Kind::Body | Kind::File))
     });
-    let item = items.filter(|item| !document.is_json() && indent(item).of(text).trim().is_empty()).last()?;
+    let items: Vec<_> = items.collect();
+    let line = indent(items.last().filter(|_| !document.is_json())?).start;
+    let item = *items.iter().find(|item| indent(item).start == line && indent(item).of(text).trim().is_empty())?;
     let ending = if text[..next_line(text, 0)].ends_with("\r\n") { "\r\n" } else { "\n" };
     Some(Task::Ignore {
         offset: indent(&item).start,

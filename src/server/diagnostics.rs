@@ -13,6 +13,7 @@ use super::session::{Session, described};
 use super::transport;
 use crate::engine::Observer;
 use crate::finding::{Finding, Location, Verdict};
+use crate::terraform::{Module, Overlay};
 use crate::text::{Span, line_end};
 
 /// Declines every fix, so that each finding is about the text as it is.
@@ -72,11 +73,22 @@ impl Session {
         let outcome =
             project.try_out(&checks, &Reach::File(found.file), &mut Onlooker).map_err(|failure| described(&failure))?;
         let path = project.repository.file(found.file).path.clone();
-        let half_typed = || self.documents.values().filter_map(|document| document.half_typed.as_ref());
+        let overlay = Overlay::new(&project.repository);
+        let module_of = |file| project.repository.file(file).folders.first().map(|id| overlay.module(*id));
         let mut findings = outcome.findings;
-        findings.retain(|finding| {
-            finding.location.path == path && !half_typed().any(|half| half.may_explain(&finding.message))
-        });
+        findings.retain(|finding| finding.location.path == path);
+        for (other, document) in &self.documents {
+            let Some((half, other)) = document.half_typed.as_ref().zip(project.file_at(other).and_then(module_of))
+            else {
+                continue;
+            };
+            let is_planned_together = |own: Module<'_>| own.planned_with().iter().any(|module| module.id == other.id);
+            if !other.is_module()
+                || module_of(found.file).is_none_or(|own| !own.is_module() || is_planned_together(own))
+            {
+                findings.retain(|finding| !half.may_explain(&finding.message));
+            }
+        }
         Ok(findings)
     }
 

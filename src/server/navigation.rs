@@ -51,7 +51,7 @@ impl Session {
         asked: &TextDocumentPositionParams,
         work: impl FnOnce(&Self, Found, &Symbol<'_>) -> T,
     ) -> Result<Option<T>, String> {
-        let Some(place) = uris::to_path(&asked.text_document.uri) else { return Ok(None) };
+        let Some(place) = self.place_of(&asked.text_document.uri) else { return Ok(None) };
         let Some(found) = self.find(&place)? else { return Ok(None) };
         let overlay = Overlay::new(&self.projects[found.project].repository);
         let Some(document) = overlay.document(found.file) else { return Ok(None) };

@@ -37,7 +37,9 @@ impl Encoding {
 
 pub(super) struct Positions<'t> {
     text: &'t str,
+    /// The protocol ends a line at a lone `\r` too, which HCL does not.
     line_starts: Vec<usize>,
+    hcl_line_starts: Vec<usize>,
     encoding: Encoding,
 }
 
@@ -45,8 +47,10 @@ impl<'t> Positions<'t> {
     /// Editors leave a byte order mark out of their buffers, so it takes up no column.
     pub fn new(text: &'t str, encoding: Encoding) -> Self {
         let first = if text.starts_with(BOM) { BOM.len() } else { 0 };
-        let line_starts = std::iter::once(first).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Self { text, line_starts, encoding }
+        let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at).filter(|at| !text[*at..].starts_with("\r\n"));
+        let line_starts: Vec<_> = std::iter::once(first).chain(ends.map(|at| at + 1)).collect();
+        let hcl_line_starts = line_starts.iter().copied().filter(|start| !text[..*start].ends_with('\r')).collect();
+        Self { text, line_starts, hcl_line_starts, encoding }
     }
 
     pub fn range(&self, span: Span) -> Range {
@@ -60,28 +64,17 @@ impl<'t> Positions<'t> {
 
     /// A position beyond its line, or beyond the text, is at the end of that.
     pub fn offset(&self, position: Position) -> usize {
-        self.offset_in(position.line as usize, position.character as usize, self.encoding)
+        let start = self.line_starts.get(position.line as usize).copied().unwrap_or(self.text.len());
+        let line = self.text[start..].split(['\r', '\n']).next().unwrap_or_default();
+        start + bytes_before(line, position.character as usize, self.encoding)
     }
 
     /// Findings count characters, from 1.
     pub fn span_of(&self, Location { position, width, .. }: &Location) -> Span {
-        let offset =
-            |column: usize| self.offset_in(position.line.saturating_sub(1), column.saturating_sub(1), Encoding::Utf32);
+        let start = self.hcl_line_starts.get(position.line.saturating_sub(1)).copied().unwrap_or(self.text.len());
+        let line = self.text[start..].lines().next().unwrap_or_default();
+        let offset = |column: usize| start + bytes_before(line, column.saturating_sub(1), Encoding::Utf32);
         Span::new(offset(position.column), offset(position.column + width))
-    }
-
-    fn offset_in(&self, line: usize, column: usize, encoding: Encoding) -> usize {
-        let Some(&start) = self.line_starts.get(line) else { return self.text.len() };
-        let mut offset = start;
-        let mut reached = 0;
-        for letter in self.text[start..].lines().next().unwrap_or_default().chars() {
-            reached += encoding.width(letter);
-            if reached > column {
-                break;
-            }
-            offset += letter.len_utf8();
-        }
-        offset
     }
 
     fn position(&self, offset: usize) -> Position {
@@ -90,4 +83,15 @@ impl<'t> Positions<'t> {
         let column: usize = before.chars().map(|letter| self.encoding.width(letter)).sum();
         Position::new(u32::try_from(line).unwrap_or(u32::MAX), u32::try_from(column).unwrap_or(u32::MAX))
     }
+}
+
+fn bytes_before(line: &str, column: usize, encoding: Encoding) -> usize {
+    let mut reached = 0;
+    for (offset, letter) in line.char_indices() {
+        reached += encoding.width(letter);
+        if reached > column {
+            return offset;
+        }
+    }
+    line.len()
 }

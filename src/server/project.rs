@@ -79,7 +79,7 @@ impl Project {
     pub fn follow(&mut self, place: &Path, is_there: bool) -> bool {
         if let Some(id) = self.file_at(place) {
             self.repository.reload(id);
-            return is_there;
+            return is_there && !place.is_symlink();
         }
         let Some(path) = self.home.workspace.path_of(place) else { return true };
         let name = paths::name(&path);

@@ -1,6 +1,6 @@
 //! The open documents, and the projects that they lie in.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 
@@ -18,7 +18,7 @@ use super::positions::Positions;
 use super::project::{Home, Project, Unsaved};
 use super::{Event, transport, uris};
 use crate::finding::{Failure, Finding};
-use crate::terraform::{FileId, FileKind};
+use crate::terraform::{FileId, FileKind, paths};
 use crate::workspace::{self, Located};
 
 /// What changes in these is none of the user's code.
@@ -32,6 +32,8 @@ pub(super) struct Session {
     /// The documents whose findings are out of date, the most urgent first.
     pub due: VecDeque<PathBuf>,
     unsaved: Unsaved,
+    /// The URIs of files that were open already, by way of a link. Their texts are not followed.
+    doubles: BTreeSet<String>,
     /// By the top of each repository. `None` where the system would not watch it.
     watchers: BTreeMap<PathBuf, Option<RecommendedWatcher>>,
     events: Sender<Event>,
@@ -61,6 +63,7 @@ impl Session {
             projects: Vec::new(),
             due: VecDeque::new(),
             unsaved: Unsaved::default(),
+            doubles: BTreeSet::new(),
             watchers: BTreeMap::new(),
             events,
             last_warning: String::new(),
@@ -68,22 +71,33 @@ impl Session {
     }
 
     pub fn open(&mut self, DidOpenTextDocumentParams { text_document: opened }: DidOpenTextDocumentParams) {
-        let Some(place) = uris::to_path(&opened.uri) else { return };
-        if FileKind::of(&file_name(&place)).is_some() {
-            let document = Document {
-                uri: opened.uri,
-                version: opened.version,
-                text: opened.text,
-                half_typed: None,
-                findings: Vec::new(),
-            };
-            self.documents.insert(place.clone(), document);
-            self.take_text(&place);
+        // A link has its kind from its own name.
+        if FileKind::of(paths::name(opened.uri.as_str())).is_none() {
+            return;
         }
+        let Some(place) = self.place_of(&opened.uri) else {
+            self.doubles.extend(uris::to_path(&opened.uri).map(|_| opened.uri.to_string()));
+            return;
+        };
+        let document = Document {
+            uri: opened.uri,
+            version: opened.version,
+            text: opened.text,
+            half_typed: None,
+            findings: Vec::new(),
+        };
+        self.documents.insert(place.clone(), document);
+        // It may be so new that the watcher has not told of it yet.
+        self.take_text(&place, true);
+    }
+
+    /// `None` for what is no local file, and for a second spelling of one that is open.
+    pub fn place_of(&self, uri: &Uri) -> Option<PathBuf> {
+        uris::to_path(uri).filter(|place| self.documents.get(place).is_none_or(|open| open.uri == *uri))
     }
 
     pub fn change(&mut self, changed: DidChangeTextDocumentParams) {
-        let Some(place) = uris::to_path(&changed.text_document.uri) else { return };
+        let Some(place) = self.place_of(&changed.text_document.uri) else { return };
         let Some(document) = self.documents.get_mut(&place) else { return };
         for change in changed.content_changes {
             match change.range.map(|range| Positions::new(&document.text, self.client.encoding).span(range)) {
@@ -92,11 +106,12 @@ impl Session {
             }
         }
         document.version = changed.text_document.version;
-        self.take_text(&place);
+        self.take_text(&place, false);
     }
 
     pub fn close(&mut self, closed: &DidCloseTextDocumentParams) {
-        let Some(place) = uris::to_path(&closed.text_document.uri) else { return };
+        self.doubles.remove(closed.text_document.uri.as_str());
+        let Some(place) = self.place_of(&closed.text_document.uri) else { return };
         if let Some(document) = self.documents.remove(&place) {
             self.unsaved.write().unwrap_or_else(PoisonError::into_inner).remove(&place);
             transport::notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(document.uri, Vec::new(), None));
@@ -111,20 +126,23 @@ impl Session {
         }
         // The editor's text counts for as long as a file is open.
         for place in places {
-            if !self.documents.contains_key(place) {
+            if !(self.documents.contains_key(place) && self.is_listed(place)) || place.is_symlink() {
                 self.follow(place);
             }
         }
     }
 
-    fn take_text(&mut self, place: &Path) {
+    fn is_listed(&self, place: &Path) -> bool {
+        self.projects.iter().any(|project| project.file_at(place).is_some())
+    }
+
+    fn take_text(&mut self, place: &Path, may_be_new: bool) {
         let Some(document) = self.documents.get_mut(place) else { return };
         document.half_typed = HalfTyped::of(&file_name(place).into(), &document.text);
         let text: Arc<str> =
             document.half_typed.as_ref().map_or(document.text.as_str().into(), |half| half.rest.clone());
         self.unsaved.write().unwrap_or_else(PoisonError::into_inner).insert(place.to_owned(), text);
-        // A file that is on disk and not listed is one that tfmod leaves out.
-        if !place.exists() || self.projects.iter().any(|project| project.file_at(place).is_some()) {
+        if may_be_new || self.is_listed(place) {
             self.follow(place);
         }
         self.due.retain(|other| other != place);
@@ -134,7 +152,7 @@ impl Session {
     fn follow(&mut self, place: &Path) {
         let is_there = self.documents.contains_key(place) || place.exists();
         let count = self.projects.len();
-        let is_known = self.projects.iter().any(|project| project.file_at(place).is_some());
+        let is_known = self.is_listed(place);
         self.projects.retain_mut(|project| project.follow(place, is_there));
         // With no project loaded, this may have mended a `tfmod.toml`.
         if is_known || self.projects.len() < count || file_name(place).ends_with(".toml") {
@@ -168,6 +186,9 @@ impl Session {
 
     /// As `find`, before an edit is worked out. An edit must rest on all the code as it is now.
     pub fn find_to_edit(&mut self, place: &Path) -> Result<Found, String> {
+        if let Some(double) = self.doubles.first() {
+            return Err(format!("{double} is a file that is open under another name too; close it first"));
+        }
         let watchers = &self.watchers;
         self.projects.retain(|project| matches!(watchers.get(&project.home.workspace.repo_root), Some(Some(_))));
         let found = self.find(place)?.ok_or("tfmod does not read this file")?;
@@ -182,9 +203,7 @@ impl Session {
 
     /// Editors differ in what they tell of the disk, so the server looks for itself.
     fn watch(&mut self, top: &Path) {
-        if self.watchers.contains_key(top) {
-            return;
-        }
+        // The folder may have been replaced, which leaves its watcher dead.
         let events = self.events.clone();
         let depth = top.iter().count();
         let on_event = move |event: notify::Result<notify::Event>| match event {

@@ -2,7 +2,7 @@
 
 use super::reference::Reference;
 use super::{Address, AddressKind, FileId, FileKind, Module, Overlay, paths, usages};
-use crate::syntax::{Kind, Node};
+use crate::syntax::Node;
 use crate::text::{Span, is_whole_word};
 
 pub(crate) struct Symbol<'a> {
@@ -42,8 +42,7 @@ impl<'a> Symbol<'a> {
             named.filter(|(address, _)| address.name == name).find_map(|(address, _)| used_here(module, address))
         };
         // A remote state or a Terragrunt dependency may lead to any module, which takes a search of them all.
-        let may_be_far =
-            !is_code || around.iter().any(|node| node.kind() == Kind::GetAttr && node.text().contains("outputs"));
+        let may_be_far = !is_code || around.iter().any(|node| node.kind().is_step() && node.text().contains("outputs"));
         let far = repository.module_folders().filter(|_| may_be_far).map(|id| overlay.module(id));
         near.into_iter().chain(far).find_map(declared_in)
     }

@@ -226,3 +226,37 @@ fn it_survives_malformed_messages() {
     assert!(editor.rename(MODULE, "disk", "volume").is_ok());
     assert_eq!(editor.quit(), Some(0));
 }
+
+#[test]
+fn a_rename_sees_a_file_that_is_new_and_lines_that_end_oddly() {
+    let text = "/* one\rtwo */\noutput \"more\" {\n  value = terraform_data.disk.id\n}\n";
+    let repo = estate();
+    let mut editor = Editor::new(&repo);
+    editor.open(MODULE, &repo.read(MODULE));
+    repo.write("部品/more.tf", text);
+    editor.open("部品/more.tf", text);
+    let edit = editor.rename(MODULE, "disk", "volume").unwrap();
+    let changes = edit["documentChanges"].as_array().unwrap();
+    let more = changes.iter().find(|change| change["textDocument"]["uri"] == editor.uri("部品/more.tf")).unwrap();
+    assert_eq!(more["edits"][0]["range"]["start"]["line"], 3);
+}
+
+#[test]
+fn a_file_that_is_open_twice_stops_edits() {
+    let repo = estate();
+    repo.link("link", "部品");
+    let mut editor = Editor::new(&repo);
+    editor.open(MODULE, &repo.read(MODULE));
+    let second = json!({ "uri": editor.uri("link/main.tf"), "languageId": "terraform", "version": 0, "text": "" });
+    editor.tell("textDocument/didOpen", &json!({ "textDocument": second }));
+    assert!(editor.rename(MODULE, "disk", "volume").unwrap_err().contains("open under another name"));
+    editor.tell("textDocument/didClose", &json!({ "textDocument": second }));
+    assert!(editor.rename(MODULE, "disk", "volume").is_ok());
+}
+
+#[test]
+fn the_lines_of_a_broken_block_stay_in_it() {
+    let repo = estate();
+    let found = shown(&Editor::new(&repo).open("live/new.tf", "variable \"a\" {\ntype = string\ndefault = \n}\n"));
+    assert_eq!(found.len(), 1, "{found:?}");
+}

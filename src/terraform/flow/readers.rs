@@ -272,6 +272,14 @@ fn is_void(node: Node<'_>) -> bool {
 
 /// An attribute's name belongs to the type, so another block of the same type is no rival.
 fn has_type(rival: Node<'_>, own: Option<&Address>) -> bool {
-    let Some((own, first)) = own.zip(Reference::within(rival).next()) else { return false };
-    first.address.kind == own.kind && first.address.type_name == own.type_name
+    let Some(own) = own else { return false };
+    // A key or a condition only picks the value.
+    let picks = |inner: Node<'_>| {
+        let outer = inner.parent().filter(|outer| rival.contains(*outer));
+        outer.and_then(Node::as_index).is_some_and(|index| index.key == inner)
+            || outer.and_then(Node::as_conditional).is_some_and(|choice| choice.condition == inner)
+    };
+    let sources: Vec<_> = Reference::within(rival).filter(|used| !used.node.ancestors().any(picks)).collect();
+    !sources.is_empty()
+        && sources.iter().all(|used| used.address.kind == own.kind && used.address.type_name == own.type_name)
 }
