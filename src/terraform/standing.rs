@@ -24,7 +24,9 @@ impl<'a> Module<'a> {
         let is_sample = |root: Self| {
             paths::relative(self.path(), root.path()).split('/').any(|name| SAMPLE_FOLDERS.contains(&name))
         };
-        let is_library = |root: Self| !root.is_surely_root() && root.has_interface();
+        // By Terraform's standard structure, a nested module is for outside use if it has a README.
+        let has_readme = self.overlay.repository().text_at(&paths::child(self.path(), "README.md")).is_some();
+        let is_library = |root: Self| has_readme && !root.is_surely_root() && root.has_interface();
         self.path().is_empty() || self.roots().into_iter().all(|root| is_sample(root) || is_library(root))
     }
 
