@@ -34,13 +34,23 @@ const OUT_OF_SIGHT: &[&str] = &[
     "resource.azurerm_key_vault_managed_hardware_security_module_role_assignment.vault_base_url",
     "resource.azurerm_nginx_deployment.configuration",
     "resource.google_gke_hub_membership.description",
+    "resource.azurerm_data_factory_linked_service_mysql.driver_version",
+    "resource.google_cloud_run_v2_worker_pool.template.containers.liveness_probe.http_get.http_headers.name",
+    "resource.google_cloud_run_v2_worker_pool.template.containers.startup_probe.http_get.http_headers.name",
+    "resource.google_netapp_storage_pool.scale_tier",
+    "resource.google_workstations_workstation_config.host.gce_instance.disable_ssh",
 ];
 
 /// The majors that the lab cannot have.
 const NOT_INSTALLABLE: &[(&str, u32)] = &[("azurerm", 5), ("google", 8)];
 
-/// Names that a rule gives to a block for a moment, to tell it from its siblings.
-const INTERIM: &[&str] = &["resource.aws_autoscaling_group.new_tag"];
+/// Names that look like arguments: the keys of maps, an output's `value`, and what a rule calls something for a moment.
+const NO_ARGUMENTS: &[&str] = &[
+    "resource.aws_autoscaling_group.new_tag",
+    "resource.aws_cloudwatch_event_target.default",
+    "resource.aws_codepipeline.OAuthToken",
+    "resource.aws_iam_role.value",
+];
 
 /// Lists under `[data]` that hold values, not names.
 const VALUE_LISTS: &[&str] = &["destinations"];
@@ -203,7 +213,7 @@ impl<'f> Checker<'f> {
     fn judge(&mut self, name: &str, is_right: bool, fault: &str) {
         self.checked += 1;
         let is_out_of_sight = OUT_OF_SIGHT.contains(&name) || name.split('.').any(|part| OUT_OF_SIGHT.contains(&part));
-        if !is_right && !is_out_of_sight && !INTERIM.contains(&name) {
+        if !is_right && !is_out_of_sight && !NO_ARGUMENTS.contains(&name) {
             self.wrong.insert(format!("`{name}` {fault}"));
         }
     }
@@ -284,7 +294,7 @@ impl<'f> Checker<'f> {
         for (key, row) in tables(rule.get("table")).into_iter().flatten() {
             self.row(key, row.as_table().unwrap());
         }
-        let scopes = self.scopes(rule, "in");
+        let scopes = self.scopes(if rule.contains_key("in") { rule } else { self.file }, "in");
         let items = texts(rule, &["item", "argument", "reads"]);
         let target = rule.get("rename").and_then(|rename| rename.get("to").unwrap_or(rename).as_str());
         for scope in &scopes {
