@@ -128,7 +128,7 @@ def add_count(situation: Situation) -> Request | None:
     if not places:
         return None
     place = situation.pick(places)
-    conditions = ['terraform.workspace != "off"']
+    conditions = ['terraform.workspace != "off" || true']
     if place.folder == ".":
         for other in survey.places:
             if other.folder == "." and other.sort == "var" and arguments(survey, other).get("type") == "string":

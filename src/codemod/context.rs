@@ -20,6 +20,10 @@ pub(crate) struct RunContext<'c, 'a> {
 }
 
 impl<'a> Scope<'a> for RunContext<'_, 'a> {
+    fn is_codemod(&self) -> bool {
+        true
+    }
+
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
         match Hole::of(node) {
             Some(hole) => self.holes.get(hole.name()).cloned(),
@@ -41,6 +45,10 @@ pub(crate) struct Context<'c, 'a> {
 }
 
 impl<'a> Scope<'a> for Context<'_, 'a> {
+    fn is_codemod(&self) -> bool {
+        true
+    }
+
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
         if let Some(hole) = Hole::of(node) {
             return self.hole(hole.name());

@@ -2,40 +2,52 @@
 //!
 //! Each condition is necessary, and what cannot be said is left out. So a call that fails one surely never had the resource.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::spelling;
 use crate::pattern::{self, Nothing};
 use crate::syntax::{Kind, Node, Operator};
 use crate::terraform::reference::Reference;
-use crate::terraform::{AddressKind, Route};
+use crate::terraform::{AddressKind, Route, Variable};
 
 /// How many locals and arguments one condition goes through, which also ends cycles.
 const MAX_DEPTH: usize = 8;
 /// A longer condition is left out, since nobody would read it.
 const MAX_LENGTH: usize = 400;
 
+/// The code that some inputs are spelled as, by name. `None` if one cannot be spelled.
+pub(super) type StandIns = BTreeMap<String, Option<String>>;
+
+/// An input as a condition names it.
+pub(super) fn input(variable: Variable<'_>) -> String {
+    let reference = format!("var.{}", variable.block.label(0));
+    variable.default().map_or(reference.clone(), |value| format!("try({reference}, {})", spelling::constant(value)))
+}
+
 pub(super) fn of_block<'a>(route: &Route<'a>, block: Node<'a>) -> Vec<String> {
-    with_unset(route, block, &BTreeSet::new())
+    in_terms_of(route, block, &StandIns::new())
 }
 
 /// Whether a block has no instance as long as nobody sets these inputs.
-pub(super) fn is_off_without<'a>(route: &Route<'a>, block: Node<'a>, unset: &BTreeSet<String>) -> bool {
-    let is_false = |condition: &String| {
-        let value = route.module.overlay.fragment(condition).map(|code| pattern::evaluate(code, &Nothing));
-        value.and_then(|value| value.truth()) == Some(false)
-            || matches!(condition.as_str(), "length({}) > 0" | "length([]) > 0")
-    };
-    with_unset(route, block, unset).iter().any(is_false)
+pub(super) fn is_off_without<'a>(route: &Route<'a>, block: Node<'a>, unset: &StandIns) -> bool {
+    in_terms_of(route, block, unset).iter().any(|condition| truth(route, condition) == Some(false))
 }
 
-fn with_unset<'a>(route: &Route<'a>, block: Node<'a>, unset: &BTreeSet<String>) -> Vec<String> {
+/// What a condition gives for every call, if that is the same.
+pub(super) fn truth(route: &Route<'_>, condition: &str) -> Option<bool> {
+    if matches!(condition, "length({}) > 0" | "length([]) > 0") {
+        return Some(false);
+    }
+    pattern::evaluate(route.module.overlay.fragment(condition)?, &Nothing).truth()
+}
+
+pub(super) fn in_terms_of<'a>(route: &Route<'a>, block: Node<'a>, stand_ins: &StandIns) -> Vec<String> {
     let mut found = match route.up() {
-        Some((call, above)) => with_unset(&above, call.block, unset),
+        Some((call, above)) => in_terms_of(&above, call.block, stand_ins),
         None => Vec::new(),
     };
     for instances in ["count", "for_each"].into_iter().filter_map(|name| route.module.attribute(block, name)) {
-        for condition in (Code { route: route.clone(), node: instances, depth: 0, unset }).has_some() {
+        for condition in (Code { route: route.clone(), node: instances, depth: 0, stand_ins }).has_some() {
             if condition.len() <= MAX_LENGTH && !found.contains(&condition) {
                 found.push(condition);
             }
@@ -49,8 +61,7 @@ struct Code<'u, 'a> {
     route: Route<'a>,
     node: Node<'a>,
     depth: usize,
-    /// The inputs that stand for their defaults.
-    unset: &'u BTreeSet<String>,
+    stand_ins: &'u StandIns,
 }
 
 impl<'a> Code<'_, 'a> {
@@ -124,13 +135,8 @@ impl<'a> Code<'_, 'a> {
         }
         if let Some(Reference { address, .. }) = Reference::exactly(node) {
             let is_input = address.kind == AddressKind::Variable && self.route.calls.is_empty();
-            let default = self.route.module.variable(&address.name).filter(|_| is_input)?.default();
-            if self.unset.contains(&address.name) {
-                return default.map(spelling::constant);
-            }
-            return Some(
-                default.map_or(address.reference(), |value| format!("try({address}, {})", spelling::constant(value))),
-            );
+            let variable = self.route.module.variable(&address.name).filter(|_| is_input)?;
+            return self.stand_ins.get(&address.name).cloned().unwrap_or_else(|| Some(input(variable)));
         }
         if spelling::is_constant(node) {
             return Some(spelling::constant(node));

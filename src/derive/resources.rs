@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::conditions::StandIns;
 use super::places::{prefix, routes_below};
 use super::records::Records;
 use super::{Releases, conditions, spelling};
@@ -25,6 +26,7 @@ pub(super) fn compare(
     let after = objects(new);
     let records = Records::of(new);
     let switches = new_inputs(Releases { old, new }, renames);
+    let carried = carried_inputs(Releases { old, new }, renames, &switches);
     let heirs: Vec<_> = before.iter().map(|object| records.follow(&object.address)).collect();
     let is_there = |address: &String| after.iter().any(|other| other.address == *address);
     let gone: Vec<_> =
@@ -59,19 +61,44 @@ pub(super) fn compare(
         if let Some(evidence) = loss {
             change = ResourceChange { removed: true, evidence: evidence.to_owned(), ..ResourceChange::default() };
         }
+        change.when = conditions::of_block(&object.route, object.block);
+        if !change.removed
+            && change.rename.is_none()
+            && let Some(gained) = found.and_then(|new| new.gained_condition(&change.when, &carried))
+        {
+            change.removed = true;
+            change.evidence = "It has one more condition now, which the last entry of `when` denies.".to_owned();
+            change.when.push(format!("!({gained})"));
+        }
         if change.removed || change.rename.is_some() {
-            change.when = conditions::of_block(&object.route, object.block);
             changes.insert(object.address.clone(), change);
         }
     }
     changes
 }
 
-/// The inputs that no call sets once it is carried over.
-fn new_inputs(Releases { old, new }: Releases<'_>, renames: &BTreeMap<String, String>) -> BTreeSet<String> {
+/// The inputs that no call sets once it is carried over, with their defaults.
+fn new_inputs(Releases { old, new }: Releases<'_>, renames: &BTreeMap<String, String>) -> StandIns {
     let is_successor = |name: &str| renames.values().any(|to| to.split('.').take(2).eq(["var", name]));
     let names = new.blocks("variable").map(|variable| variable.label(0));
-    names.filter(|name| old.variable(name).is_none() && !is_successor(name)).map(str::to_owned).collect()
+    let default = |name: &str| new.variable(name)?.default().map(spelling::constant);
+    let unset = names.filter(|name| old.variable(name).is_none() && !is_successor(name));
+    unset.map(|name| (name.to_owned(), default(name))).collect()
+}
+
+/// Every input of the new release in the terms of a call of the old one, which keeps the old defaults.
+fn carried_inputs(
+    Releases { old, new }: Releases<'_>,
+    renames: &BTreeMap<String, String>,
+    unset: &StandIns,
+) -> StandIns {
+    let mut inputs = unset.clone();
+    for name in new.blocks("variable").map(|variable| variable.label(0)) {
+        let renamed = renames.iter().find(|(_, to)| to.strip_prefix("var.") == Some(name));
+        let old_name = renamed.and_then(|(from, _)| from.strip_prefix("var.")).unwrap_or(name);
+        inputs.entry(name.to_owned()).or_insert_with(|| old.variable(old_name).map(conditions::input));
+    }
+    inputs
 }
 
 fn objects(module: Module<'_>) -> Vec<Object<'_>> {
@@ -129,6 +156,16 @@ impl<'a> Object<'a> {
             all.extend(settings.iter().filter(|setting| module.attribute(block, setting).is_some()));
         }
         all
+    }
+
+    /// What it needs besides all that its predecessor needed. If some of that has gone, it may only be spelled otherwise.
+    fn gained_condition(&self, old: &[String], inputs: &StandIns) -> Option<String> {
+        let mut own = conditions::in_terms_of(&self.route, self.block, inputs);
+        if !old.iter().all(|condition| own.contains(condition)) {
+            return None;
+        }
+        own.retain(|condition| !old.contains(condition) && conditions::truth(&self.route, condition) != Some(true));
+        (!own.is_empty()).then(|| own.iter().map(|condition| format!("({condition})")).collect::<Vec<_>>().join(" && "))
     }
 
     /// A `moved` block with a key moves one instance, which covers all only if there is at most one.

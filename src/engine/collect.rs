@@ -101,7 +101,7 @@ impl Collector<'_> {
         for finding in &mut collected.findings {
             constraints::check(&overlay, finding, self.conflicts);
         }
-        second_opinion::review(&overlay, &mut collected.findings);
+        second_opinion::review(&overlay, &mut collected.findings, second_opinion::Sharers::Covered);
         collected
     }
 

@@ -17,7 +17,7 @@ use super::options::{Observer, Options};
 use super::pending::{self, Decision, PendingFinding, Review};
 use super::rule_instance::{self, RuleInstance};
 use super::search_scope::{Modules, SearchScope};
-use super::second_opinion;
+use super::second_opinion::{self, Sharers};
 use super::splice::{Spliced, splice, splice_file};
 use super::why::AskedLine;
 use crate::codemod::{Program, provider_facts};
@@ -289,7 +289,10 @@ impl Run<'_> {
                 }
                 let fits = batch.admits(&finding);
                 if fits && finding.review == Review::Due {
-                    second_opinion::review(&Overlay::new(self.repository), std::slice::from_mut(&mut finding));
+                    // The links have been checked, so no other module's review can hold this fix back any more.
+                    let may_be_made = finding.is_safe() || self.options.allows_unsafe || self.observer.offers_unsafe();
+                    let sharers = if may_be_made { Sharers::All } else { Sharers::Covered };
+                    second_opinion::review(&Overlay::new(self.repository), std::slice::from_mut(&mut finding), sharers);
                 }
                 let question = (state.number, key);
                 let is_behind_others = finding.review == Review::MustWait && !selection.taken.is_empty();

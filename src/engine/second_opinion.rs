@@ -22,12 +22,22 @@ use crate::text::Span;
 /// How many of the errors that one fix adds are named.
 const MAX_ERRORS_SHOWN: usize = 3;
 
+/// The modules in which an edit to a linked file is reviewed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sharers {
+    /// Those that the fix is for. Each of the others must have a fix with the same edit, and so a review of its own.
+    Covered,
+    All,
+}
+
 /// Reviews as many of a module's fixes as one pass can make. The others are reviewed when their turn comes.
-pub(super) fn review(overlay: &Overlay<'_>, findings: &mut [PendingFinding]) {
-    for is_safe in [false, true] {
+pub(super) fn review(overlay: &Overlay<'_>, findings: &mut [PendingFinding], sharers: Sharers) {
+    // Neighbours cannot be made in one pass. Unsafe fixes may never be made, so their neighbours get a round at once.
+    for is_safe in [false, false, true] {
         let mut batch = Batch::default();
         let mut together = Vec::new();
-        for finding in findings.iter_mut().filter(|finding| finding.has_fix() && finding.is_safe() == is_safe) {
+        let due = findings.iter_mut().filter(|finding| finding.has_fix() && finding.review == Review::Due);
+        for finding in due.filter(|finding| finding.is_safe() == is_safe) {
             if batch.admits(finding) {
                 batch.take(finding);
                 finding.review = Review::Done;
@@ -37,7 +47,7 @@ pub(super) fn review(overlay: &Overlay<'_>, findings: &mut [PendingFinding]) {
             }
         }
         if !together.is_empty() {
-            review_together(overlay, &mut together);
+            review_together(overlay, &mut together, sharers);
         }
     }
     // A file that cannot be used hides as much before a fix as after it. A fix that does not parse is reported later.
@@ -53,8 +63,8 @@ fn needs_review(overlay: &Overlay<'_>, fix: &PendingFinding) -> bool {
     fix.effects.folder_move.is_none() && !fix.edits().iter().all(has_only_pins)
 }
 
-fn review_together(overlay: &Overlay<'_>, fixes: &mut [&mut PendingFinding]) {
-    let errors = added_errors(overlay, fixes);
+fn review_together(overlay: &Overlay<'_>, fixes: &mut [&mut PendingFinding], sharers: Sharers) {
+    let errors = added_errors(overlay, fixes, sharers);
     if errors.is_empty() {
         return;
     }
@@ -66,8 +76,8 @@ fn review_together(overlay: &Overlay<'_>, fixes: &mut [&mut PendingFinding]) {
     };
     let before = remarks(fixes);
     let (first, second) = fixes.split_at_mut(fixes.len() / 2);
-    review_together(overlay, first);
-    review_together(overlay, second);
+    review_together(overlay, first, sharers);
+    review_together(overlay, second, sharers);
     if remarks(fixes) == before {
         // Each half is sound by itself. The second must be judged again, once the first is made.
         for fix in fixes.split_at_mut(fixes.len() / 2).1 {
@@ -101,9 +111,9 @@ struct Touched<'a> {
     after: Vec<Node<'a>>,
 }
 
-fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding]) -> Vec<AddedError> {
+fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding], sharers: Sharers) -> Vec<AddedError> {
     let without = overlay.savepoint();
-    let touched = stage(overlay, fixes);
+    let touched = stage(overlay, fixes, sharers);
     let with = overlay.savepoint();
     let outlines_after: Vec<_> = touched.iter().map(|file| outline(file.module, &file.after)).collect();
     overlay.roll_back(without.clone());
@@ -163,17 +173,21 @@ fn added_errors(overlay: &Overlay<'_>, fixes: &[&mut PendingFinding]) -> Vec<Add
 }
 
 /// Lays the fixes over the repository.
-fn stage<'a>(overlay: &'a Overlay<'a>, fixes: &[&mut PendingFinding]) -> Vec<Touched<'a>> {
+fn stage<'a>(overlay: &'a Overlay<'a>, fixes: &[&mut PendingFinding], sharers: Sharers) -> Vec<Touched<'a>> {
     let repository = overlay.repository();
     let Some(own) = fixes.first().map(|fix| overlay.module(fix.module)) else { return Vec::new() };
     let mut touched = Vec::new();
     for (path, parts) in by_file(fixes.iter().flat_map(|fix| fix.edits())) {
         let Some(patch) = merge(&parts) else { continue };
-        let folders = match repository.file_at(&path).map(|id| repository.file(id)) {
+        let mut folders = match repository.file_at(&path).map(|id| repository.file(id)) {
             Some(file) if file.kind != FileKind::Configuration => Vec::new(),
             Some(file) => file.folders.clone(),
             None => repository.folder_at(paths::parent(&path)).into_iter().collect(),
         };
+        let is_covered = |id: &FolderId| *id == own.id || fixes.iter().any(|fix| fix.effects.covered.contains(id));
+        if sharers == Sharers::Covered && folders.len() > 1 && folders.contains(&own.id) {
+            folders.retain(is_covered);
+        }
         let old_spans: Vec<Span> = patch.edits().iter().map(|edit| edit.span).collect();
         let new_spans = patch.results().to_vec();
         let generated = |spans: &[Span]| {

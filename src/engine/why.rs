@@ -104,7 +104,7 @@ impl Collector<'_> {
                         finding = self.attempt(context, site, place, found);
                     }
                 }
-                second_opinion::review(&overlay, finding.as_mut_slice());
+                second_opinion::review(&overlay, finding.as_mut_slice(), second_opinion::Sharers::All);
                 let finding = finding.map(|finding| Box::new(finding.finish(&mut locator)));
                 reaches.push(Reach::Selected {
                     place: locator.location(&headline(place)),

@@ -6,8 +6,17 @@ use crate::syntax::{Kind, Node, Operator};
 /// Longer strings are taken as unknown, so that doubling locals cannot fill memory.
 const MAX_TEXT: usize = 1 << 16;
 
+/// Terraform's numbers are exact, and a float holds this many digits.
+const MAX_DIGITS: usize = 15;
+
 /// What names and functions mean.
 pub(crate) trait Scope<'a> {
+    /// Whether the code is a codemod's, which compares values by their contents. Otherwise Terraform evaluates it too,
+    /// and a result that may differ from Terraform's is unknown.
+    fn is_codemod(&self) -> bool {
+        false
+    }
+
     /// The value of a variable, traversal or call, if this scope gives it one.
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>>;
 
@@ -63,6 +72,7 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
     match node.kind() {
         Kind::Null => Value::Null,
         Kind::Bool => Value::Bool(node.text() == "true"),
+        Kind::Number if node.text().len() > MAX_DIGITS && !scope.is_codemod() => Value::Unknown,
         Kind::Number => node.text().parse().map_or(Value::Unknown, Value::Number),
         Kind::String => node.string().map(String::from).into(),
         Kind::Template if node.wrapped().is_some() => match evaluate(node.peeled(), scope) {
@@ -82,12 +92,13 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
         Kind::Binary(operator @ (Operator::And | Operator::Or)) => {
             logical(operator, data(0).truth(), || data(1).truth()).into()
         }
-        Kind::Binary(Operator::Equal) => equal(&operand(0), &operand(1), scope).into(),
-        Kind::Binary(Operator::NotEqual) => equal(&operand(0), &operand(1), scope).map(|equal| !equal).into(),
-        Kind::Binary(operator) => data(0)
-            .number()
-            .zip(data(1).number())
-            .map_or(Value::Unknown, |(left, right)| arithmetic(operator, left, right)),
+        Kind::Binary(Operator::Equal) => compare(&operand(0), &operand(1), scope).into(),
+        Kind::Binary(Operator::NotEqual) => compare(&operand(0), &operand(1), scope).map(|equal| !equal).into(),
+        Kind::Binary(operator) => match data(0).number().zip(data(1).number()) {
+            Some((left, right)) if scope.is_codemod() => arithmetic(operator, left, right),
+            Some((left, right)) => exact_arithmetic(operator, left, right),
+            None => Value::Unknown,
+        },
         Kind::GetAttr if !node.splats_over(Kind::GetAttr) => {
             scope.lookup(node).unwrap_or_else(|| member(data(0), &Value::Text(node.name().to_owned())))
         }
@@ -101,7 +112,35 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
 fn conditional<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Option<Value<'a>> {
     let conditional = node.as_conditional()?;
     let truth = scope.plain(evaluate(conditional.condition, scope)).truth()?;
-    Some(evaluate(if truth { conditional.if_true } else { conditional.if_false }, scope))
+    let [if_true, if_false] = conditional.arms();
+    let (chosen, other) = if truth { (if_true, if_false) } else { (if_false, if_true) };
+    let value = evaluate(chosen, scope);
+    // The arms get a type in common, so `true ? 1 : "auto"` is `"1"`.
+    let is_text = || is_template(other) || evaluate(other, scope).text().is_some();
+    if matches!(value, Value::Number(_) | Value::Bool(_)) && !scope.is_codemod() && is_text() {
+        return value.interpolated().map(Value::Text);
+    }
+    Some(value)
+}
+
+fn is_template(code: Node<'_>) -> bool {
+    matches!(code.peeled().kind(), Kind::Template | Kind::Heredoc)
+}
+
+/// `==`. Terraform also compares types, which a [`Value`] does not keep. This is false for every `list(string)`:
+///
+/// ```hcl
+/// var.zones == []
+/// ```
+fn compare<'a>(left: &Value<'a>, right: &Value<'a>, scope: &dyn Scope<'a>) -> Option<bool> {
+    let is_equal = equal(left, right, scope)?;
+    let rests_on_type = match left {
+        _ if scope.is_codemod() => false,
+        Value::List(_) | Value::Map(_) => is_equal,
+        // An arm that is out of sight may have made a string of a number.
+        _ => !is_equal && left.interpolated().is_some() && left.interpolated() == right.interpolated(),
+    };
+    (!rests_on_type).then_some(is_equal)
 }
 
 /// `&&` or `||`, which one side can decide: `unknown || true` is true, and `unknown || false` is unknown.
@@ -142,6 +181,15 @@ fn member<'a>(collection: Value<'a>, key: &Value<'a>) -> Value<'a> {
         _ => None,
     };
     found.unwrap_or(Value::Unknown)
+}
+
+/// Unknown where a float may have rounded, as in `0.1 * 3`.
+fn exact_arithmetic<'a>(operator: Operator, left: f64, right: f64) -> Value<'a> {
+    let is_whole = |number: f64| Value::Number(number).interpolated().is_some();
+    match arithmetic(operator, left, right) {
+        Value::Number(result) if ![left, right, result].into_iter().all(is_whole) => Value::Unknown,
+        result => result,
+    }
 }
 
 fn arithmetic<'a>(operator: Operator, left: f64, right: f64) -> Value<'a> {

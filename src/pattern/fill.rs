@@ -14,6 +14,10 @@ pub(crate) struct Filler<'f, 'a> {
 type Filled<T> = Result<T, String>;
 
 impl<'a> Scope<'a> for Filler<'_, 'a> {
+    fn is_codemod(&self) -> bool {
+        true
+    }
+
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
         self.holes.get(Hole::of(node)?.name()).cloned()
     }

@@ -51,6 +51,9 @@ pub(crate) fn unescape(spelled: &str) -> Cow<'_, str> {
             [b'\\', b'n', ..] => ('\n', 2),
             [b'\\', b'r', ..] => ('\r', 2),
             [b'\\', b't', ..] => ('\t', 2),
+            // Only JSON has these two.
+            [b'\\', b'b', ..] => ('\u{8}', 2),
+            [b'\\', b'f', ..] => ('\u{c}', 2),
             [b'\\', same @ (b'"' | b'\\' | b'/'), ..] => (char::from(*same), 2),
             [b'\\', b'u', ..] => code_point(4).map(|found| (found, 6)).or_else(pair).unwrap_or((first, 1)),
             [b'\\', b'U', ..] => code_point(8).map_or((first, 1), |found| (found, 10)),

@@ -23,6 +23,7 @@ mod overlay;
 pub(crate) mod pairing;
 mod parsed;
 mod partial;
+mod path_pieces;
 pub(crate) mod paths;
 mod position;
 mod provider_facts;

@@ -147,11 +147,20 @@ impl<'a> Reference<'a> {
     }
 
     fn bare(variable: Node<'a>) -> Option<Self> {
+        let position = position(variable);
+        if position != Position::Provider && binder(variable).is_some() {
+            return None;
+        }
+        Self::of_free_name(variable, position)
+    }
+
+    /// The reference that starts at a name which no `for` or `dynamic` binds, given the name's position.
+    pub(super) fn of_free_name(variable: Node<'a>, position: Position) -> Option<Self> {
         let step = |node: Node<'a>| node.next_step().filter(|step| step.kind() == Kind::GetAttr);
         if matches!(variable.text(), "each" | "count" | "self" | "path" | "tofu") {
             return None;
         }
-        match position(variable) {
+        match position {
             Position::Provider => {
                 let node = step(variable).unwrap_or(variable);
                 // A key of `providers` is the callee's name for it.
@@ -168,7 +177,7 @@ impl<'a> Reference<'a> {
         }
         let is_built_in =
             variable.text() == "terraform" || (variable.text() == "caller" && variable.top().name() == "action");
-        if is_built_in || binder(variable).is_some() {
+        if is_built_in {
             return None;
         }
         let first = step(variable)?;

@@ -260,6 +260,11 @@ impl Repository {
         self.unlisted.as_ref().is_some_and(|unlisted| !unlisted.file_names(path).is_empty())
     }
 
+    /// Whether a file of any kind, or a folder, is at a path.
+    pub fn has(&self, path: &str) -> bool {
+        self.has_folder(path) || self.has_files_in(path) || (self.load)(path).is_ok()
+    }
+
     /// Makes a folder known, so that a fix can put a module there.
     pub fn add_folder(&mut self, path: &str) -> FolderId {
         if let Some(known) = self.folder_ids.get(path) {

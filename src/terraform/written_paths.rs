@@ -193,6 +193,13 @@ fn starts<'a>(part: Node<'a>, whole: Node<'a>) -> bool {
     }
 }
 
+/// Whether a text that does not start with `./` may be a path: it has a slash, or its argument's name says so.
+fn looks_like_path(string: Node<'_>, text: &str) -> bool {
+    let name = string.parent().filter(|outer| outer.value() == Some(string)).map_or("", Node::name);
+    let is_for_path = matches!(name.rsplit('_').next(), Some("dir" | "file" | "filename" | "path" | "source"));
+    !paths::cleaned(text).is_empty() && (text.contains('/') || is_for_path)
+}
+
 /// Whether a pattern of `fileset` may match a file below the folders of `way`.
 fn leads_through(pattern: &str, way: &str) -> bool {
     let mut parts = pattern.trim_start_matches("./").split('/');
@@ -246,10 +253,8 @@ impl<'a> Reader<'a> {
         let is_unit_path = path_use == PathUse::Source && !self.configs.is_empty() && !source::is_remote(whole);
         let is_search = node.ancestors().any(|outer| outer.function() == Some("find_in_parent_folders"));
         let is_piece = path_use == PathUse::Piece && base.is_none();
-        if is_search
-            || is_piece
-            || (base.is_none() && !source::is_local(whole) && path_use != PathUse::Read && !is_unit_path)
-        {
+        let is_bare = base.is_none() && !source::is_local(whole) && path_use != PathUse::Read && !is_unit_path;
+        if is_search || is_piece || (is_bare && (path_use == PathUse::Source || !self.configs.is_empty())) {
             return None;
         }
         // In a command, the path is one word among others.
@@ -262,10 +267,19 @@ impl<'a> Reader<'a> {
             span: Span::new(piece.start, piece.start + length),
             follows_base: base.is_some(),
             bases: BTreeSet::new(),
-            path_use,
+            // A text that only looks like a path may be something else, so its new spelling may show.
+            path_use: if is_bare { PathUse::Stored } else { path_use },
             ends: Vec::new(),
         };
-        for start in self.starts(node, path_use) {
+        let written = path.span.of(node.document().text());
+        if is_bare && !looks_like_path(node, written) {
+            return None;
+        }
+        let mut starts = self.starts(node, path_use);
+        // Nothing shows that `"policies/app.json"` is a path, except that there is such a file.
+        let repository = self.module.overlay.repository();
+        starts.retain(|start| !is_bare || paths::join(&start.folder, written).is_some_and(|end| repository.has(&end)));
+        for start in starts {
             let texts = |code| start.wordings(self.module, code);
             match base {
                 Some(base) if matches!(base.text(), "path.root" | "path.cwd") => {

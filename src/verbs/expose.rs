@@ -6,6 +6,7 @@ use super::FixBuilder;
 use super::builder::Edits;
 use super::ensure::ensure_text;
 use super::placement::place;
+use crate::pattern;
 use crate::reason::{Refusal, reason};
 use crate::syntax::{Code, Kind, Node, Operator, Slot};
 use crate::terraform::flow::Type;
@@ -47,7 +48,9 @@ fn pass_through<'a>(
         return Err(reason!("the call at ", call, " does not set `{input}`, which has no default; set it there first"));
     };
     let name = free_name(fix, caller, call, input)?;
-    let is_constant = today.descendants().all(|node| node.kind() != Kind::Variable && node.as_call().is_none());
+    let may_hide_null = today.peeled().kind() != Kind::Null && !pattern::is_never_null(today, &|_| true);
+    let is_constant = today.descendants().all(|node| node.kind() != Kind::Variable && node.as_call().is_none())
+        && !(given.is_some() && may_hide_null);
     let default = Some(today).filter(|value| is_constant && value.peeled().kind() != Kind::Null);
     let declaration = declaration(&name, inner, default);
     // `terraform test` cannot apply with an ephemeral variable that is left to its default, even one of null.

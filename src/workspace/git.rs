@@ -27,6 +27,12 @@ pub(super) fn own_folder(repo_root: &Path) -> PathBuf {
     }
 }
 
+/// Where git keeps what all the worktrees of a clone share.
+pub(super) fn common_folder(repo_root: &Path) -> PathBuf {
+    let own = own_folder(repo_root);
+    own.join(fs::read_to_string(own.join("commondir")).unwrap_or_default().trim())
+}
+
 /// What git prints, split at NUL bytes, or else what it complains of.
 pub(super) fn records(repo_root: &Path, arguments: &[&str]) -> Result<Vec<String>, String> {
     records_of(command(repo_root).args(arguments))

@@ -23,7 +23,7 @@ impl<'a> Ignores<'a> {
         let mut builder = GitignoreBuilder::new(".");
         if workspace.is_git {
             let global = ignore::gitignore::gitconfig_excludes_path();
-            for file in global.into_iter().chain([workspace.repo_root.join(".git/info/exclude")]) {
+            for file in global.into_iter().chain([git::common_folder(&workspace.repo_root).join("info/exclude")]) {
                 add_file(&mut builder, &file);
             }
         }

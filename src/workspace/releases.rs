@@ -67,15 +67,20 @@ impl Releases {
                     && (own.bare() == tag.bare() || (own.version == tag.version && !own.number.contains('-')))
             })
         };
-        let found = self.tags.iter().filter(is_it).max_by_key(|release| release.name.ends_with(tag.number));
-        found.cloned().ok_or_else(missing)
+        // A tag such as `v2` often follows the newest 2.x, so it stands for 2.0.0 only if no tag has that number.
+        let closeness = |release: &&Release| {
+            let number = Tag::parse(&release.name).map(|own| own.number);
+            let has_number = number.is_some_and(|own| own.trim_start_matches(['v', 'V']) == tag.bare());
+            (has_number, release.name.matches('.').count(), number == Some(tag.number))
+        };
+        self.tags.iter().filter(is_it).max_by_key(closeness).cloned().ok_or_else(missing)
     }
 
     /// The release that `terraform init` picks for a constraint.
     pub fn newest_within(&self, range: &Range) -> Option<Release> {
         let version = |release: &Release| {
             let tag = Tag::parse(&release.name).filter(|tag| tag.prefix.is_empty() && !tag.number.contains('-'))?;
-            range.has(tag.version).then_some(tag.version)
+            range.has(tag.version).then_some((tag.version, tag.number.matches('.').count()))
         };
         self.tags.iter().filter(|release| version(release).is_some()).max_by_key(|release| version(release)).cloned()
     }

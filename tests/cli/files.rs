@@ -20,6 +20,14 @@ fn hidden_and_ignored_files_are_left_alone() {
 }
 
 #[test]
+fn a_worktree_has_the_exclusions_of_its_clone() {
+    let repo = small(&["a.tf"]);
+    repo.commit().write(".git/info/exclude", "mine\n").sh("git worktree add --quiet second").exits(0);
+    repo.write("second/mine/a.tf", SMALL).sh("cd second && tfmod apply").exits(0);
+    assert_eq!([repo.read("second/a.tf"), repo.read("second/mine/a.tf")], [GROWN, SMALL]);
+}
+
+#[test]
 fn a_tracked_file_is_not_ignored() {
     let repo = small(&["build/kept/a.tf"]);
     repo.commit().write(".gitignore", "build/\n").write("build/made/a.tf", SMALL).sh("tfmod apply").exits(0);

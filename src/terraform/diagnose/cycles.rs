@@ -44,9 +44,6 @@ enum Vertex {
 /// The edges of any number of modules, worked out as they are needed.
 #[derive(Default)]
 struct Graph {
-    /// Whether each output of a call is taken to wait for all that the call is given. Such a graph needs no look into the
-    /// called modules, and seldom has a cycle.
-    is_rough: bool,
     edges: FxHashMap<(FolderId, Vertex), Rc<[Vertex]>>,
     /// The variables and inherited providers that an output waits for. Without a name, those that any block does.
     inputs: FxHashMap<(FolderId, Option<String>), BTreeSet<Address>>,
@@ -62,19 +59,14 @@ struct Frame {
 impl Checker<'_> {
     pub(super) fn check_cycles(&mut self) {
         let module = self.module;
+        if !self.rough_graph.may_have_cycle(module) {
+            return;
+        }
         let mut starts: Vec<_> = module.declared().collect();
         // Nothing in a module reads its outputs, and its variables wait for nothing there.
         starts.retain(|(address, _)| !matches!(address.kind, AddressKind::Variable | AddressKind::Output));
-        let mut rough = Graph { is_rough: true, ..Graph::default() };
-        let mut visited = FxHashSet::default();
-        if starts
-            .iter()
-            .all(|(start, _)| rough.cycle_from(module, Vertex::Declared(start.clone()), &mut visited).is_none())
-        {
-            return;
-        }
         let mut graph = Graph::default();
-        visited.clear();
+        let mut visited = FxHashSet::default();
         for (address, item) in starts {
             if let Some(cycle) = graph.cycle_from(module, Vertex::Declared(address), &mut visited) {
                 let mut names: Vec<_> = cycle.iter().map(|vertex| format!("`{vertex}`")).collect();
@@ -123,10 +115,6 @@ impl Graph {
     }
 
     fn edges(&mut self, module: Module<'_>, vertex: &Vertex) -> Rc<[Vertex]> {
-        // A rough search comes to each vertex once.
-        if self.is_rough {
-            return self.find_edges(module, vertex).unwrap_or_default().into();
-        }
         let key = (module.id, vertex.clone());
         if let Some(known) = self.edges.get(&key) {
             return known.clone();
@@ -180,13 +168,6 @@ impl Graph {
 
     /// What an output, or all of the called module, waits for in the caller.
     fn edges_into_call(&mut self, call: Call<'_>, output: Option<&String>) -> Vec<Vertex> {
-        if self.is_rough {
-            let arguments = call.caller.argument_scopes(call.block).into_iter().flat_map(block::items);
-            let argument =
-                |item: Node<'_>| Vertex::Argument { call: call.name().to_owned(), name: item.name().to_owned() };
-            let providers = call.caller.blocks("provider").filter_map(Address::of).map(Vertex::Declared);
-            return arguments.map(argument).chain(providers).collect();
-        }
         let outer = |input: Address| match input.kind {
             AddressKind::Provider => Vertex::Declared(call.passed(&input).unwrap_or(input)),
             _ => Vertex::Argument { call: call.name().to_owned(), name: input.name },

@@ -15,6 +15,7 @@ mod names;
 mod outline;
 mod pins;
 mod records;
+mod rough_graph;
 mod sets;
 mod settings;
 mod types;
@@ -26,6 +27,7 @@ pub(crate) use pins::changes_only_a_pin;
 pub(crate) use validate::{Validation, validate};
 pub(crate) use versions::{VersionConflict, version_conflicts};
 
+use self::rough_graph::RoughGraph;
 use super::flow::{Mark, MarkTracker};
 use super::reference::provider_of_function;
 use super::{Address, Module, block};
@@ -147,6 +149,7 @@ struct Checker<'a> {
     ephemeral: MarkTracker,
     mentions_ephemeral: Option<bool>,
     is_applied: Option<bool>,
+    rough_graph: RoughGraph<'a>,
     found: Vec<Diagnostic>,
 }
 
@@ -158,6 +161,7 @@ impl<'a> Checker<'a> {
             ephemeral: MarkTracker::of_whole_values(Mark::Ephemeral),
             mentions_ephemeral: None,
             is_applied: None,
+            rough_graph: RoughGraph::default(),
             found: Vec::new(),
         }
     }

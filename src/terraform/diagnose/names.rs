@@ -26,8 +26,9 @@ impl<'a> Checker<'a> {
     }
 
     fn check_name(&mut self, name: Node<'a>) {
-        let used = Reference::at(name);
-        let Position::Value(limit) = position(name) else {
+        let position = position(name);
+        let used = Reference::of_free_name(name, position);
+        let Position::Value(limit) = position else {
             if let Some(used) = &used {
                 self.check_declared(used);
             }
@@ -62,21 +63,30 @@ impl<'a> Checker<'a> {
                 format!("`{}` stands where Terraform takes only {allowed}", start.text()),
             ),
             (None, Some(used)) => {
-                self.check_declared(&used);
-                self.check_steps(&used);
+                if let Some(declaration) = self.check_declared(&used) {
+                    self.check_steps(&used, declaration);
+                }
             }
             (None, None) => self.check_built_in(name),
         }
     }
 
-    fn check_declared(&mut self, used: &Reference<'a>) {
+    /// Returns the declaration.
+    fn check_declared(&mut self, used: &Reference<'a>) -> Option<Node<'a>> {
         let Reference { address, node } = used;
-        if address.kind != AddressKind::Provider {
-            if self.module.declaration(address).is_none() {
-                self.report(Mistake::Undeclared(address.clone()), *node, format!("`{address}` is not declared"));
-            }
-            return;
+        if address.kind == AddressKind::Provider {
+            self.check_configured(used);
+            return None;
         }
+        let declaration = self.module.declaration(address);
+        match declaration {
+            Some(declaration) => self.rough_graph.add(*node, declaration),
+            None => self.report(Mistake::Undeclared(address.clone()), *node, format!("`{address}` is not declared")),
+        }
+        declaration
+    }
+
+    fn check_configured(&mut self, Reference { address, node }: &Reference<'a>) {
         // A default configuration needs no block, and a caller or Terragrunt may supply any other.
         let module = self.module;
         if !address.name.is_empty() && module.locate(address).is_none() && module.is_root() && module.units().is_empty()
@@ -110,12 +120,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Terraform checks the constant steps that follow the name of a block before it evaluates anything.
-    fn check_steps(&mut self, used: &Reference<'a>) {
+    fn check_steps(&mut self, used: &Reference<'a>, block: Node<'a>) {
         let address = &used.address;
         let is_call = address.kind == AddressKind::Module;
-        let Some(block) = self.module.declaration(address).filter(|_| is_call || address.kind.is_typed()) else {
+        if !is_call && !address.kind.is_typed() {
             return;
-        };
+        }
         let is_repeated = self.module.is_repeated(block);
         let mut steps = used.node.following_steps();
         let Some(first) = steps.next() else { return };

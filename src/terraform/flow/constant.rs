@@ -1,5 +1,7 @@
 //! The values that expressions have whatever the state is.
 
+use std::collections::BTreeSet;
+
 use super::types::Type;
 use crate::pattern::{self, Scope, Value};
 use crate::syntax::{FunctionCall, Kind, Node};
@@ -85,10 +87,20 @@ impl<'a> Constants<'_, 'a> {
         }
         let argument = || Some(pattern::evaluate(call.argument(0)?, self));
         match call.name {
-            "length" => match argument()? {
-                Value::List(elements) => Some(Value::Number(f64::from(u32::try_from(elements.len()).ok()?))),
-                _ => None,
-            },
+            "length" => {
+                let length = match argument()? {
+                    Value::List(elements) => elements.len(),
+                    Value::Map(entries) => entries.iter().map(|(key, _)| key).collect::<BTreeSet<_>>().len(),
+                    _ => return None,
+                };
+                Some(Value::Number(u32::try_from(length).ok()?.into()))
+            }
+            "contains" => {
+                let Value::List(elements) = argument()? else { return None };
+                let wanted = pattern::evaluate(call.argument(1)?, self);
+                let texts = elements.iter().map(Value::text).collect::<Option<Vec<_>>>()?;
+                Some(Value::Bool(texts.contains(&wanted.text()?)))
+            }
             "tolist" => Some(Type::List(Box::new(Type::Any)).convert(argument()?)),
             "tostring" => Some(Type::String.convert(argument()?)),
             _ => None,

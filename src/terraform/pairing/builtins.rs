@@ -207,8 +207,8 @@ pub(super) fn binary(operator: Operator, left: &Term, right: &Term) -> Term {
             }
         }
         _ if left.is_error() || right.is_error() => Some(Term::error()),
-        Operator::Equal => left.equals(right).map(Term::bool),
-        Operator::NotEqual => left.equals(right).map(|is_equal| Term::bool(!is_equal)),
+        Operator::Equal => compare_with_types(left, right).map(Term::bool),
+        Operator::NotEqual => compare_with_types(left, right).map(|is_equal| Term::bool(!is_equal)),
         Operator::Less => compare(i64::lt),
         Operator::AtMost => compare(i64::le),
         Operator::Greater => compare(i64::gt),
@@ -220,6 +220,13 @@ pub(super) fn binary(operator: Operator, left: &Term, right: &Term) -> Term {
         Operator::Divide => None,
     };
     result.unwrap_or_else(|| Term::opaque((operator as u8, left, right)))
+}
+
+/// `==`, which also compares types. A term does not tell a list from a tuple, so `var.zones == []` is not known.
+fn compare_with_types(left: &Term, right: &Term) -> Option<bool> {
+    let is_equal = left.equals(right)?;
+    let is_primitive = left.is_null() || left.string().is_some();
+    (left.print != right.print || (is_primitive && is_equal)).then_some(is_equal)
 }
 
 /// `condition ? one : other`, where the condition is out of sight.

@@ -52,7 +52,8 @@ impl<'a> Evaluator<'_, 'a> {
                 let choice = node.as_conditional()?;
                 let condition = self.term(choice.condition);
                 match condition.truth() {
-                    Some(truth) => self.term(if truth { choice.if_true } else { choice.if_false }),
+                    Some(true) => self.arm(choice.if_true, choice.if_false),
+                    Some(false) => self.arm(choice.if_false, choice.if_true),
                     None => builtins::either(&condition, &self.term(choice.if_true), &self.term(choice.if_false)),
                 }
             }
@@ -61,6 +62,16 @@ impl<'a> Evaluator<'_, 'a> {
             kind if kind == Kind::Variable || kind.is_step() => self.traversal(node),
             _ => return None,
         })
+    }
+
+    /// The arms of a conditional get a type in common, so `true ? 1 : "auto"` is `"1"`.
+    fn arm(&self, chosen: Node<'a>, other: Node<'a>) -> Term {
+        let term = self.term(chosen);
+        let is_text = || matches!(self.term(other).form(), Form::Text(_) | Form::Template(_));
+        if matches!(term.form(), Form::Number(_) | Form::Bool(_)) && is_text() {
+            return self.convert(term, &Type::String);
+        }
+        term
     }
 
     /// Code that is not worked out is known by its spelling, with the values of what it refers to.

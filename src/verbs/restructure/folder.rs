@@ -36,12 +36,14 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
         return Err("a folder cannot be moved into itself".into());
     }
     let mut edits = Edits::default();
+    let mut concerned = BTreeSet::new();
     for id in files_concerned(repository, &moved) {
         let Some(document) = overlay.document(id) else { continue };
         let mut spellings = BTreeSet::new();
         // A linked file is read once in each folder that has it.
         for folder in repository.file(id).folders.iter().map(|folder| overlay.module(*folder)) {
             fix.cover(folder);
+            concerned.insert(folder.id);
             if !moved.takes(folder.path()) {
                 for search in
                     [&moved.from, &moved.to].into_iter().flat_map(|end| folder.searches_reaching(document.root(), end))
@@ -59,6 +61,9 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
             }
         }
     }
+    for module in concerned.into_iter().map(|id| overlay.module(id)) {
+        check_pieces(fix, &moved, module);
+    }
     let folders = repository.folder_at(&moved.from).into_iter().chain(repository.folders_below(&moved.from));
     for folder in folders.map(|id| overlay.module(id)) {
         check_units(fix, &moved, folder)?;
@@ -73,18 +78,22 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
     Ok(())
 }
 
-/// Those in the folder, those that have its name or search for files, and Terragrunt's, which may work a name out.
+/// Those in the folder, those that have its name, search for files or compute a way to it, and Terragrunt's.
 fn files_concerned(repository: &Repository, moved: &FolderMove) -> Vec<FileId> {
-    let name = paths::name(&moved.from).as_bytes();
+    let mut signs = vec![paths::name(&moved.from).to_owned(), "fileset".to_owned(), "../${".to_owned()];
+    let outer_names = paths::ancestors(paths::parent(&moved.from)).map(paths::name);
+    signs.extend(outer_names.filter(|name| !name.is_empty()).map(|name| format!("{name}/${{")));
     let is_concerned = |id: &FileId| {
         let file = repository.file(*id);
-        let has_name = || {
-            repository
-                .read(*id)
-                .is_ok_and(|bytes| [name, b"fileset"].iter().any(|word| memchr::memmem::find(&bytes, word).is_some()))
+        let mut folders = file.folders.iter().map(|folder| repository.folder(*folder).path.as_str());
+        let is_above = folders.clone().any(|folder| paths::is_within(&moved.from, folder));
+        let has_sign = || {
+            let bytes = repository.read(*id).unwrap_or_default();
+            let has = |sign: &str| memchr::memmem::find(&bytes, sign.as_bytes()).is_some();
+            signs.iter().any(|sign| has(sign)) || (is_above && has("}/"))
         };
-        let is_inside = file.folders.iter().any(|folder| moved.takes(&repository.folder(*folder).path));
-        KINDS.contains(&file.kind) && (is_inside || file.kind == FileKind::Terragrunt || has_name())
+        let is_inside = folders.any(|folder| moved.takes(folder));
+        KINDS.contains(&file.kind) && (is_inside || file.kind == FileKind::Terragrunt || has_sign())
     };
     repository.file_ids().collect::<Vec<_>>().into_par_iter().filter(is_concerned).collect()
 }
@@ -107,14 +116,44 @@ fn respelled<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, path: &WrittenPat
     }
     let starts_inside = path.bases.iter().filter_map(|base| paths::join(base, old)).all(|start| moved.takes(&start));
     let below = paths::child(&moved.from, &GAP.to_string());
-    let may_lead_in = |end: &String| {
-        (path.path_use == PathUse::Source || end.contains(paths::name(&moved.from)))
-            && (wording::may_be_equal(end, &moved.from) || wording::may_be_equal(end, &below))
+    // A gap may be anything, so there must be some sign that it is the folder.
+    let has_sign = |end: &str| match end.split_once(GAP) {
+        _ if path.path_use == PathUse::Source || end.contains(paths::name(&moved.from)) => true,
+        Some((_, rest)) if rest.starts_with('/') && !rest.contains(GAP) => {
+            fix.overlay.repository().has(&format!("{}{rest}", moved.from))
+        }
+        Some((start, _)) => !start.is_empty() && !paths::cleaned(old).is_empty(),
+        None => false,
     };
+    let may_lead_in =
+        |end: &String| has_sign(end) && (wording::may_be_equal(end, &moved.from) || wording::may_be_equal(end, &below));
     if !starts_inside && path.ends.iter().any(may_lead_in) {
         fix.assume(reason!("you correct the computed path at ", path.node, ", where it leads into ", moved.from));
     }
     Ok(new.clone())
+}
+
+/// A piece of a path may climb out of the folder, or name it.
+fn check_pieces<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module<'a>) {
+    let repository = module.overlay.repository();
+    let mut bases: BTreeSet<_> = module.roots().iter().map(|root| root.path()).collect();
+    bases.insert(module.path());
+    // The pieces may be joined, as in `join("/", [path.module, "..", ".."])`.
+    let mut way_up = String::new();
+    for piece in module.path_pieces() {
+        let text = piece.as_name();
+        let mut may_change = false;
+        for _ in text.split('/').filter(|name| *name == "..") {
+            way_up.push_str("../");
+            may_change |= bases.iter().any(|base| moved.respelled(base, &way_up).is_some());
+        }
+        let leads_in = |base: &&str| {
+            !moved.takes(base) && paths::join(base, text).is_some_and(|end| moved.takes(&end) && repository.has(&end))
+        };
+        if may_change || (text.contains('/') && bases.iter().any(leads_in)) {
+            fix.assume(reason!("you correct the path that is made with the text at ", piece));
+        }
+    }
 }
 
 fn spelling(moved: &FolderMove, base: &str, old: &str, path: &WrittenPath<'_>) -> String {

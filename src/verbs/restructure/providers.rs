@@ -1,5 +1,7 @@
 //! Keeps each block that crosses a call on the very provider configuration that it has.
 
+use std::collections::BTreeSet;
+
 use super::cargo::has_comment;
 use super::rewrites::Rewrites;
 use crate::reason::{Refusal, reason};
@@ -43,6 +45,13 @@ pub(super) fn may_inherit<'a>(module: Module<'a>, item: Node<'a>, provider: &Add
     })
 }
 
+/// A block of a module that has this configuration, or may hand it on.
+pub(super) fn first_user<'a>(module: Module<'a>, provider: &Address) -> Option<Node<'a>> {
+    module.declared().map(|(_, item)| item).find(|item| {
+        used_by(module, *item).contains(provider) || (provider.name.is_empty() && may_inherit(module, *item, provider))
+    })
+}
+
 /// Gives a block that goes from one side of a call to the other the names that its providers have there.
 pub(super) fn carry<'a>(
     fix: &mut FixBuilder<'a>,
@@ -80,13 +89,39 @@ pub(super) fn carry<'a>(
         }
     }
     let own = call.callee.blocks("provider").filter_map(Address::of);
-    let mut defaults = own.chain(call.providers().into_iter().map(|(inner, _)| inner)).filter(|it| it.name.is_empty());
-    match defaults
-        .find(|default| outside(call, default).ok().as_ref() != Some(default) && may_inherit(from, item, default))
-    {
-        Some(default) => Err(differs(call, &default)),
-        None => Ok(()),
+    let defaults = own.chain(call.providers().into_iter().map(|(inner, _)| inner)).filter(|it| it.name.is_empty());
+    let mut entries = Vec::new();
+    for default in defaults.collect::<BTreeSet<_>>() {
+        if outside(call, &default).ok().as_ref() == Some(&default) || !may_inherit(from, item, &default) {
+            continue;
+        }
+        // A module that configures a provider itself cannot be passed one, and a remote module may do so.
+        if from.call(item).is_none_or(|inner| is_configured_inside(inner, &default)) {
+            return Err(reason!(
+                "the call at ",
+                item,
+                " would inherit another `",
+                default.reference(),
+                "` after the move; name that provider in its `providers` first"
+            ));
+        }
+        entries.push(format!("{} = {}", default.reference(), beyond(fix, &default)?.reference()));
     }
+    pass(rewrites, item, entries)
+}
+
+/// Adds entries to the `providers` of a call.
+fn pass(rewrites: &mut Rewrites, call: Node<'_>, entries: Vec<String>) -> Result<(), Refusal> {
+    if entries.is_empty() {
+        return Ok(());
+    }
+    let (container, attributes) = match block::attribute(call, "providers") {
+        Some(map) => (block::container(map), entries),
+        None => (block::container(call), vec![format!("providers = {{\n{}\n}}", entries.join("\n"))]),
+    };
+    let container = container.ok_or_else(|| reason!("the `providers` of the call at ", call, " is not a map"))?;
+    rewrites.add(call, edit::add(container, Additions { attributes, ..Additions::default() }));
+    Ok(())
 }
 
 fn is_configured_inside(call: Call<'_>, provider: &Address) -> bool {

@@ -63,8 +63,9 @@ fn check_condition<'a>(
         fix.assume(reason!("`{text}`, which depends on a resource, is always known before the apply"));
     }
 
-    let mut is_surely_on = true;
-    for route in module.routes().unwrap_or_default() {
+    let routes = module.routes().unwrap_or_default();
+    let mut is_surely_on = !routes.is_empty();
+    for route in routes {
         for environment in route.root().environments().iter() {
             match route.presumed(when, environment) {
                 value if value.truth() == Some(true) => {}
@@ -78,9 +79,7 @@ fn check_condition<'a>(
         }
     }
     if !is_surely_on {
-        fix.note(reason!(
-            "tfmod cannot see the value of `{text}`; wherever it is false, the next plan drops `{address}`"
-        ));
+        fix.assume(reason!("`{text}`, whose value tfmod cannot see, is true wherever `{address}` should stay"));
     }
     Ok(())
 }

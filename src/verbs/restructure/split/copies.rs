@@ -196,6 +196,9 @@ impl<'c, 'a> Copier<'c, 'a> {
             )),
             (Some(_), None) => {
                 let block = self.copyable(provider)?;
+                if let Some(user) = providers::first_user(target, provider).filter(|_| !is_empty_provider(block)) {
+                    fix.assume(reason!("the settings of the provider at ", block, " also suit the block at ", user));
+                }
                 self.copies.push(block);
                 self.rewrite(fix, block)?;
             }
