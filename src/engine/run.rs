@@ -92,8 +92,8 @@ struct Run<'r> {
     scope: SearchScope,
     parse_budget: usize,
     conflicts: &'r Conflicts,
-    /// What the user has said to each fix, by the number of its rule. No question is asked twice.
-    answers: &'r mut HashMap<(usize, SiteKey), bool>,
+    /// What the user has said to each fix. No question is asked twice.
+    answers: &'r mut HashMap<Question, bool>,
     state: RunState,
 }
 
@@ -144,6 +144,14 @@ struct OriginalPlace {
 struct SiteKey {
     place: OriginalPlace,
     message: String,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    rule: usize,
+    site: SiteKey,
+    /// All the sites within one fix's result have that fix's original place, and differ only by this.
+    code: String,
 }
 
 #[derive(Default)]
@@ -294,12 +302,13 @@ impl Run<'_> {
                     let sharers = if may_be_made { Sharers::All } else { Sharers::Covered };
                     second_opinion::review(&Overlay::new(self.repository), std::slice::from_mut(&mut finding), sharers);
                 }
-                let question = (state.number, key);
+                let code = finding.place.span.of(&finding.place.text).to_owned();
+                let question = Question { rule: state.number, site: key, code };
                 let is_behind_others = finding.review == Review::MustWait && !selection.taken.is_empty();
                 let needs_consent = !finding.is_safe() && !self.options.allows_unsafe;
                 let refusal = if needs_consent { Decision::Hold } else { Decision::Decline };
                 // A recipe raises one constraint in several steps, and a no to the first is a no to all.
-                let was_declined = state.reports_once && self.state.declined.contains(&question.1.place);
+                let was_declined = state.reports_once && self.state.declined.contains(&question.site.place);
                 if (needs_consent && !self.observer.offers_unsafe())
                     || was_declined
                     || self.answers.get(&question) == Some(&false)
@@ -325,7 +334,7 @@ impl Run<'_> {
     }
 
     /// A site in a linked file comes once for each module, and is one question.
-    fn ask(&mut self, question: (usize, SiteKey), finding: &PendingFinding) -> bool {
+    fn ask(&mut self, question: Question, finding: &PendingFinding) -> bool {
         let proposal = || finding.clone().finish(&mut Locator::new(&self.state.changes, Version::Latest));
         *self.answers.entry(question).or_insert_with(|| self.observer.approves(&proposal))
     }

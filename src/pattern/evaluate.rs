@@ -1,5 +1,7 @@
 //! Evaluates HCL as far as it can be known. What cannot be known is [`Value::Unknown`].
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Value, same};
 use crate::syntax::{Kind, Node, Operator};
 
@@ -27,6 +29,11 @@ pub(crate) trait Scope<'a> {
 
     fn is_never_null(&self, code: Node<'a>) -> bool {
         is_never_null(code, &|_| false)
+    }
+
+    /// Whether code whose value is unknown is seen to give a string.
+    fn is_string(&self, _code: Node<'a>) -> bool {
+        false
     }
 
     /// `value` as data rather than as code.
@@ -72,14 +79,16 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
     match node.kind() {
         Kind::Null => Value::Null,
         Kind::Bool => Value::Bool(node.text() == "true"),
-        Kind::Number if node.text().len() > MAX_DIGITS && !scope.is_codemod() => Value::Unknown,
+        Kind::Number if (node.text().len() > MAX_DIGITS || node.text().contains("e-")) && !scope.is_codemod() => {
+            Value::Unknown
+        }
         Kind::Number => node.text().parse().map_or(Value::Unknown, Value::Number),
-        Kind::String => node.string().map(String::from).into(),
+        Kind::String => node.string().map(|text| normalised(text.into_owned(), scope)).into(),
         Kind::Template if node.wrapped().is_some() => match evaluate(node.peeled(), scope) {
             Value::Name(name) => Value::Text(name),
             value => value,
         },
-        Kind::Template => template(node, scope).into(),
+        Kind::Template => template(node, scope).map(|text| normalised(text, scope)).into(),
         Kind::List => Value::List(node.children().map(|element| evaluate(element, scope)).collect()),
         Kind::Object => node
             .children()
@@ -116,11 +125,45 @@ fn conditional<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Option<Value<'a>> {
     let (chosen, other) = if truth { (if_true, if_false) } else { (if_false, if_true) };
     let value = evaluate(chosen, scope);
     // The arms get a type in common, so `true ? 1 : "auto"` is `"1"`.
-    let is_text = || is_template(other) || evaluate(other, scope).text().is_some();
-    if matches!(value, Value::Number(_) | Value::Bool(_)) && !scope.is_codemod() && is_text() {
-        return value.interpolated().map(Value::Text);
+    if scope.is_codemod() || !holds(&value, |part| matches!(part, Value::Number(_) | Value::Bool(_))) {
+        return Some(value);
     }
-    Some(value)
+    let other_value = evaluate(other, scope);
+    let is_text = match other_value {
+        Value::Unknown => is_template(other) || scope.is_string(other),
+        _ => other_value.text().is_some(),
+    };
+    if is_text { value.interpolated().map(Value::Text) } else { Some(unified(value, &other_value)) }
+}
+
+/// Whether a value, or any part of it, is of some sort.
+fn holds(value: &Value<'_>, is_of_sort: fn(&Value<'_>) -> bool) -> bool {
+    match value {
+        Value::List(elements) => elements.iter().any(|element| holds(element, is_of_sort)),
+        Value::Map(entries) => entries.iter().any(|(_, entry)| holds(entry, is_of_sort)),
+        _ => is_of_sort(value),
+    }
+}
+
+/// The chosen arm, without the parts that the other arm may turn into strings.
+fn unified<'a>(value: Value<'a>, other: &Value<'a>) -> Value<'a> {
+    match value {
+        Value::List(elements) => Value::List(elements.into_iter().map(|element| unified(element, other)).collect()),
+        Value::Map(entries) => {
+            let entry = |(key, entry): (String, Value<'a>)| {
+                let entry = unified(entry, other.field(&key).unwrap_or(other));
+                (key, entry)
+            };
+            Value::Map(entries.into_iter().map(entry).collect())
+        }
+        Value::Number(_) | Value::Bool(_) if holds(other, |part| part.text().is_some()) => Value::Unknown,
+        _ => value,
+    }
+}
+
+/// Terraform composes letters with their accents, so that both spellings of `é` are equal.
+fn normalised(text: String, scope: &dyn Scope<'_>) -> String {
+    if text.is_ascii() || scope.is_codemod() { text } else { text.nfc().collect() }
 }
 
 fn is_template(code: Node<'_>) -> bool {
@@ -188,6 +231,7 @@ fn exact_arithmetic<'a>(operator: Operator, left: f64, right: f64) -> Value<'a> 
     let is_whole = |number: f64| Value::Number(number).interpolated().is_some();
     match arithmetic(operator, left, right) {
         Value::Number(result) if ![left, right, result].into_iter().all(is_whole) => Value::Unknown,
+        _ if !is_whole(left.trunc()) || !is_whole(right.trunc()) => Value::Unknown,
         result => result,
     }
 }

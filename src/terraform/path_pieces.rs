@@ -7,16 +7,16 @@
 //! ```
 
 use super::written_paths::PathUse;
-use super::{Module, block, reference};
-use crate::syntax::{Kind, Node};
+use super::{Module, block, is_secret, reference};
+use crate::syntax::{Document, Kind, Node};
 
 impl<'a> Module<'a> {
-    /// The strings, and the texts of templates, in this module and in the calls of it.
+    /// The strings, and the texts of templates, in this module, in its tfvars files and in the calls of it.
     pub fn path_pieces(self) -> Vec<Node<'a>> {
         let files = || self.documents().map(|document| document.root());
         let appends = files().flat_map(|file| reference::uses_of(file, "path", "module")).any(has_computed_rest);
         let mut pieces = Vec::new();
-        for file in files() {
+        for file in files().chain(self.tfvars().into_iter().map(Document::root)) {
             pieces.extend(self.pieces_in(file, appends));
         }
         for call in self.callers() {
@@ -71,5 +71,6 @@ fn is_search_pattern(text: Node<'_>) -> bool {
 /// Whether a value is one that other code can read, as those of a resource's own arguments are not.
 fn is_element(value: Node<'_>) -> bool {
     matches!(value.top().name(), "locals" | "variable" | "module")
+        || is_secret(value)
         || block::enclosing_argument(value).is_some_and(|(argument, _)| argument.is_named("for_each"))
 }

@@ -112,6 +112,12 @@ impl<'a> Module<'a> {
             let uses = uses.map(|used| fuel.spend().map_or(PathUse::Stored, |()| module.path_use_within(used, fuel)));
             return uses.max().unwrap_or(PathUse::Passing);
         }
+        if let Some(readers) = self.readers_of_entry(outer) {
+            let uses = readers
+                .into_iter()
+                .map(|read| fuel.spend().map_or(PathUse::Stored, |()| self.path_use_within(read, fuel)));
+            return uses.max().unwrap_or(PathUse::Passing);
+        }
         let Some((argument, owner)) = block::enclosing_argument(path) else { return PathUse::Stored };
         match (owner.name(), argument.name()) {
             ("module" | "terraform" | "component" | "unit" | "stack", "source") if argument == outer => PathUse::Source,
@@ -124,6 +130,23 @@ impl<'a> Module<'a> {
             _ if is_configuration => PathUse::Stored,
             _ => PathUse::Passing,
         }
+    }
+
+    /// The code that may pick an entry of a local object. `None` if the object is also used whole.
+    fn readers_of_entry(self, entry: Node<'a>) -> Option<Vec<Node<'a>>> {
+        let object = entry.as_attribute().filter(|entry| entry.is_in_object())?.container;
+        let local = Address::of(object.parent()?)?;
+        if FileKind::of_document(entry.document()) != FileKind::Configuration || entry.name().is_empty() {
+            return None;
+        }
+        let mut readers = Vec::new();
+        for used in self.references(&local) {
+            let read = used.next_step().filter(|step| !step.kind().is_splat())?;
+            if reference::keyed_read(read).is_none_or(|(_, key)| key == entry.name()) {
+                readers.push(read);
+            }
+        }
+        Some(readers)
     }
 
     /// The local or the variable that an attribute gives its value to.

@@ -78,6 +78,13 @@ fn a_fix_over_several_files_is_one_question() {
 }
 
 #[test]
+fn a_fix_within_an_accepted_one_is_a_question_of_its_own() {
+    let repo = Repo::new(&[("main.tf", "locals { a = lower(trimspace(lower(\"X\"))) }\n")]);
+    let (screen, _) = converse(tfmod(&repo, "rewrite lower($x) upper($x) -i"), &["y\n", "n\n"]);
+    assert_eq!(repo.read("main.tf"), "locals { a = upper(trimspace(lower(\"X\"))) }\n", "{screen}");
+}
+
+#[test]
 fn the_diff_is_coloured_and_tame() {
     let repo = Repo::new(&[("main.tf", &format!("# \x1b]0;title\x07\n{SMALL}").replace('\n', "\r\n"))]);
     let (screen, _) = converse(tfmod(&repo, "apply --dry-run --quiet"), &[]);

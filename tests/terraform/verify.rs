@@ -26,6 +26,26 @@ fn a_replacement_is_put_back_and_a_rename_is_kept() {
     assert_eq!(lab::log_groups("eu-central-1", "/verify/"), ["/verify/Payments"]);
 }
 
+#[test]
+#[ignore = "needs scripts/plan-tests"]
+fn moved_files_and_folders_are_judged_as_a_person_would_plan_them() {
+    let stack = Stack::uninitialised("verify-moves");
+    stack.init_git();
+    for step in ["init", "apply -auto-approve"] {
+        assert!(stack.terraform(&format!("-chdir=prod {step}")).status.success());
+    }
+    let result = |command: &str| {
+        let output = stack.try_tfmod(&format!("{command} --verify plan --init --format json"));
+        verification(&output)["result"].clone()
+    };
+    assert_eq!(result("move network.tf --to main.tf --in prod"), "verified");
+    assert_eq!(result("move label --to modules/label"), "verified");
+
+    // Without the absolute path, only `path.cwd` tells the two folders apart.
+    stack.edit("modules/label/main.tf", "abspath(path.root)", "1");
+    assert_eq!(result("move prod --to staging --unsafe"), "rejected");
+}
+
 fn verification(output: &std::process::Output) -> serde_json::Value {
     let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     report["repositories"][0]["verification"][0].clone()

@@ -36,6 +36,10 @@ impl<'a> Module<'a> {
 }
 
 impl<'a> Scope<'a> for Constants<'_, 'a> {
+    fn is_string(&self, code: Node<'a>) -> bool {
+        self.route.module.type_of(code) == Type::String
+    }
+
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
         if let Some(call) = node.as_call() {
             return self.call(call);

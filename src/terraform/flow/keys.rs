@@ -65,6 +65,10 @@ struct Collections<'c, 'a> {
 }
 
 impl<'a> Scope<'a> for Collections<'_, 'a> {
+    fn is_string(&self, code: Node<'a>) -> bool {
+        self.route.module.type_of(code) == Type::String
+    }
+
     fn lookup(&self, node: Node<'a>) -> Option<Value<'a>> {
         if let Some(call) = node.as_call() {
             return self.call(call);

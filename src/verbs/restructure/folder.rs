@@ -43,7 +43,7 @@ pub(super) fn move_folder(fix: &mut FixBuilder<'_>, from: &str, to: &str) -> Res
         // A linked file is read once in each folder that has it.
         for folder in repository.file(id).folders.iter().map(|folder| overlay.module(*folder)) {
             fix.cover(folder);
-            concerned.insert(folder.id);
+            concerned.insert(folder.nearest_module().unwrap_or(folder).id);
             if !moved.takes(folder.path()) {
                 for search in
                     [&moved.from, &moved.to].into_iter().flat_map(|end| folder.searches_reaching(document.root(), end))
@@ -150,7 +150,12 @@ fn check_pieces<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module
         let leads_in = |base: &&str| {
             !moved.takes(base) && paths::join(base, text).is_some_and(|end| moved.takes(&end) && repository.has(&end))
         };
-        if may_change || (text.contains('/') && bases.iter().any(leads_in)) {
+        let has_name = text.split('/').any(|name| name == paths::name(&moved.from));
+        let is_beside = bases.contains(paths::parent(&moved.from));
+        let names_folder = has_name
+            && !moved.takes(module.path())
+            && (!way_up.is_empty() || (!text.contains('/') && (is_beside || module.path_use(piece) == PathUse::Piece)));
+        if may_change || names_folder || (text.contains('/') && bases.iter().any(leads_in)) {
             fix.assume(reason!("you correct the path that is made with the text at ", piece));
         }
     }

@@ -53,6 +53,13 @@ pub(super) fn extract<'a>(
     let text = format!("module \"{name}\" {{\nsource = {source}\n{}}}", providers_map(&cargo));
     let last = cargo.members.iter().rfind(|member| member.has_state()).or(cargo.members.last());
     let last = last.ok_or("there is nothing to move")?.item.top();
+    let repository = fix.overlay.repository();
+    if repository.file_at(last.document().path()).is_some_and(|id| repository.file(id).folders.len() > 1) {
+        return Err(reason!(
+            last.document().path(),
+            " is linked into several folders, which would all get the call; give this module its own copy first"
+        ));
+    }
     fix.edit(last, [edit::add_after(last, &text)])?;
     cross(fix, cargo.refreshed()?, child)?;
 
@@ -66,7 +73,8 @@ pub(super) fn extract<'a>(
 
 /// The folder that a path from `module` leads to.
 pub(super) fn new_folder<'a>(module: Module<'a>, path: &str) -> Result<Module<'a>, Refusal> {
-    let folder = module.at(path).ok_or_else(|| reason!("{path} is not a folder of this repository"))?;
+    let folder = module.at(path).filter(|folder| !folder.path().split('/').any(|name| name == ".git"));
+    let folder = folder.ok_or_else(|| reason!("{path} is not a folder of this repository"))?;
     if module.overlay.repository().is_behind_link(folder.path()) {
         return Err(reason!(folder.shown(), " is behind a symbolic link; give its real path"));
     }

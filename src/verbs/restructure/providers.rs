@@ -7,7 +7,7 @@ use super::rewrites::Rewrites;
 use crate::reason::{Refusal, reason};
 use crate::syntax::edit::{self, Additions};
 use crate::syntax::{Kind, Node};
-use crate::terraform::{Address, AddressKind, Call, Module, block, is_empty_provider, reference, source};
+use crate::terraform::{Address, AddressKind, Call, Module, block, is_empty_provider, paths, reference, source};
 use crate::verbs::declare::require_provider;
 use crate::verbs::{FixBuilder, wire};
 
@@ -96,7 +96,7 @@ pub(super) fn carry<'a>(
             continue;
         }
         // A module that configures a provider itself cannot be passed one, and a remote module may do so.
-        if from.call(item).is_none_or(|inner| is_configured_inside(inner, &default)) {
+        let Some(name) = from.call(item).and_then(|inner| name_to_pass(inner, &default)) else {
             return Err(reason!(
                 "the call at ",
                 item,
@@ -104,10 +104,19 @@ pub(super) fn carry<'a>(
                 default.reference(),
                 "` after the move; name that provider in its `providers` first"
             ));
-        }
-        entries.push(format!("{} = {}", default.reference(), beyond(fix, &default)?.reference()));
+        };
+        entries.push(format!("{name} = {}", beyond(fix, &default)?.reference()));
     }
     pass(rewrites, item, entries)
+}
+
+/// The callee's name for a default configuration that it inherits.
+fn name_to_pass(call: Call<'_>, default: &Address) -> Option<String> {
+    let source = call.caller.provider_source(&default.type_name);
+    let name = call.callee.local_names(&source).pop().unwrap_or_else(|| paths::name(&source).to_owned());
+    let own = default_named(&name);
+    let is_free = !is_configured_inside(call, &own) && call.passed(&own).is_none();
+    (is_free && call.callee.provider_source(&name) == source).then_some(name)
 }
 
 /// Adds entries to the `providers` of a call.

@@ -96,7 +96,10 @@ impl Verifier<'_> {
 
     fn ask_before(&self, root: &str, steps: &Steps) -> Result<Before, String> {
         let place = self.folder_move.map_or_else(|| root.to_owned(), |moved| moved.reversed().after(root));
-        let tool = Tool::find(self.repo_root.join(place), self.may_init)?;
+        let mut tool = Tool::find(self.repo_root.join(place), self.may_init)?;
+        if self.has_moved(root) {
+            tool = tool.started_in_root();
+        }
         let answer = self.ask(&tool, steps)?;
         // Errors that `validate` finds can be compared. A plan that fails says nothing of the resources.
         if let Some(error) = answer.errors.iter().find(|error| error.wants_init() || self.method == Method::Plan) {
@@ -106,10 +109,14 @@ impl Verifier<'_> {
     }
 
     fn ask_after(&self, root: &str, tool: &Tool, steps: &Steps) -> Result<Answer, String> {
-        match self.folder_move {
-            Some(_) => self.ask(&Tool::find(self.repo_root.join(root), self.may_init)?, steps),
-            None => self.ask(tool, steps),
+        if self.has_moved(root) {
+            return self.ask(&Tool::find(self.repo_root.join(root), self.may_init)?.started_in_root(), steps);
         }
+        self.ask(tool, steps)
+    }
+
+    fn has_moved(&self, root: &str) -> bool {
+        self.folder_move.is_some_and(|moved| moved.reversed().takes(root))
     }
 
     fn ask(&self, tool: &Tool, steps: &Steps) -> Result<Answer, String> {

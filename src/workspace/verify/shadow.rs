@@ -46,9 +46,16 @@ impl Shadow {
         self.top.path().join(below_top)
     }
 
-    /// Links what is not linked yet, such as a file that the change has created.
+    /// Links what is not linked yet, such as a file that the change has created, and unlinks what has gone.
     pub fn update(&self) -> io::Result<()> {
         for folder in self.real.ancestors() {
+            for entry in fs::read_dir(self.copy_of(folder))? {
+                let entry = entry?;
+                if entry.file_type()?.is_symlink() && folder.join(entry.file_name()).symlink_metadata().is_err() {
+                    // Windows removes a link to a folder as a folder.
+                    fs::remove_file(entry.path()).or_else(|_| fs::remove_dir(entry.path()))?;
+                }
+            }
             // A folder above the repository may be closed to this user.
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let link = self.copy_of(&entry.path());

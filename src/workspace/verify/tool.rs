@@ -28,6 +28,8 @@ pub(super) struct Tool {
     root: PathBuf,
     /// Where it runs, if it may run `init`.
     shadow: Option<Shadow>,
+    /// Whether it is started in the root, which then is `path.cwd`.
+    starts_in_root: bool,
 }
 
 #[derive(Deserialize)]
@@ -90,7 +92,12 @@ impl Tool {
         let found = choices.iter().find_map(|name| Some((*name, platform::find_program(name)?)));
         let (name, program) = found.ok_or_else(|| format!("there is no {} on the PATH", choices.join(" or ")))?;
         let shadow = may_init.then(|| Shadow::new(&root, &data)).transpose().map_err(no_shadow)?;
-        Ok(Self { name, program, root, shadow })
+        Ok(Self { name, program, root, shadow, starts_in_root: false })
+    }
+
+    /// For a root that moves, since `path.cwd` moves with it for a person who plans there.
+    pub fn started_in_root(self) -> Self {
+        Self { starts_in_root: true, ..self }
     }
 
     /// Does nothing unless it may.
@@ -169,6 +176,9 @@ impl Tool {
     fn start(&self, verb: &str, arguments: &[&OsStr], output: File) -> io::Result<Child> {
         let mut folder = OsString::from("-chdir=");
         let mut command = Command::new(&self.program);
+        if self.starts_in_root {
+            command.current_dir(&self.root);
+        }
         match &self.shadow {
             Some(shadow) => {
                 folder.push(shadow.root());
@@ -217,10 +227,12 @@ impl Diagnostic {
         says("terraform init") || says("tofu init")
     }
 
-    /// Lines move and details name things that a change renames, so neither is compared.
+    /// Lines move and details name things that a change renames, so neither is compared. An error that says
+    /// all the same may have moved to another file.
     pub fn is_like(&self, other: &Self) -> bool {
         let file = |diagnostic: &Self| diagnostic.range.as_ref().map(|range| range.filename.clone());
-        self.summary == other.summary && file(self) == file(other)
+        self.summary == other.summary
+            && (file(self) == file(other) || (self.detail == other.detail && !self.detail.is_empty()))
     }
 }
 

@@ -234,6 +234,9 @@ impl<'c, 'a> Copier<'c, 'a> {
                     fix.assume(reason!("you put what the path at ", path.node, " leads to in the new root as well"));
                 }
             }
+            for place in inner.stored_places() {
+                fix.assume(reason!("what stores the absolute path at ", place, " may change with it in the plan"));
+            }
             if paths::relative(source.path(), inner.path()) != paths::relative(target.path(), inner.path()) {
                 for folder in inner.stored_folders() {
                     fix.assume(reason!("what stores `path.module` at ", folder, " may change with it"));

@@ -135,5 +135,5 @@ fn by_hand<'a>(cargo: &Cargo<'a>, target: Module<'a>, types: &BTreeSet<&str>) ->
     }
     commands.extend([format!("{new} state push - <new.tfstate"), format!("{old} state push - <old.tfstate")]);
     let types = listed(types.iter().map(|name| format!("`{name}`")));
-    reason!(types, " cannot be imported; move the code by hand, and run:\n", commands.join("\n"))
+    reason!(types, " cannot be imported unchanged; move the code by hand, and run:\n", commands.join("\n"))
 }
