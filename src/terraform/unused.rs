@@ -10,8 +10,11 @@ impl<'a> Module<'a> {
         let Some(file) = repository.file_at(document.path()).filter(|_| !self.is_supplied(document)) else {
             return Vec::new();
         };
-        // A linked file is part of several modules, and what one of them reads is in use.
-        let mut readers: Vec<_> = repository.file(file).folders.iter().map(|id| self.overlay.module(*id)).collect();
+        // A linked file is part of several modules, and what one of them reads is in use. They may be hundreds, so
+        // only their code is searched, unless they have tests. Each looks further before it agrees to the edit.
+        let sharers: Vec<_> = repository.file(file).folders.iter().map(|id| self.overlay.module(*id)).collect();
+        let mut readers = sharers.clone();
+        readers.retain(|module| *module == self || !module.test_blocks().is_empty());
         readers.extend(repository.supplied_by(file).map(|id| self.overlay.module(id)));
         self.index_declarations();
         let mut unused = Vec::new();
@@ -20,6 +23,7 @@ impl<'a> Module<'a> {
             let may_go = matches!(address.kind, AddressKind::Local | AddressKind::Variable | AddressKind::Data)
                 && item.top().name() != "check";
             if may_go
+                && sharers.iter().all(|module| !module.refers_to(&address))
                 && readers.iter().all(|module| !module.reads(&address))
                 && self.declaration(&address) == Some(item)
             {
@@ -29,16 +33,20 @@ impl<'a> Module<'a> {
         if unused.is_empty() || !self.is_beside_foreign_unit() { unused } else { Vec::new() }
     }
 
+    fn refers_to(self, address: &Address) -> bool {
+        self.references(address).into_iter().any(|node| is_outside(node, address))
+    }
+
     fn reads(self, address: &Address) -> bool {
-        // A variable's validation names the variable itself.
-        let is_outside = |node: Node<'a>| !node.ancestors().any(|outer| Address::of(outer).as_ref() == Some(address));
-        if self.references(address).into_iter().any(is_outside) {
-            return true;
-        }
         // What is out of sight does not keep a declaration from being reported. It makes the deletion unsafe.
         let seen = usages(self, address).seen(drop);
-        seen.iter().any(|usage| !usage.kind.only_sets() && is_outside(usage.node))
+        seen.iter().any(|usage| !usage.kind.only_sets() && is_outside(usage.node, address))
     }
+}
+
+/// Whether a use lies outside the declaration. A variable's validation names the variable itself.
+fn is_outside(node: Node<'_>, address: &Address) -> bool {
+    !node.ancestors().any(|outer| Address::of(outer).as_ref() == Some(address))
 }
 
 impl UsageKind<'_> {
