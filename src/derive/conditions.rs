@@ -134,8 +134,10 @@ impl<'a> Code<'_, 'a> {
             });
         }
         if let Some(Reference { address, .. }) = Reference::exactly(node) {
-            let is_input = address.kind == AddressKind::Variable && self.route.calls.is_empty();
-            let variable = self.route.module.variable(&address.name).filter(|_| is_input)?;
+            if address.kind != AddressKind::Variable || !self.route.calls.is_empty() {
+                return None;
+            }
+            let variable = self.route.module.variable(&address.name)?;
             return self.stand_ins.get(&address.name).cloned().unwrap_or_else(|| Some(input(variable)));
         }
         if spelling::is_constant(node) {

@@ -79,9 +79,7 @@ pub(crate) fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>) -> Value<'a> {
     match node.kind() {
         Kind::Null => Value::Null,
         Kind::Bool => Value::Bool(node.text() == "true"),
-        Kind::Number if (node.text().len() > MAX_DIGITS || node.text().contains("e-")) && !scope.is_codemod() => {
-            Value::Unknown
-        }
+        Kind::Number if !scope.is_codemod() && may_be_rounded(node.text()) => Value::Unknown,
         Kind::Number => node.text().parse().map_or(Value::Unknown, Value::Number),
         Kind::String => node.string().map(|text| normalised(text.into_owned(), scope)).into(),
         Kind::Template if node.wrapped().is_some() => match evaluate(node.peeled(), scope) {
@@ -226,11 +224,17 @@ fn member<'a>(collection: Value<'a>, key: &Value<'a>) -> Value<'a> {
     found.unwrap_or(Value::Unknown)
 }
 
+/// Whether a number is written with more digits than a float holds, or may be too small for one.
+fn may_be_rounded(number: &str) -> bool {
+    number.len() > MAX_DIGITS || number.contains("e-")
+}
+
 /// Unknown where a float may have rounded, as in `0.1 * 3`.
 fn exact_arithmetic<'a>(operator: Operator, left: f64, right: f64) -> Value<'a> {
     let is_whole = |number: f64| Value::Number(number).interpolated().is_some();
     match arithmetic(operator, left, right) {
         Value::Number(result) if ![left, right, result].into_iter().all(is_whole) => Value::Unknown,
+        // Two numbers that are too large may have been rounded to the same float.
         _ if !is_whole(left.trunc()) || !is_whole(right.trunc()) => Value::Unknown,
         result => result,
     }

@@ -21,8 +21,11 @@ impl<'a> RoughGraph<'a> {
         if declaration.top().is_named("variable") || top.is_named("variable") || top.is_named("output") {
             return;
         }
-        let inner = reference.ancestors().find(|item| item.parent_block() == Some(top));
-        let user = inner.filter(|_| top.is_named("locals") || top.is_named("check")).unwrap_or(top);
+        let mut user = top;
+        // The declarations of these two are their items.
+        if top.is_named("locals") || top.is_named("check") {
+            user = reference.ancestors().find(|item| item.parent_block() == Some(top)).unwrap_or(top);
+        }
         self.edges.entry(user).or_default().push(declaration);
     }
 

@@ -142,20 +142,23 @@ fn check_pieces<'a>(fix: &mut FixBuilder<'a>, moved: &FolderMove, module: Module
     let mut way_up = String::new();
     for piece in module.path_pieces() {
         let text = piece.as_name();
-        let mut may_change = false;
+        let mut climbs_elsewhere = false;
         for _ in text.split('/').filter(|name| *name == "..") {
             way_up.push_str("../");
-            may_change |= bases.iter().any(|base| moved.respelled(base, &way_up).is_some());
+            climbs_elsewhere |= bases.iter().any(|base| moved.respelled(base, &way_up).is_some());
         }
         let leads_in = |base: &&str| {
             !moved.takes(base) && paths::join(base, text).is_some_and(|end| moved.takes(&end) && repository.has(&end))
         };
-        let has_name = text.split('/').any(|name| name == paths::name(&moved.from));
+        let is_way_in = text.contains('/') && bases.iter().any(leads_in);
+
+        // The folder's name may be chance, so the rest of the path must be able to reach the folder's parent.
+        let has_name = !moved.takes(module.path()) && text.split('/').any(|name| name == paths::name(&moved.from));
+        let follows_way_up = !way_up.is_empty();
         let is_beside = bases.contains(paths::parent(&moved.from));
-        let names_folder = has_name
-            && !moved.takes(module.path())
-            && (!way_up.is_empty() || (!text.contains('/') && (is_beside || module.path_use(piece) == PathUse::Piece)));
-        if may_change || names_folder || (text.contains('/') && bases.iter().any(leads_in)) {
+        let is_one_step = !text.contains('/') && (is_beside || module.path_use(piece) == PathUse::Piece);
+
+        if climbs_elsewhere || is_way_in || (has_name && (follows_way_up || is_one_step)) {
             fix.assume(reason!("you correct the path that is made with the text at ", piece));
         }
     }

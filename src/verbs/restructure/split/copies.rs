@@ -196,7 +196,9 @@ impl<'c, 'a> Copier<'c, 'a> {
             )),
             (Some(_), None) => {
                 let block = self.copyable(provider)?;
-                if let Some(user) = providers::first_user(target, provider).filter(|_| !is_empty_provider(block)) {
+                if !is_empty_provider(block)
+                    && let Some(user) = providers::first_user(target, provider)
+                {
                     fix.assume(reason!("the settings of the provider at ", block, " also suit the block at ", user));
                 }
                 self.copies.push(block);
